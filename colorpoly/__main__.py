@@ -1,0 +1,3 @@
+from colorpoly.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""The `colorpoly` command. Commands import their work late, so that `--help` stays quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from colorpoly import __version__
+from colorpoly.cli import export
+from colorpoly.cli.terminal import printable
+from colorpoly.errors import InputError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+app.command()(export.export)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"colorpoly {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train LightGBM heads on a colour survey, and export any LightGBM model for the browser."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="colorpoly")
+    except (InputError, OSError) as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,32 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from colorpoly.cli.terminal import printable
+
+
+def export(
+    models: Annotated[
+        list[Path], typer.Argument(help="LightGBM text models; NAME_model.txt or NAME.txt is head NAME.")
+    ],
+    out: Annotated[Path, typer.Option(help="The release folder.")] = Path("models-js"),
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace another exporter's models, or a trained head.")
+    ] = False,
+) -> None:
+    """Export LightGBM models as a release that a browser can run."""
+    from colorpoly.export import export_models, name_heads
+
+    for head in export_models(name_heads(models), out, force=force):
+        print(
+            printable(
+                f"{out / head.tree_file}: trees {head.n_trees:,}, columns {len(head.feature_names):,}, "
+                f"{head.layout} layout, {len(head.tree_json) / 1000:,.0f} kB"
+            )
+        )
+        for note in head.notes:
+            print(f"  note: {printable(note)}")
+    print("The browser needs the *_trees.json files and tree_walker.js.")
+    print(printable(f"Next: audit check {shlex.quote(str(out))}"))
