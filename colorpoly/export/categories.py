@@ -1,0 +1,38 @@
+"""Which column each of a DataFrame's category lists belongs to. The model file does not say outright."""
+
+import math
+import re
+from typing import Any
+
+UNMATCHED = (
+    "the model does not show which columns its pandas categories belong to, "
+    "so the page must pass category codes rather than names"
+)
+
+
+def category_names(
+    text: str, header: dict[str, str], lists: list[list[Any]] | None
+) -> tuple[dict[str, list[Any]], list[str]]:
+    """The names by column number, and a note if they had to be left out."""
+    if not lists:
+        return {}, []
+    # A categorical column's entry lists its codes; an unused column's is "none", whatever its type.
+    highest_code = {
+        column: max(map(int, info.split(":")))
+        for column, info in enumerate(header["feature_infos"].split())
+        if re.fullmatch(r"-?\d+(:-?\d+)*", info)
+    }
+    declared = re.search(r"\n\[categorical_feature: ([\d,]+)\]", text)
+    columns = sorted({*highest_code, *map(int, re.findall(r"\d+", declared[1] if declared else ""))})
+    if len(columns) != len(lists):
+        return {}, [UNMATCHED]
+    by_column = dict(zip(columns, lists, strict=True))
+    if any(code >= len(by_column[column]) for column, code in highest_code.items()):
+        return {}, [UNMATCHED]
+    if not all(_fits_json(name) for names in lists for name in names):
+        return {}, ["some pandas categories cannot be written as JSON, so the page must pass category codes"]
+    return {str(column): names for column, names in by_column.items()}, []
+
+
+def _fits_json(name: Any) -> bool:
+    return isinstance(name, str) or (isinstance(name, int | float) and math.isfinite(name))

@@ -1,0 +1,94 @@
+"""A model's text, and the cheap checks that LightGBM lacks."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from colorpoly.errors import InputError
+
+if TYPE_CHECKING:
+    from lightgbm import Booster, LGBMModel
+
+Model: TypeAlias = "Path | str | Booster | LGBMModel"
+
+MAX_BYTES = 256 * 2**20
+PICKLE_SUFFIXES = {".pkl", ".pickle", ".joblib", ".jbl"}
+PICKLE_START = re.compile(rb"\x80[\x02-\x05]")
+
+
+def name_heads(paths: Sequence[Path]) -> dict[str, Path]:
+    """NAME_model.txt and NAME.txt are both head NAME."""
+    names = [path.stem.removesuffix("_model") for path in paths]
+    check_head_names(names)
+    return dict(zip(names, paths, strict=True))
+
+
+def check_head_names(names: Sequence[str]) -> None:
+    if not names:
+        raise InputError("no model was given")
+    folded = [name.casefold() for name in names]
+    for name in names:
+        if not name or not name.isprintable() or "/" in name or "\\" in name:
+            raise InputError(f"{name!r} cannot be a head's name, which becomes part of a file name")
+        if folded.count(name.casefold()) > 1:
+            raise InputError(f"two models would both become {name}_trees.json; rename one")
+
+
+def model_text(model: Model) -> str:
+    if isinstance(model, str | Path):
+        return _read_file(Path(model))
+    try:
+        # With no argument, this stops at best_iteration.
+        return str(getattr(model, "booster_", model).model_to_string())  # type: ignore[union-attr]
+    except AttributeError:
+        raise InputError(f"this {type(model).__name__} is not a fitted LightGBM model") from None
+
+
+def _read_file(path: Path) -> str:
+    if not path.is_file():
+        raise InputError("no such file")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
+    content = path.read_bytes()
+    if PICKLE_START.match(content) or (PICKLE_SUFFIXES & {*path.suffixes} and b"tree" not in content[:8]):
+        raise InputError(
+            "it is a pickle, and loading one runs its code. If you trust it, convert it in Python:\n"
+            f"  import joblib; m = joblib.load({str(path)!r}); "
+            f"getattr(m, 'booster_', m).save_model({path.stem + '_model.txt'!r})"
+        )
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text; write it with LightGBM's save_model") from None
+
+
+def header_of(text: str) -> dict[str, str]:
+    lines = text.partition("\nTree=")[0].split("\n")
+    return {key: value for key, _, value in (line.partition("=") for line in lines)}
+
+
+def check_text(text: str) -> None:
+    if not text.strip():
+        raise InputError("it is empty")
+    if text.startswith("version https://git-lfs"):
+        raise InputError("it is a Git LFS pointer; fetch the model with `git lfs pull`")
+    if not text.startswith("tree\n") or "\0" in text:
+        raise InputError("it is not a LightGBM text model; write one with save_model")
+    trees, ended, tail = text.encode().partition(b"\nend of trees")
+    starts = [match.start() for match in re.finditer(rb"\nTree=", trees)]
+    if not starts:
+        raise InputError("it has no trees, or was cut short")
+    header = header_of(text)
+    if not ended and header.get("version") != "v2":
+        raise InputError("it was cut short among the trees")
+    if b"\nparameters:" in tail and b"\nend of parameters" not in tail:
+        raise InputError("it was cut short among the parameters")
+    if "tree_sizes" in header:
+        sizes = header["tree_sizes"].split()
+        if len(sizes) != len(starts):
+            raise InputError(f"it has {len(starts):,} trees, but its tree_sizes line lists {len(sizes):,}")
+        ends = [*starts[1:], len(trees)] if ended else starts[1:]
+        for index, end in enumerate(ends):
+            if sizes[index] != str(end - starts[index]):
+                raise InputError(f"tree {index} is not as long as tree_sizes says; the file was altered")

@@ -1,0 +1,54 @@
+"""The export itself. LightGBM runs in a child process, because a damaged model can crash or hang it."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from colorpoly.errors import InputError
+from colorpoly.export.load import Model, check_head_names, check_text, model_text
+from colorpoly.release import ExportedHead, write_release
+
+SECONDS_TO_START = 60
+SECONDS_PER_MEGABYTE = 5
+
+
+def export_models(
+    models: Mapping[str, Model], out: Path | str = "models-js", *, force: bool = False
+) -> list[ExportedHead]:
+    """Write models, by head name, into the release at `out`, beside the heads that it already has.
+
+    A model is the path of a text model, a `lightgbm.Booster`, or a fitted `LGBMClassifier`,
+    `LGBMRegressor` or `LGBMRanker`. Raises `InputError`, having written nothing, if one cannot be exported.
+    """
+    check_head_names(list(models))
+    heads = []
+    for name, model in models.items():
+        try:
+            heads.append(export_head(name, model_text(model)))
+        except InputError as error:
+            label = model if isinstance(model, str | Path) else name
+            raise InputError(f"{label}: {error}") from None
+    write_release(out, heads, force=force)
+    return heads
+
+
+def export_head(name: str, booster_text: str) -> ExportedHead:
+    check_text(booster_text)
+    seconds = SECONDS_TO_START + SECONDS_PER_MEGABYTE * len(booster_text) // 1_000_000
+    try:
+        child = subprocess.run(
+            [sys.executable, "-P", "-m", "colorpoly.export.child"],
+            input=booster_text.encode(),
+            capture_output=True,
+            timeout=seconds,
+        )
+    except subprocess.TimeoutExpired:
+        raise InputError(f"LightGBM did not finish reading it in {seconds} s") from None
+    if child.returncode < 0:
+        raise InputError("it is damaged: reading it crashes LightGBM. Save the model again")
+    if child.returncode:
+        raise InputError(child.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+    summary, _, tree_json = child.stdout.partition(b"\n")
+    return ExportedHead(name=name, tree_json=tree_json, booster_text=booster_text, **json.loads(summary))

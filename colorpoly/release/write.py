@@ -1,0 +1,102 @@
+"""Which files a new release adds, keeps and removes."""
+
+from collections.abc import Collection, Sequence
+from importlib.resources import files as package_files
+from pathlib import Path
+from typing import Any
+
+from colorpoly.errors import InputError
+from colorpoly.release.manifest import MANIFEST, ExportedHead, Training, render_manifest, sha256
+from colorpoly.release.read import Release, read_release
+from colorpoly.release.swap import change_folder, locked
+
+WALKER_FILES = ("tree_walker.js", "tree_walker.d.ts")
+GRID_FILES = ("bucket_scores.npz", "bucket_scores.json")
+ATTESTATION = "evidence/attestation.json"
+KEEP_LINE_ENDS = b"* -text\n"
+
+
+def check_destination(folder: Path | str, *, force: bool) -> None:
+    """Raise now what writing a trained release there would raise later."""
+    _previous_release(Path(folder), GRID_FILES, force)
+
+
+def write_release(
+    folder: Path | str,
+    heads: Sequence[ExportedHead],
+    *,
+    training: Training | None = None,
+    force: bool = False,
+) -> None:
+    """Add or replace heads. Until the new release is whole, the folder holds the previous one."""
+    folder = Path(folder)
+    walker = {name: (package_files("colorpoly.release") / name).read_bytes() for name in WALKER_FILES}
+    new = walker | (training.files if training else {})
+    for head in heads:
+        new |= head.files()
+    hashes = {name: sha256(content) for name, content in new.items()}
+
+    with locked(folder):
+        previous = _previous_release(folder, new, force)
+        old = previous.manifest if previous else {"heads": {}, "files": {}, "versions": {}}
+        record, versions = (training.record, training.versions) if training else (None, {})
+        dropped = set()
+        if "training" in old and not training and not _replaces_trained_head(old, heads, force):
+            record, versions = old["training"], old["versions"]
+        elif "training" in old:
+            dropped = _training_evidence(old["files"]) - set(new)
+        kept = {name: digest for name, digest in old["files"].items() if name not in dropped}
+        entries = old["heads"] | {head.name: head.entry() for head in heads}
+        new[MANIFEST] = render_manifest(entries, kept | hashes, record, versions)
+        if kept | hashes != old["files"]:
+            dropped.add(ATTESTATION)
+        change_folder(folder, _git_attributes(folder) | new, dropped)
+
+
+def _previous_release(folder: Path, names: Collection[str], force: bool) -> Release | None:
+    """Our release in the folder, if any. Refuses to overwrite what someone else put there."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; a release needs a folder")
+    try:
+        previous = read_release(folder) if (folder / MANIFEST).exists() else None
+    except InputError as error:
+        if not force:
+            raise InputError(f"{error}. Choose another --out, or replace it with --force") from None
+        previous = None
+    ours = previous.manifest["files"] if previous else {}
+    at_stake = {*names, *WALKER_FILES, *(path.name for path in folder.glob("*_trees.json"))}
+    foreign = sorted(name for name in at_stake if name not in ours and (folder / name).exists())
+    if foreign and not force:
+        raise InputError(
+            f"{folder} holds files that its manifest does not list, perhaps another exporter's: "
+            f"{', '.join(foreign)}. Choose another --out, or write there all the same with --force"
+        )
+    return previous
+
+
+def _replaces_trained_head(manifest: dict[str, Any], heads: Sequence[ExportedHead], force: bool) -> bool:
+    replaced = [
+        head.name
+        for head in heads
+        if head.name in manifest["training"].get("heads", {})
+        and manifest["files"].get(head.booster_file) != sha256(head.booster_text.encode())
+    ]
+    if replaced and not force:
+        raise InputError(
+            f"{', '.join(replaced)} in this release came from `colorpoly train`, and its scores and folds "
+            "would not describe the new model. Choose another --out, or drop that record with --force"
+        )
+    return bool(replaced)
+
+
+def _training_evidence(names: Collection[str]) -> set[str]:
+    return {name for name in names if name.startswith("evidence/") and not name.endswith("_model.txt")}
+
+
+def _git_attributes(folder: Path) -> dict[str, bytes]:
+    """Our line, after whatever the user's own file says."""
+    path = folder / ".gitattributes"
+    existing = path.read_bytes() if path.is_file() else b""
+    if KEEP_LINE_ENDS.strip() in existing.splitlines():
+        return {}
+    return {path.name: (existing.rstrip(b"\n") + b"\n" if existing else b"") + KEEP_LINE_ENDS}
