@@ -1,0 +1,26 @@
+"""The three heads as data."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Head:
+    """A model of the survey. Its name is also the name of its target in `Sessions`."""
+
+    name: str
+    objective: str
+    trees: int
+    grids: tuple[str, ...]
+    totals: tuple[str, ...]
+
+    @property
+    def is_binary(self) -> bool:
+        return self.objective == "binary"
+
+
+GENDER = Head(
+    "gender", "binary", 800, ("girly_grid", "masc_grid"), ("girly_total", "masc_total", "signed_total")
+)
+AGE = Head("age", "regression", 1000, ("age_grid",), ("age_total",))
+MOOD = Head("mood", "regression", 1000, ("mood_grid",), ("mood_total",))
+HEADS = (GENDER, AGE, MOOD)

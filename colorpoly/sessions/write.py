@@ -1,0 +1,79 @@
+"""Writing files that hold respondents' data: whole, private, and never over their source."""
+
+import csv
+import io
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from colorpoly.errors import InputError
+
+_LEFT_ALONE_BY_SPREADSHEETS = re.compile(
+    r"""
+    | [1-9][0-9]{0,10} | 0
+    | [0-9a-f]{8} (-[0-9a-f]{4}){3} -[0-9a-f]{12}
+    | (?! (true|false) \s*$ | (jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec) [a-z]* \W* \d ) [^\W\d] .*
+    """,
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+
+
+def check_output(path: Path, *inputs: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it is a folder or a device; name a file")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"{path} is also the input; choose another name for the output")
+
+
+@contextmanager
+def private_file(path: Path) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read, and that takes the place of `path` once it is whole."""
+    check_output(path)
+    target = path.resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        descriptor, partial = tempfile.mkstemp(dir=target.parent, prefix=".colorpoly-", suffix=".partial")
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(descriptor)
+            Path(partial).replace(target)
+        finally:
+            Path(partial).unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {str(error.strerror or error).lower()}") from None
+
+
+def write_rows(path: Path, rows: Iterable[Any]) -> None:
+    """A JSON array, one row to a line."""
+    with private_file(path) as file:
+        file.write(b"[")
+        for index, row in enumerate(rows):
+            file.write((b",\n" if index else b"\n") + msgspec.json.encode(row))
+        file.write(b"\n]\n")
+
+
+def csv_lines(rows: Iterable[Sequence[Any]]) -> Iterator[str]:
+    """Numbers keep every digit. Semicolons and tabs are quoted too, since some spreadsheets split there."""
+    for row in rows:
+        line = io.StringIO()
+        quoted = any(isinstance(cell, str) and re.search(r"[;\t]", cell) for cell in row)
+        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC if quoted else csv.QUOTE_MINIMAL).writerow(row)
+        yield line.getvalue().removesuffix("\r\n") + "\n"
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    with private_file(path) as file:
+        file.writelines(line.encode() for line in csv_lines(rows))
+
+
+def spreadsheet_text(text: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula, or alter as a number or date."""
+    return text if _LEFT_ALONE_BY_SPREADSHEETS.fullmatch(text) else f"'{text}"
