@@ -6,14 +6,15 @@ from typing import Annotated
 import typer
 
 from colorpoly import __version__
-from colorpoly.cli import export
+from colorpoly.cli import cv, export, sessions, train
 from colorpoly.cli.terminal import printable
 from colorpoly.errors import InputError
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-app.command()(export.export)
+for command in (sessions.simulate, sessions.features, cv.cv, train.train, sessions.score, export.export):
+    app.command()(command)
 
 
 def _show_version(asked: bool) -> None:

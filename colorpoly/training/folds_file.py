@@ -1,0 +1,62 @@
+"""The folds file. Its row lists give away labels, so it stays with the sessions and out of the release."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from colorpoly.errors import InputError
+from colorpoly.sessions.write import check_output, private_file
+from colorpoly.training.encode import EncodedFold
+
+
+@dataclass(frozen=True)
+class FoldsFile:
+    path: Path
+    content: bytes
+    sha256: str
+
+    def write(self) -> None:
+        with private_file(self.path) as file:
+            file.write(self.content)
+
+
+def prepare_folds_file(
+    folds: Sequence[EncodedFold], sessions: Path, release: Path, wanted: Path | None, *, force: bool
+) -> FoldsFile:
+    """The content, and a place for it: `wanted`, or folds-HASH.json in that folder or beside the sessions."""
+    entries = [_entry(encoded) for outer in folds for encoded in (outer, *outer.inner)]
+    lines = ",\n".join(json.dumps(entry, separators=(",", ":"), allow_nan=False) for entry in entries)
+    content = f'{{"format_version":1,"folds":[\n{lines}\n]}}\n'.encode()
+    sha256 = hashlib.sha256(content).hexdigest()
+
+    path = wanted or sessions.parent
+    if path.is_dir():
+        path /= f"folds-{sha256[:12]}.json"
+    elif path.is_file() and path.read_bytes() != content and not force:
+        check_output(path, sessions)
+        raise InputError(
+            f"{path} exists, and an older release may need it. Choose another --folds, or use --force"
+        )
+    check_output(path, sessions)
+    for private in (sessions, path):
+        if private.resolve().is_relative_to(release.resolve()):
+            raise InputError(
+                f"{private} is personal data, and would be published with the release in {release}"
+            )
+    return FoldsFile(path, content, sha256)
+
+
+def _entry(encoded: EncodedFold) -> dict[str, Any]:
+    fold = encoded.fold
+    return {
+        "name": fold.name,
+        "head": fold.head.name,
+        "stage": fold.stage,
+        **({"parent": fold.parent} if fold.parent else {}),
+        "fit": fold.fit.tolist(),
+        "scored": fold.scored.tolist(),
+        "grids": {name: grid.tolist() for name, grid in encoded.grids.items()},
+    }
