@@ -6,14 +6,23 @@ from typing import Annotated
 import typer
 
 from colorpoly import __version__
-from colorpoly.cli import cv, export, sessions, train
+from colorpoly.cli import cv, export, sessions, survey, train
 from colorpoly.cli.terminal import printable
 from colorpoly.errors import InputError
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (sessions.simulate, sessions.features, cv.cv, train.train, sessions.score, export.export):
+for command in (
+    sessions.simulate,
+    sessions.features,
+    cv.cv,
+    train.train,
+    sessions.score,
+    export.export,
+    survey.serve,
+    survey.dump,
+):
     app.command()(command)
 
 

@@ -25,7 +25,7 @@ def total(values: Numbers) -> Numbers:
 
 def mean(values: Numbers, unit: int = 1) -> Numbers:
     """Integers are summed exactly and divided once, so equal means are equal bits."""
-    return total(values) / (values.shape[1] * unit)
+    return np.asarray(total(values) / (values.shape[1] * unit))
 
 
 def std(values: Numbers, unit: int = 1) -> Numbers:

@@ -51,13 +51,15 @@ def private_file(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"cannot write {path}: {str(error.strerror or error).lower()}") from None
 
 
-def write_rows(path: Path, rows: Iterable[Any]) -> None:
-    """A JSON array, one row to a line."""
+def write_rows(path: Path, rows: Iterable[Any]) -> int:
+    """Write a JSON array, one row to a line, and return how many rows it has."""
+    count = 0
     with private_file(path) as file:
         file.write(b"[")
-        for index, row in enumerate(rows):
-            file.write((b",\n" if index else b"\n") + msgspec.json.encode(row))
+        for count, row in enumerate(rows, 1):
+            file.write((b",\n" if count > 1 else b"\n") + msgspec.json.encode(row))
         file.write(b"\n]\n")
+    return count
 
 
 def csv_lines(rows: Iterable[Sequence[Any]]) -> Iterator[str]:

@@ -1,0 +1,120 @@
+"""The routes of the survey service."""
+
+import logging
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+
+from colorpoly.buckets import Grids
+from colorpoly.errors import InputError
+from colorpoly.heads import HEADS
+from colorpoly.release import Release
+from colorpoly.scoring import head_rows, survey_grids
+from colorpoly.survey import protocol
+from colorpoly.survey.assets import model_assets, page_assets, release_id
+from colorpoly.survey.store import Store
+
+PREFIX = "/color-polygraph"
+MAX_BODY_BYTES = 64 * 1024
+UNKNOWN_SURVEY = "there is no survey with that id"
+
+
+@dataclass(frozen=True)
+class _Surveys:
+    store: Store
+    grids: Grids
+    release: str
+    origins: Sequence[str]
+
+    async def submit(self, request: Request) -> Response:
+        survey, session = protocol.read_submission(await self._body(request))
+        features = {name: rows[0].tolist() for name, rows in head_rows(session, self.grids).items()}
+        await run_in_threadpool(self.store.add, survey)
+        reply = _json({"id": survey["id"], "features": features})
+        reply.headers["Colorpoly-Release"] = self.release
+        return reply
+
+    async def confirm(self, request: Request) -> Response:
+        head = request.path_params["head"]
+        if head not in (each.name for each in HEADS):
+            raise HTTPException(404)
+        guess, answer = protocol.read_confirmation(head, await self._body(request))
+        if not await run_in_threadpool(self.store.confirm, request.path_params["id"], head, guess, answer):
+            raise HTTPException(404, UNKNOWN_SURVEY)
+        return _json({"ok": True})
+
+    async def show(self, request: Request) -> Response:
+        survey = await run_in_threadpool(self.store.get, request.path_params["id"])
+        if survey is None:
+            raise HTTPException(404, UNKNOWN_SURVEY)
+        return _json(protocol.summary(survey))
+
+    async def _body(self, request: Request) -> bytes:
+        # Browsers send a plain-text POST to any site without asking, so CORS alone would let it be stored.
+        if _is_cross_origin(request) and request.headers["origin"] not in self.origins:
+            raise HTTPException(403, "this origin is not allowed; see --allow-origin")
+        body = b""
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                raise HTTPException(413, f"the body is larger than the limit of {MAX_BODY_BYTES:,} bytes")
+        return body
+
+
+def create_app(release: Release, store: Store, allow_origins: Sequence[str] = ()) -> Starlette:
+    """The service as an ASGI application. `allow_origins` are exact, such as "https://example.org"."""
+    surveys = _Surveys(store, survey_grids(release), release_id(release), allow_origins)
+    models = [Route(path, asset.respond) for path, asset in model_assets(release).items()]
+    routes = [
+        Route("/survey", surveys.submit, methods=["POST"]),
+        Route("/survey/{id}", surveys.show),
+        Route("/survey/{id}/{head}", surveys.confirm, methods=["POST"]),
+        Route("/health", _health),
+        *models,
+        *(Route(path, asset.respond) for path, asset in page_assets(release).items()),
+    ]
+    cors = Middleware(CORSMiddleware, allow_origins=allow_origins, allow_methods=["GET", "POST"])
+    return Starlette(
+        routes=[*routes, Mount(PREFIX, routes=routes), Mount(f"/ai{PREFIX}", routes=models)],
+        middleware=[cors] if allow_origins else [],
+        exception_handlers=dict.fromkeys(
+            (HTTPException, InputError, ClientDisconnect, sqlite3.Error), _error
+        ),
+    )
+
+
+def _is_cross_origin(request: Request) -> bool:
+    headers = request.headers
+    # Sec-Fetch-Site still tells the truth behind a proxy that rewrites Host.
+    if "origin" not in headers or headers.get("sec-fetch-site") == "same-origin":
+        return False
+    return headers["origin"].partition("://")[2] != headers.get("host")
+
+
+async def _health(_: Request) -> Response:
+    return _json({"ok": True})
+
+
+async def _error(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        reply = _json({"error": error.detail}, error.status_code)
+        reply.headers.update(error.headers or {})
+        return reply
+    if isinstance(error, sqlite3.Error):
+        logging.getLogger("uvicorn.error").error("the database failed: %s", error)
+        return _json({"error": "the database is not available; try again"}, 503)
+    return _json({"error": str(error)}, 400)
+
+
+def _json(value: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, {"Cache-Control": "no-store"}, "application/json")
