@@ -1,0 +1,19 @@
+"""The pre-release gate: `audit.check(folder)` returns a `Report`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from audit.errors import UsageError
+
+if TYPE_CHECKING:
+    from audit.gate import check, check_folds
+    from audit.results import Report
+
+__all__ = ["Report", "UsageError", "check", "check_folds"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `--help` and the child processes start quickly.
+    if name not in __all__:
+        raise AttributeError(f"module 'audit' has no attribute {name!r}")
+    return getattr(import_module("audit.gate"), name)

@@ -1,0 +1,1 @@
+"""Pure NumPy: nothing here opens a file or starts a process."""

@@ -1,0 +1,1 @@
+"""LightGBM and V8, each in a child process."""

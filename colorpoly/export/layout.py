@@ -30,7 +30,7 @@ def lay_out(
         "n_nodes": len(nodes),
         "generator": GENERATOR,
         "feature_names": names,
-        **({"categories": categories} if categories else {}),
+        **({"category_names": categories} if categories else {}),
     }
     plain_output = link in PLAIN_OBJECTIVES and slope == 1 and n_classes == 1 and not average
     if plain_output and all(node.kind is Kind.PLAIN and math.isfinite(node.value) for node in nodes):

@@ -57,7 +57,7 @@
 
   function toNumber(model, column, value, keyed) {
     if (value === null) return NaN;
-    const names = model.categories?.[column];
+    const names = model.category_names?.[column];
     // A number is a category's code, except in an object whose categories are themselves numbers.
     if (names && value !== undefined && (typeof value !== "number" || (keyed && typeof names[0] === "number"))) {
       const code = names.findIndex((name) => String(name) === String(value));

@@ -1,0 +1,31 @@
+"""The `audit` command. It imports its work late, so that `--help` stays quick."""
+
+import os
+import sys
+import traceback
+
+from audit.cli.commands import app
+from audit.errors import UsageError
+
+NO_VERDICT = 2
+
+
+def main() -> None:
+    # The matrices are small, and idle BLAS threads would spin on the cores that the engines need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="audit")
+    except (UsageError, OSError) as error:
+        from audit.render.phrases import printable
+
+        print(f"error: {printable(error)}", file=sys.stderr)
+        sys.exit(NO_VERDICT)
+    except MemoryError:
+        print("error: the gate ran out of memory, so there is no verdict", file=sys.stderr)
+        sys.exit(NO_VERDICT)
+    except Exception:
+        # Python's own exit code for a crash is 1, which here means that a fault was found.
+        traceback.print_exc()
+        print("error: the gate itself crashed, so there is no verdict", file=sys.stderr)
+        sys.exit(NO_VERDICT)

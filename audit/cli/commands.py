@@ -1,0 +1,181 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from audit.cli.output import Outputs
+from audit.errors import UsageError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+def _file(help_text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar="FILE", help=help_text)
+
+
+def _per_head(help_text: str) -> Any:
+    return typer.Option(metavar="NAME=FILE", help=help_text)
+
+
+def _rules(help_text: str) -> Any:
+    return typer.Option(metavar="RULES", help=help_text)
+
+
+Sessions = Annotated[Path | None, _file("The sessions that the model was trained on.")]
+Json = Annotated[Path | None, _file("Write the report as JSON; - is standard output.", "--json")]
+Html = Annotated[Path | None, _file("Write it as one self-contained page.")]
+Markdown = Annotated[Path | None, _file("Write it for a pull request.")]
+Junit = Annotated[Path | None, _file("Write it as JUnit XML.")]
+Sarif = Annotated[Path | None, _file("Write it as SARIF 2.1.0.")]
+Summary = Annotated[bool, typer.Option("--github-summary", help="Append it to the GitHub job's summary.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"audit, from colorpoly {version('colorpoly')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """The pre-release gate for tree models. Exit codes: 0 pass, 1 fail, 2 no verdict, 3 incomplete."""
+
+
+@app.command()
+def check(
+    folder: Annotated[Path, typer.Argument(help="The folder with the *_trees.json files.")],
+    booster: Annotated[list[str] | None, _per_head("A head's LightGBM text model.")] = None,
+    walker: Annotated[Path | None, _file("A tree_walker.js to run, besides the folder's own.")] = None,
+    rows: Annotated[list[str] | None, _per_head("Your own rows to replay, as .npy or CSV.")] = None,
+    served_rows: Annotated[list[str] | None, _per_head("The same cases, from the serving extractor.")] = None,
+    sessions: Sessions = None,
+    folds: Annotated[Path | None, _file("The folds file.")] = None,
+    grids: Annotated[Path | None, _file("A bucket_scores.npz or .json kept outside the folder.")] = None,
+    baseline: Annotated[Path | None, typer.Option(metavar="DIR", help="The release now in use.")] = None,
+    attest: Annotated[
+        bool, typer.Option("--attest", help="Record the rules that need personal data.")
+    ] = False,
+    select: Annotated[list[str] | None, _rules("Run only these families or rules.")] = None,
+    ignore: Annotated[list[str] | None, _rules("Leave these out.")] = None,
+    require: Annotated[list[str] | None, _rules("Be incomplete unless these ran.")] = None,
+    json: Json = None,
+    html: Html = None,
+    markdown: Markdown = None,
+    junit: Junit = None,
+    sarif: Sarif = None,
+    github_summary: Summary = False,
+) -> None:
+    """Check a release, or another exporter's folder."""
+    outputs = Outputs(json, html, markdown, junit, sarif, github_summary)
+    from audit import gate
+
+    with outputs.invocation() as invocation:
+        report = gate.check(
+            folder,
+            boosters=_by_head(booster, "--booster"),
+            walker=walker,
+            rows=_by_head(rows, "--rows"),
+            served_rows=_by_head(served_rows, "--served-rows"),
+            sessions=sessions,
+            folds=folds,
+            grids=grids,
+            baseline=baseline,
+            select=_names(select),
+            ignore=_names(ignore),
+            require=_names(require),
+            attest=attest,
+            invocation=invocation,
+        )
+    outputs.deliver(report)
+
+
+@app.command()
+def folds(
+    folds: Annotated[Path, typer.Argument(help="A folds.json from any pipeline.")],
+    sessions: Sessions = None,
+    json: Json = None,
+    html: Html = None,
+    markdown: Markdown = None,
+    junit: Junit = None,
+    sarif: Sarif = None,
+    github_summary: Summary = False,
+) -> None:
+    """Run the leakage rules alone."""
+    outputs = Outputs(json, html, markdown, junit, sarif, github_summary)
+    from audit import gate
+
+    with outputs.invocation() as invocation:
+        report = gate.check_folds(folds, sessions, invocation=invocation)
+    outputs.deliver(report)
+
+
+@app.command()
+def report(
+    saved: Annotated[Path, typer.Argument(help="A report written by --json.")],
+    json: Json = None,
+    html: Html = None,
+    markdown: Markdown = None,
+    junit: Junit = None,
+    sarif: Sarif = None,
+    github_summary: Summary = False,
+) -> None:
+    """Render a saved report again, and exit with its verdict."""
+    from audit.render.json import load_report
+
+    outputs = Outputs(json, html, markdown, junit, sarif, github_summary)
+    if any(path.exists() and saved.exists() and path.samefile(saved) for path in outputs.paths):
+        raise UsageError(f"a report would overwrite {saved}, which is its input")
+    outputs.deliver(load_report(saved))
+
+
+@app.command()
+def rules() -> None:
+    """List every rule."""
+    from audit.rules import by_family
+
+    for rule in by_family():
+        print(f"{rule.name:<25}{rule.title}")
+    print("\n`audit explain RULE` says more.")
+
+
+@app.command()
+def explain(rule: Annotated[str, typer.Argument(help="A rule, or a family.")]) -> None:
+    """Say what a rule checks, why, and where it stops."""
+    from rich.console import Console
+    from rich.text import Text
+
+    from audit.rules import rules_named
+
+    pages = [
+        Text.assemble((one.name, "bold"), f"\n{one.claim}\n\n{one.explanation}")
+        for one in rules_named([rule])
+    ]
+    Console().print(Text("\n\n").join(pages))
+
+
+def _by_head(pairs: list[str] | None, flag: str) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for pair in pairs or ():
+        name, _, file = pair.partition("=")
+        if not (name and file):
+            raise UsageError(f"{flag} takes NAME=FILE, where NAME_trees.json is the head's file; got {pair}")
+        if name in files:
+            raise UsageError(f"{flag} names {name} twice")
+        # The shell does not expand a ~ that follows the =.
+        files[name] = Path(file).expanduser()
+    return files
+
+
+def _names(options: list[str] | None) -> list[str]:
+    names = [name for option in options or () for name in option.replace(",", " ").split()]
+    if options and not names:
+        raise UsageError("no rule is named; --select, --ignore and --require take families or rules")
+    return names

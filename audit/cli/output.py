@@ -1,0 +1,84 @@
+"""Where a report goes: files, the job summary, the terminal and the exit code."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+
+from audit.errors import UsageError
+
+if TYPE_CHECKING:
+    from audit.gate import Invocation
+    from audit.results import Report
+
+STANDARD_OUTPUT = Path("-")
+
+
+class Outputs:
+    def __init__(
+        self,
+        json: Path | None,
+        html: Path | None,
+        markdown: Path | None,
+        junit: Path | None,
+        sarif: Path | None,
+        github_summary: bool,
+    ) -> None:
+        asked = {"json": json, "html": html, "markdown": markdown, "junit": junit, "sarif": sarif}
+        self._files = {name: path for name, path in asked.items() if path}
+        self._summary = os.environ.get("GITHUB_STEP_SUMMARY") if github_summary else None
+        self.paths = list(self._files.values())
+        if len({path.resolve() for path in self.paths}) < len(self.paths):
+            raise UsageError("two reports would go to the same place")
+        for path in self.paths:
+            if path.is_dir():
+                raise UsageError(f"{path} is a folder; a report needs a file name")
+
+    @contextmanager
+    def invocation(self) -> Iterator["Invocation"]:
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+        from audit.gate import Invocation
+
+        columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
+        with Progress(
+            *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+        ) as bar:
+            task = bar.add_task("reading", total=None)
+            yield Invocation(
+                command=shlex.join(["audit", *sys.argv[1:]]),
+                progress=lambda rule, done, total: bar.update(
+                    task, description=rule, completed=done, total=total
+                ),
+                outputs=self.paths,
+            )
+
+    def deliver(self, report: "Report") -> NoReturn:
+        from rich.console import Console
+
+        from audit.render.terminal import render_terminal
+
+        for name, path in self._files.items():
+            if path == STANDARD_OUTPUT:
+                sys.stdout.buffer.write(_render(name, report))
+            else:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(_render(name, report))
+        if self._summary:
+            with Path(self._summary).open("ab") as summary:
+                summary.write(b"\n" + _render("markdown", report))
+        console = Console(stderr=STANDARD_OUTPUT in self.paths, highlight=False)
+        console.print(render_terminal(report, console.width), soft_wrap=True)
+        raise typer.Exit(report.exit_code)
+
+
+def _render(name: str, report: "Report") -> bytes:
+    text: str = getattr(import_module(f"audit.render.{name}"), f"render_{name}")(report)
+    return text.encode()

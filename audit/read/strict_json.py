@@ -1,0 +1,49 @@
+"""JSON that every parser reads the same way."""
+
+import json
+import re
+from collections import Counter
+from typing import Any, NoReturn
+
+import numpy as np
+
+from audit.errors import Unreadable
+
+MAX_NESTING = 64
+STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
+
+
+def parse_json(text: str) -> Any:
+    _refuse_deep_nesting(text)
+    try:
+        return json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_refuse_repeats)
+    except json.JSONDecodeError as error:
+        if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
+            raise Unreadable("was cut short: its JSON ends in the middle") from None
+        raise Unreadable(f"is not JSON: {error.msg} at line {error.lineno}, column {error.colno}") from None
+    except ValueError:
+        raise Unreadable("holds a number with thousands of digits") from None
+
+
+def _refuse_deep_nesting(text: str) -> None:
+    brackets = np.frombuffer(STRING.sub(b"", text.encode()).translate(None, NOT_BRACKETS), dtype=np.uint8)
+    depth = 0
+    for start in range(0, len(brackets), 2**20):
+        opens = np.isin(brackets[start : start + 2**20], list(b"[{"))
+        depths = depth + np.cumsum(np.where(opens, 1, -1))
+        if depths.max() > MAX_NESTING:
+            raise Unreadable(f"is nested deeper than the limit of {MAX_NESTING} levels")
+        depth = depths[-1]
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise Unreadable(f"holds {name}, which is not JSON; a browser will refuse the file")
+
+
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise Unreadable(f"repeats the key {key[:80]!r}, so parsers may disagree on its value")
+    return members

@@ -1,0 +1,160 @@
+"""The report, and everything in it. `schemas/report.schema.json` is generated from these types."""
+
+import math
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Verdict = Literal["pass", "fail", "incomplete"]
+Status = Literal["pass", "fail", "warn", "waived", "attested", "not_run", "not_applicable", "deselected"]
+Number = float | Literal["Infinity", "-Infinity"] | None
+
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
+
+
+def json_number(value: float) -> Number:
+    if math.isinf(value):
+        return "Infinity" if value > 0 else "-Infinity"
+    return None if math.isnan(value) else float(value)
+
+
+class Counterexample(Struct, frozen=True):
+    """A generated row in column order, with null for NaN; LightGBM's score, and the release's."""
+
+    features: list[Number]
+    expected: Number | list[Number]
+    actual: Number | list[Number]
+
+    @classmethod
+    def of(cls, row: Iterable[float], expected: Iterable[float], actual: Iterable[float]) -> "Counterexample":
+        def scores(per_class: Iterable[float]) -> Number | list[Number]:
+            numbers = [json_number(score) for score in per_class]
+            return numbers[0] if len(numbers) == 1 else numbers
+
+        return cls([json_number(value) for value in row], scores(expected), scores(actual))
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    """One fault or warning. Trees, nodes and rows count from zero."""
+
+    message: str
+    file: str | None = None
+    tree: int | None = None
+    node: int | None = None
+    counterexample: Counterexample | None = None
+    rows: list[int] | None = None
+    cause: str | None = None
+    fix: str | None = None
+    warning: bool = False
+    waived_because: str | None = None
+
+
+class Result(Struct, frozen=True):
+    """`established` says what was shown to hold, and `lacking` what was not examined and why."""
+
+    rule: str
+    status: Status
+    title: str
+    claim: str
+    findings: list[Finding] = []
+    established: list[str] = []
+    lacking: list[str] = []
+
+
+class Replayed(Struct, frozen=True):
+    """What one batch of rows showed about one head."""
+
+    head: str
+    batch: str
+    rows: int
+    max_delta: Number
+    leaves_reached: int | None = None
+    leaves_reachable: int | None = None
+    splits_reached: int | None = None
+    splits_reachable: int | None = None
+
+
+class HeadFacts(Struct, frozen=True):
+    name: str
+    bytes: int
+    columns: int
+    trees: int
+    leaves: int
+    depth: int
+    importance: list[tuple[str, float]] = []
+
+
+class Score(Struct, frozen=True):
+    """A pass-one score with its 95% interval. Unless `verified`, it is only the manifest's claim."""
+
+    head: str
+    metric: str
+    value: float
+    low: float
+    high: float
+    holdout_rows: int
+    verified: bool
+
+
+class Grid(Struct, frozen=True):
+    """One of the release's own grids: 512 values, at index 64 r + 8 g + b."""
+
+    name: str
+    negative: str
+    positive: str
+    values: Annotated[list[float], Meta(min_length=512, max_length=512)]
+
+
+class Table(Struct, frozen=True):
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+
+
+class AuditedFile(Struct, frozen=True):
+    """`location` is relative to the repository, or outside one to the working directory."""
+
+    name: str
+    location: str
+    bytes: int
+    sha256: str
+
+
+class Waiver(Struct, frozen=True, forbid_unknown_fields=True):
+    rule: str
+    reason: str
+    file: str | None = None
+
+
+class Run(Struct, frozen=True):
+    date: str
+    command: str | None
+    git_commit: str | None
+    settings_file: str | None
+    versions: dict[str, str]
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """What the gate found. Every format is drawn from this alone."""
+
+    format_version: Literal[1] = 1
+    verdict: Verdict
+    scope: str
+    subject: str
+    location: str
+    simulated: bool = False
+    results: list[Result]
+    files: list[AuditedFile]
+    waivers: list[Waiver] = []
+    replays: list[Replayed] = []
+    heads: list[HeadFacts] = []
+    scores: list[Score] = []
+    grids: list[Grid] = []
+    folds: Table | None = None
+    baseline: Table | None = None
+    run: Run
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]

@@ -1,0 +1,105 @@
+import hashlib
+
+from audit.evidence import Evidence
+from audit.evidence import folder as names
+from audit.evidence.folder import MANIFEST
+from audit.evidence.head import Head
+from audit.evidence.loaded import Missing
+from audit.results import Finding
+from audit.rules.rule import Established, Observations, each
+from audit.rules.wording import count, some
+
+EXPORT_AGAIN = "Export again, rather than editing a release."
+
+
+def hashes(evidence: Evidence) -> Observations:
+    """Every listed file is inside the folder and has its recorded SHA-256.
+
+    This finds a file that was edited, swapped, converted or lost after the release was written. Whoever can
+    change a file can change the manifest too, so it guards against accidents and not against forgery.
+    """
+    folder = evidence.folder
+    listed = folder.manifest["files"]
+    given = {names.booster_file(head.name): head.booster.source for head in evidence.heads}
+    matching = []
+
+    def check(name: str) -> Observations:
+        if not names.stays_inside(name):
+            yield Finding(f"It lists {name}, which is outside the folder.", MANIFEST, fix=EXPORT_AGAIN)
+            return
+        source = folder.file(name)
+        if not source.exists and name.startswith("evidence/"):
+            source = given.get(name, source)
+            if not source.exists:
+                raise Missing(f"{name} is not here. Audit the release with its evidence/ folder.")
+        if source.sha256 == listed[name]:
+            matching.append(name)
+        elif hashlib.sha256(source.content.replace(b"\r\n", b"\n")).hexdigest() == listed[name]:
+            fix = "Commit the release's .gitattributes, and check the files out again."
+            yield Finding("Its line ends were changed to CRLF after the release.", source.name, fix=fix)
+        else:
+            yield Finding(
+                "It does not match its hash: it changed after the release.", source.name, fix=EXPORT_AGAIN
+            )
+
+    yield from each(listed, check)
+    yield Established(f"{len(matching):,} of {count(len(listed), 'listed file')} match.")
+
+
+def models(evidence: Evidence) -> Observations:
+    """The manifest lists every model in the folder, and every file that its claims need.
+
+    A model left over from an earlier export would be served beside the new ones, with nothing to vouch for
+    it.
+    """
+    folder = evidence.folder
+    manifest = folder.manifest
+    for name in folder.models_present:
+        if name not in manifest["heads"]:
+            yield Finding(
+                "The manifest does not list it.", name + names.TREES, fix="Remove it, or export it."
+            )
+    needed = {names.WALKER}
+    for name, entry in manifest["heads"].items():
+        files = (name + names.TREES, names.booster_file(name))
+        needed.update(files)
+        if (entry["trees"], entry["booster"]) != files or name not in folder.head_names:
+            yield Finding(f"Its head {name} must be in {' and '.join(files)}.", MANIFEST, fix=EXPORT_AGAIN)
+    if folder.claims("grids"):
+        needed |= {names.GRIDS_NPZ, names.GRIDS_JSON}
+    if folder.claims("training"):
+        needed |= {
+            names.VERIFICATION,
+            *(h["pass_one_booster"] for h in manifest["training"]["heads"].values()),
+        }
+    elif names.VERIFICATION in manifest["files"]:
+        yield Finding(
+            "It lists the evidence of training, but claims no training.", MANIFEST, fix=EXPORT_AGAIN
+        )
+    if unlisted := sorted(needed - manifest["files"].keys()):
+        yield Finding(f"It has no hash for {some(unlisted)}.", MANIFEST, fix=EXPORT_AGAIN)
+    yield Established(f"It lists {some(manifest['heads'])}.")
+
+
+def columns(evidence: Evidence) -> Observations:
+    """The manifest and the tree files agree on objective, trees, column count and column names.
+
+    An extractor in another language takes its column order from the manifest.
+    """
+    listed = evidence.folder.manifest["heads"]
+
+    def check(head: Head) -> Observations:
+        forest = head.export
+        facts = {
+            "objective": head.trees.document["objective"],
+            "n_features": forest.n_features,
+            "n_trees": forest.n_trees,
+            "feature_names": list(forest.feature_names or head.booster.model.forest.feature_names),
+        }
+        if wrong := [key for key, fact in facts.items() if listed[head.name][key] != fact]:
+            message = f"It disagrees with {head.trees.name} on {', '.join(wrong)}."
+            yield Finding(message, MANIFEST, fix=EXPORT_AGAIN)
+        else:
+            yield Established(f"{head.name}: {count(forest.n_features, 'column')}, named alike.")
+
+    return each([head for head in evidence.heads if head.name in listed], check)

@@ -1,0 +1,100 @@
+"""What the user asked for: `[tool.colorpoly.audit]` in the nearest pyproject.toml, under the flags."""
+
+import difflib
+import math
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from audit.errors import UsageError
+from audit.results import Waiver
+
+Size = Annotated[int, Meta(gt=0)]
+
+
+class Settings(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
+    select: list[str] = []
+    ignore: list[str] = []
+    require: list[str] = []
+    boosters: dict[str, Path] = {}
+    rows: dict[str, Path] = {}
+    served_rows: dict[str, Path] = {}
+    walker: Path | None = None
+    sessions: Path | None = None
+    folds: Path | None = None
+    grids: Path | None = None
+    baseline: Path | None = None
+    max_bytes: Size | None = None
+    max_gzip_bytes: Size | None = None
+    min_scores: dict[str, dict[str, float]] = {}
+    max_scores: dict[str, dict[str, float]] = {}
+    waivers: list[Waiver] = []
+
+    def files(self) -> list[Path]:
+        by_head = (*self.boosters.values(), *self.rows.values(), *self.served_rows.values())
+        return [*by_head, *filter(None, (self.walker, self.sessions, self.folds, self.grids))]
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    close = difflib.get_close_matches(word, choices, n=1)
+    return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(choices)}."
+
+
+def load_settings(audited: Path | None, flags: dict[str, Any]) -> tuple[Settings, Path | None]:
+    """The settings, and the file that gave some of them. A release may not set the terms of its own audit."""
+    path = _nearest_pyproject(audited)
+    table = _read_table(path) if path else None
+    settings = _convert(table, path) if path and table is not None else Settings()
+    given = {name: value for name, value in flags.items() if value}
+    for name in ("boosters", "rows", "served_rows"):
+        given[name] = getattr(settings, name) | given.get(name, {})
+    return msgspec.structs.replace(settings, **given), path if table is not None else None
+
+
+def _nearest_pyproject(audited: Path | None) -> Path | None:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        path = folder / "pyproject.toml"
+        if path.is_file() and not (audited and folder.is_relative_to(audited.resolve())):
+            return path
+    return None
+
+
+def _read_table(path: Path) -> Any:
+    try:
+        ours = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {}).get("colorpoly", {})
+        _refuse_unknown_keys(ours, ["audit"], path)
+        return ours.get("audit")
+    except (ValueError, AttributeError, TypeError, OSError) as error:
+        raise UsageError(f"{path} cannot be read: {error}") from None
+
+
+def _convert(table: Any, path: Path) -> Settings:
+    def beside_the_file(_: type, value: Any) -> Path:
+        return path.parent / msgspec.convert(value, str)
+
+    if isinstance(table, dict):
+        _refuse_unknown_keys(table, Settings.__struct_encode_fields__, path)
+        for waiver in table["waivers"] if isinstance(table.get("waivers"), list) else []:
+            _refuse_unknown_keys(waiver if isinstance(waiver, dict) else {}, Waiver.__struct_fields__, path)
+    try:
+        settings = msgspec.convert(table, Settings, dec_hook=beside_the_file)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path}, [tool.colorpoly.audit]: {error}") from None
+    for waiver in settings.waivers:
+        if not waiver.reason.strip():
+            raise UsageError(f"{path}: the waiver of {waiver.rule} needs a reason")
+    for limits in (*settings.min_scores.values(), *settings.max_scores.values()):
+        if not all(map(math.isfinite, limits.values())):
+            raise UsageError(f"{path}: a limit on a score must be a finite number")
+    return settings
+
+
+def _refuse_unknown_keys(table: Iterable[str], known: Iterable[str], path: Path) -> None:
+    for key in table:
+        if key not in known:
+            raise UsageError(f"{path}: unknown setting {key}. {suggestion(key, known)}")
