@@ -13,7 +13,6 @@ from colorpoly.cli.options import (
     SessionsFile,
     Trees,
 )
-from colorpoly.errors import InputError
 
 if TYPE_CHECKING:
     from colorpoly.training import CrossValidation
@@ -38,10 +37,10 @@ def cv(
     from colorpoly.cli.display import SIMULATED, say, show_data, tree_progress
     from colorpoly.training import Settings, cross_validate, load_training_data, write_cv_files
 
-    if out and out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; --out needs a folder")
     data = load_training_data(sessions, min_age=min_age, max_age=max_age, keep_repeats=keep_repeats)
     show_data(data)
+    if out:
+        out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the fits
     with tree_progress("Cross-validating") as progress:
         result = cross_validate(
             data, Settings(trees=trees, encoding=encoding.value, jobs=jobs), progress=progress

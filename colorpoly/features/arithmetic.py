@@ -1,6 +1,7 @@
 """Statistics along axis 1 whose bits do not depend on the batch, which NumPy's own sums can."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 Numbers: TypeAlias = NDArray[Any]
 Columns: TypeAlias = dict[str, Numbers]
+
+_pairs = cache(np.triu_indices)
 
 
 def named(pattern: str, keys: Iterable[object], values: Numbers) -> Columns:
@@ -17,10 +20,7 @@ def named(pattern: str, keys: Iterable[object], values: Numbers) -> Columns:
 
 def total(values: Numbers) -> Numbers:
     """Added first to last."""
-    result = values[:, 0] + 0
-    for index in range(1, values.shape[1]):
-        result = result + values[:, index]
-    return np.asarray(result)
+    return values.cumsum(axis=1)[:, -1]
 
 
 def mean(values: Numbers, unit: int = 1) -> Numbers:
@@ -48,7 +48,7 @@ def length(vectors: Numbers) -> Numbers:
 
 def pair_distances(colours: Numbers) -> Numbers:
     """(..., k, 3) colours to the distances of their k (k - 1) / 2 pairs."""
-    first, second = np.triu_indices(colours.shape[-2], 1)
+    first, second = _pairs(colours.shape[-2], 1)
     return length(colours[..., first, :] - colours[..., second, :])
 
 
