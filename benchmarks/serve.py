@@ -107,9 +107,7 @@ def main() -> None:
         load = submit_through_a_kill(SMALL_RELEASE, database, options.count, options.clients)
         lost = lost_answers(load, database)
     median, high, highest = 1000 * np.percentile(load.latencies, [50, 95, 99])
-    print(
-        f"{len(load.acknowledged):,} simulated submissions acknowledged to {options.clients} clients on loopback"
-    )
+    print(f"{len(load.acknowledged):,} simulated submissions from {options.clients} clients on loopback")
     print(
         f"{len(load.interrupted)} interrupted by the kill and sent again; {len(lost)} acknowledged and lost"
     )

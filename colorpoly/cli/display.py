@@ -55,7 +55,7 @@ def show_reasons(heading: str, counts: Mapping[str, int]) -> None:
 def show_unreadable_times(count: int) -> None:
     if count:
         print(
-            f"Sessions whose hour is unknown because their time is not a Unix time: {count:,}",
+            f"Sessions whose hour is unknown because their time is in the wrong form: {count:,}",
             file=sys.stderr,
         )
 

@@ -23,6 +23,7 @@ BAD_TIMES = "times (tider) are not 21 numbers"
 STRAY_WINNER = "a winner is not among the previous round's colours"
 
 COLOUR_KEYS = ("offered_json", "r1_json", "r2_json", "final_color_json")
+FIRST_SECOND = 100_000_000  # 1973; anything earlier is in the wrong unit
 LAST_SECOND = 253_402_000_000  # late in the year 9999, where datetime ends
 
 Channel = Annotated[int, Meta(ge=0, le=255)]
@@ -168,7 +169,7 @@ def _whole(value: Any) -> float:
 
 def _seconds(value: Any, per_second: int) -> int:
     seconds = 0 if _is_blank(value) else _number(value) // per_second
-    return int(seconds) if 0 <= seconds < LAST_SECOND else UNREADABLE_TIME
+    return int(seconds) if seconds == 0 or FIRST_SECOND <= seconds < LAST_SECOND else UNREADABLE_TIME
 
 
 def _id(value: Any) -> str:

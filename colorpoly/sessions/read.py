@@ -135,4 +135,6 @@ def _syntax_problem(message: str, content: bytes) -> str:
     cause = message[: place.start()].removeprefix("JSON is malformed:").strip()
     if content[offset:].startswith((b"NaN", b"Infinity")):
         cause = "JSON has no NaN or Infinity; write null"
+    elif cause == "invalid character":
+        cause = "a sessions file holds JSON alone: no CSV, comments or other text"
     return f"it is not JSON at line {line:,}, column {column:,} ({cause})"

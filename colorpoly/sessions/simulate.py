@@ -26,7 +26,7 @@ PLANTED = {
     "glum": (80, 16, 48),
 }
 REACH = 60  # the RGB distance at which a colour's pull has fallen to 61%
-FIRST_SECOND = 1_583_020_800  # 1 March 2020
+OPENING_TIME = 1_583_020_800  # 1 March 2020
 BATCH = 4096
 
 Row = list[Any]
@@ -75,7 +75,7 @@ def _is_all_simulated(path: Path) -> bool:
 def _rows(seed: SeedSequence, label: str, count: int, spoiled: int) -> Iterator[Row]:
     rng = np.random.default_rng(seed)
     is_spoiled = np.append(False, rng.permutation(count + spoiled - 1) < spoiled)
-    time = FIRST_SECOND
+    time = OPENING_TIME
     last_usable: Row = []
     for start in range(0, len(is_spoiled), BATCH):
         for index, answers in enumerate(_respondents(rng, min(BATCH, len(is_spoiled) - start)), start):

@@ -75,7 +75,7 @@ def test_the_digest_never_changes():
 
 @pytest.mark.parametrize(
     ("field", "value"),
-    [(0, "x"), (1, 5), (3, 67), (4, 1), (5, "u"), (6, "0" * 21), (7, [9] * 21), (8, "no data")],
+    [(0, "x"), (1, 1_700_000_000), (3, 67), (4, 1), (5, "u"), (6, "0" * 21), (7, [9] * 21), (8, "no data")],
 )
 def test_the_digest_covers_every_field_but_the_address(rows, field, value):
     before = parse_sessions(rows).digest()
@@ -143,6 +143,7 @@ def test_non_binary_and_unconfirmed_sessions_can_be_scored_but_not_trained_on(ro
 def test_a_time_that_is_not_unix_seconds_is_counted(rows):
     sessions = parse_sessions([replaced(rows[0], (1,), time) for time in (0, None, "2020-03-01", 1.6e12)])
     assert sessions.unreadable_times == 2
+    assert parse_sessions([as_object(rows[0]) | {"client_submitted_at": 1_600_000_000}]).unreadable_times == 1
     assert not extract_features(sessions)[:, 438:441].any()
 
 
