@@ -35,12 +35,18 @@ def cv(
 ) -> None:
     """Compare the three feature sets by 5-fold cross-validation."""
     from colorpoly.cli.display import SIMULATED, say, show_data, tree_progress
-    from colorpoly.training import Settings, cross_validate, load_training_data, write_cv_files
+    from colorpoly.training import (
+        Settings,
+        cross_validate,
+        load_training_data,
+        prepare_cv_folder,
+        write_cv_files,
+    )
 
     data = load_training_data(sessions, min_age=min_age, max_age=max_age, keep_repeats=keep_repeats)
     show_data(data)
     if out:
-        out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the fits
+        prepare_cv_folder(out, sessions)
     with tree_progress("Cross-validating") as progress:
         result = cross_validate(
             data, Settings(trees=trees, encoding=encoding.value, jobs=jobs), progress=progress

@@ -5,13 +5,24 @@ from pathlib import Path
 import numpy as np
 
 from colorpoly.buckets import bucket_centre
+from colorpoly.errors import InputError
 from colorpoly.sessions.table import Floats
-from colorpoly.sessions.write import private_file, write_csv
+from colorpoly.sessions.write import check_output, private_file, write_csv
 from colorpoly.training.cv import LEANINGS, CrossValidation
 
+TABLES = ("leaderboard", "importance", "buckets")
 TITLES = {"signed": "Gender: girly grid less masc grid", "age": "Age grid", "mood": "Mood grid"}
 CELL, PANEL, MARGIN, TOP = 26, 250, 44, 104
 TOWARD, AGAINST = "#b35806", "#542788"
+
+
+def prepare_cv_folder(folder: Path, sessions: Path) -> None:
+    """Fail now, rather than after the fits, if the files cannot go there."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; the tables and pictures need a folder")
+    for name in (*(f"{table}.csv" for table in TABLES), *(f"{grid}_grid.svg" for grid in TITLES)):
+        check_output(folder / name, sessions)
+    folder.mkdir(parents=True, exist_ok=True)
 
 
 def write_cv_files(result: CrossValidation, folder: Path | str) -> list[Path]:

@@ -116,6 +116,19 @@ def test_failed_requests_can_be_tried_again_without_losing_the_picks(page, url, 
     assert (stored["confirmed_gender"], stored["pred_gender"], stored["confirmed_mood"]) == (None, None, None)
 
 
+def test_a_new_release_during_the_visit_brings_its_own_trees(page, url):
+    def from_a_new_release(route):
+        response = route.fetch()
+        route.fulfill(response=response, headers=response.headers | {"colorpoly-release": "newer"})
+
+    page.route("**/survey", from_a_new_release)
+    page.goto(url)
+    page.get_by_role("button", name="Start").click()
+    with page.expect_request("**/age_trees.json?release=newer"):
+        page.keyboard.type("1" * 21)
+    expect(page.locator("#age .value")).to_contain_text("years old")
+
+
 def test_a_held_key_picks_once(page, url):
     page.goto(url)
     page.get_by_role("button", name="Start").click()

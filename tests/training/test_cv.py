@@ -49,6 +49,13 @@ def test_cv_recovers_the_planted_signal(command, data, tmp_path):
         assert len(ElementTree.parse(tmp_path / f"cv/{grid}_grid.svg").findall(".//{*}circle")) == 512
 
 
+@pytest.mark.parametrize(("out", "cause"), [(".", "also the input"), ("buckets.csv", "is a file")])
+def test_cv_never_overwrites_its_input(command, saved, data, out, cause):
+    code, output = command("cv", saved(data.path.read_bytes(), "buckets.csv"), "--trees", 1, "--out", out)
+    assert code == 2
+    assert cause in output
+
+
 def test_cv_scores_each_row_once_and_keeps_the_genders_balanced(data):
     *folds, whole = plan_cv(data, GENDER, "cross-fit")
     assert sorted(row for fold in folds for row in fold.scored) == data.rows.tolist() == whole.fit.tolist()
