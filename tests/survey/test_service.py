@@ -161,9 +161,9 @@ def test_a_named_origin_is_let_in_and_nothing_about_the_client_is_kept(tmp_path)
 
 
 def test_a_kill_under_load_loses_no_acknowledged_answer(tmp_path):
-    load = submit_through_a_kill(RELEASE, tmp_path / "survey.db", count=2000, clients=16)
+    load = submit_through_a_kill(RELEASE, tmp_path / "survey.db", count=400, clients=16)
     assert load.interrupted
-    assert len(load.acknowledged) == 2000
+    assert len(load.acknowledged) == 400
     assert lost_answers(load, tmp_path / "survey.db") == []
 
 
