@@ -10,7 +10,7 @@ from audit.analysis import walk
 from audit.analysis.alignment import Alignment
 from audit.analysis.equivalence import Difference, differences
 from audit.analysis.whole_rows import whole_rows
-from audit.forest import Floats, Forest, Kind
+from audit.forest import Floats, Forest, Kind, Linear
 
 TREES_TRIED = 12
 ROUTES = {
@@ -77,7 +77,8 @@ def _describe(alignment: Alignment, tree: int, row: Floats) -> tuple[int, str, s
 
     column = int(booster.feature[theirs])
     name = booster.column_name(column)
-    here, there = _node(export, ours, booster), _node(booster, theirs, booster)
+    here = _node(export, ours, booster, booster.linear.get(theirs))
+    there = _node(booster, theirs, booster, export.linear.get(ours))
     if ours in swapped and export.feature[ours] == column:
         sentence = f"The split on {name} has its children the other way round."
     elif export.is_numeric[ours] and booster.is_numeric[theirs] and export.feature[ours] == column:
@@ -92,11 +93,12 @@ def _describe(alignment: Alignment, tree: int, row: Floats) -> tuple[int, str, s
     return export.locate(ours)[1], sentence, phrase
 
 
-def _node(forest: Forest, node: int, named_by: Forest) -> str:
+def _node(forest: Forest, node: int, named_by: Forest, other: Linear | None) -> str:
     if node in forest.linear:
         constant, terms = forest.linear[node]
-        line = " + ".join([repr(constant), *(f"{c!r} * {named_by.column_name(f)}" for f, c in terms[:3])])
-        return f"the leaf {line}{' + ...' * (len(terms) > 3)} (else {float(forest.value[node])!r})"
+        unlike = [term for term in terms if not other or term not in other.terms][:2]
+        line = " + ".join([repr(constant), *(f"{c!r} * {named_by.column_name(f)}" for f, c in unlike)])
+        return f"the leaf {line}{' + ...' * (len(terms) > len(unlike))} (else {float(forest.value[node])!r})"
     if not forest.is_split[node]:
         return f"the leaf {float(forest.value[node])!r}"
     name = named_by.column_name(int(forest.feature[node]))

@@ -70,24 +70,24 @@ class _Batch:
             allowed = region.get(column, ANY)
             left, right = nodes.divide(node, allowed)
             at, above, others = self._values_to_try(node)
-            for other in others:
-                if allowed.holds(other):
-                    columns.append(column)
-                    values.append(other)
+            # Most splits are the first on their column, and then there is nothing to filter.
+            if allowed is not ANY or not nodes.is_ordinary[node]:
+                others = tuple(filter(allowed.holds, others))
+                at, above = left.prefer(at), right.prefer(above)
+            columns += (column,) * len(others)
+            values += others
             stack.append((UNDO, column, allowed, 0.0))
             if right != NOTHING:
-                stack.append(
-                    (nodes.right[node], column, right, above if right.holds(above) else right.pick())
-                )
+                stack.append((nodes.right[node], column, right, above))
             if left != NOTHING:
-                stack.append((nodes.left[node], column, left, at if left.holds(at) else left.pick()))
+                stack.append((nodes.left[node], column, left, at))
         self.starts.append(len(values))
 
     def _values_to_try(self, node: int) -> tuple[float, float, tuple[float, ...]]:
         """One likely to go left, one likely to go right, and others that walkers get wrong."""
         kind, cut = self.nodes.kind[node], self.nodes.cut[node]
         above = nextafter(cut, inf)
-        if kind <= Kind.NAN_RIGHT and not -2 * TINY < cut < 2 * TINY:
+        if self.nodes.is_ordinary[node]:
             return cut, above, (0.0, nan)
         if kind == Kind.CATEGORY:
             codes = self.nodes.forest.sets[node] or (0,)

@@ -1,5 +1,6 @@
 """The `audit` command. It imports its work late, so that `--help` stays quick."""
 
+import gc
 import os
 import sys
 import traceback
@@ -13,6 +14,10 @@ NO_VERDICT = 2
 def main() -> None:
     # The matrices are small, and idle BLAS threads would spin on the cores that the engines need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Models are millions of small objects with no cycles, which the collector would walk again and again.
+    gc.set_threshold(500_000)
+    # The threads that feed the engines should not wait long for a turn.
+    sys.setswitchinterval(0.001)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="audit")

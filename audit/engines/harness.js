@@ -37,8 +37,8 @@
   function changed(given, row) {
     if (given.length !== row.length) return true;
     for (let i = 0; i < row.length; i++) {
-      if (given[i] !== row[i] && row[i] === row[i]) return true;
-      if (row[i] !== row[i] && given[i] === given[i]) return true;
+      const now = given[i], before = row[i];
+      if (now !== before && (now === now || before === before)) return true;
     }
     return false;
   }
@@ -67,7 +67,10 @@
   }
 
   function doubles(length) {
-    return new Array(length).fill(0.5).fill(0); // the fraction makes the engine store doubles
+    // Pushing fractions makes the engine store bare doubles with no holes, which is far quicker to copy.
+    const row = [];
+    while (row.length < length) row.push(0.5);
+    return row.fill(0);
   }
 
   function rowAt(index, width) {

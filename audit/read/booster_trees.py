@@ -1,9 +1,11 @@
 """The tree blocks of a LightGBM text model, as a Forest."""
 
-import re
 from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import DecodeError, Meta
+from msgspec.json import Decoder
 
 from audit.errors import Unreadable
 from audit.forest import Floats, Forest, Ints, Kind, Linear, Link
@@ -11,9 +13,8 @@ from audit.read.tree_shape import check_shape, refuse_nodes, refuse_oversize
 
 Fields = dict[str, str]
 
-# Python would also read "nan", "1_0" and other scripts' digits as numbers.
-DECIMALS = re.compile(r"[-+0-9.eEinf ]*")
-WHOLE_NUMBERS = re.compile(r"[-0-9 ]*")
+DECIMALS = Decoder(list[float], strict=False)
+WHOLE_NUMBERS = Decoder(list[Annotated[int, Meta(ge=-(2**32), lt=2**32)]])
 # By decision_type: bit 0 categorical, bit 1 default_left, bits 2-3 missing type None, Zero or NaN.
 NUMERIC_KINDS = (Kind.PLAIN, Kind.PLAIN, Kind.ZERO_RIGHT, Kind.ZERO_LEFT, Kind.NAN_RIGHT, Kind.NAN_LEFT)
 KINDS = np.array([kind for numeric in NUMERIC_KINDS for kind in (numeric, Kind.CATEGORY)])
@@ -67,34 +68,30 @@ def read_trees(
     return forest, np.bincount(feature[is_split], _gains(trees, n_splits), minlength=len(names)).astype(float)
 
 
-def _words(trees: list[Fields], key: str, counts: Ints, allowed: re.Pattern[str]) -> list[str]:
-    words: list[str] = []
+def _entries(trees: list[Fields], key: str, counts: Ints, decoder: Decoder[list[Any]]) -> list[Any]:
+    """LightGBM writes numbers as JSON does, but for inf; and a JSON decoder is several times quicker."""
+    numbers: list[Any] = []
     for tree, (fields, count) in enumerate(zip(trees, counts.tolist(), strict=True)):
         line = fields.get(key, "")
-        entries = line.split()
+        listed = ",".join(line.split()) if "  " in line else line.strip().replace(" ", ",")
+        try:
+            if '"' in line or "," in line:
+                raise DecodeError
+            entries = decoder.decode(f"[{listed}]".replace("inf", '"inf"').replace('-"', '"-'))
+        except DecodeError:
+            raise Unreadable(f"has a {key} that is not a number of its kind", tree=tree) from None
         if len(entries) != count:
             raise Unreadable(f"has a {key} line with {len(entries):,} entries, not {count:,}", tree=tree)
-        if not allowed.fullmatch(line):
-            raise Unreadable(f"has a {key} that is not a number", tree=tree)
-        words += entries
-    return words
+        numbers += entries
+    return numbers
 
 
 def _decimals(trees: list[Fields], key: str, counts: Ints) -> Floats:
-    try:
-        return np.fromiter(map(float, _words(trees, key, counts, DECIMALS)), dtype=np.float64)
-    except ValueError:
-        raise Unreadable(f"has a {key} that is not a number") from None
+    return np.array(_entries(trees, key, counts, DECIMALS), dtype=np.float64)
 
 
 def _whole(trees: list[Fields], key: str, counts: Ints) -> Ints:
-    try:
-        numbers = np.fromiter(map(int, _words(trees, key, counts, WHOLE_NUMBERS)), dtype=np.int64)
-    except (ValueError, OverflowError):
-        raise Unreadable(f"has a {key} that is not a whole number") from None
-    if ((numbers < -(2**32)) | (numbers >= 2**32)).any():
-        raise Unreadable(f"has a {key} that is out of range")
-    return numbers
+    return np.array(_entries(trees, key, counts, WHOLE_NUMBERS), dtype=np.int64)
 
 
 def _gains(trees: list[Fields], n_splits: Ints) -> Floats:

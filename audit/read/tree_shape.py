@@ -29,7 +29,9 @@ def check_shape(forest: Forest) -> None:
     splits = np.flatnonzero(forest.is_split)
     if forest.n_trees % forest.n_classes:
         raise Unreadable(f"has {forest.n_trees:,} trees, which {forest.n_classes:,} classes cannot share")
-    refuse_nodes(forest, forest.feature >= forest.n_features, "a split on a column that the model lacks")
+    from_one = forest.feature.max() == forest.n_features and 0 not in forest.feature
+    hint = ": its columns seem shifted, as if counted from one" * bool(from_one)
+    refuse_nodes(forest, forest.feature >= forest.n_features, f"a split on a column that it lacks{hint}")
     refuse_nodes(forest, ~forest.is_split & ~np.isfinite(forest.value), "a leaf that is not finite")
     for children in (forest.left, forest.right):
         outside = (children < first) | (children >= end)

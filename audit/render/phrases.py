@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from audit.results import Finding, Number, Report, Result, Status, Waiver
 
 STATUS_LABELS: dict[Status, str] = {
@@ -47,9 +49,16 @@ def lines(finding: Finding) -> list[str]:
 
 
 def findings(report: Report) -> list[tuple[Result, Finding]]:
-    """Failures first."""
-    pairs = [(result, finding) for result in report.results for finding in result.findings]
-    return sorted(pairs, key=lambda pair: ("FAIL", "WARN", "WAIVED").index(label(pair[1])))
+    """Failures first. Findings that differ only in their file become one."""
+    merged: list[tuple[Result, Finding]] = []
+    for result in report.results:
+        alike: dict[str, list[Finding]] = {}
+        for finding in result.findings:
+            alike.setdefault(repr(replace(finding, file=None)), []).append(finding)
+        for first, *rest in alike.values():
+            also = f"\nThe same holds for {', '.join(printable(other.file) for other in rest)}." * bool(rest)
+            merged.append((result, replace(first, message=first.message + also)))
+    return sorted(merged, key=lambda pair: ("FAIL", "WARN", "WAIVED").index(label(pair[1])))
 
 
 def gaps(report: Report) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from audit.evidence.loaded import Missing, Unclaimed
 from audit.evidence.source import Source
 from audit.evidence.walker import WalkerFile
 from audit.results import Finding
-from audit.rules.replay import on_each_head
+from audit.rules.page import on_each_head
 from audit.rules.rule import Established, Observations, each
 from audit.settings import suggestion
 

@@ -1,3 +1,6 @@
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from audit.analysis import walk
@@ -5,20 +8,28 @@ from audit.analysis.whole_rows import whole_rows
 from audit.engines.v8 import Answers, PageModel
 from audit.evidence import Evidence
 from audit.evidence.head import Head
-from audit.evidence.loaded import Unclaimed
+from audit.evidence.loaded import Missing, Unclaimed
 from audit.evidence.walker import WalkerFile
-from audit.forest import Bools, Floats
+from audit.forest import Floats
 from audit.results import Counterexample, Finding
 from audit.rules.mismatch import MEND_WALKER
-from audit.rules.replay import must_be_exact, on_each_head
+from audit.rules.page import must_be_exact, on_each_head
 from audit.rules.rule import Established, Observations
 from audit.rules.wording import score
 
 # V8's exp and C's differ in their last bits, so only raw scores can be exact.
 LINK_TOLERANCE = 1e-12
-RAW_SCORES = np.concatenate([np.linspace(-40, 40, 321), [-800.0, 800.0]])
-EVERY_NTH_ROW = 5
+RAW_SCORES = np.concatenate([np.linspace(-40, 40, 321), [-800.0, 800.0]])[:, None]
+EVERY_NTH_ROW = 10
 OTHER_FORMS = {"nulls": "null for NaN", "typed": "a Float64Array", "named": "a row keyed by name"}
+
+
+class Trial(NamedTuple):
+    what: str
+    rows: Floats
+    expected: Floats
+    answers: Answers
+    tolerance: float = 0
 
 
 def interface(evidence: Evidence) -> Observations:
@@ -30,85 +41,64 @@ def interface(evidence: Evidence) -> Observations:
     """
 
     def check(head: Head, walker: WalkerFile, model: PageModel) -> Observations:
-        rows = whole_rows(head.booster.model.forest, exact_everywhere=must_be_exact(head, walker))[
-            ::EVERY_NTH_ROW
-        ]
-        trial = _Trial(head, walker, model)
-        trial.links(rows)
-        if walker.ours:
-            trial.row_forms(rows)
-        trial.load(rows)
-        yield from trial.findings[:1]
-        if not trial.tried:
+        booster = head.booster.model.forest
+        rows = whole_rows(booster, exact_everywhere=must_be_exact(head, walker))[::EVERY_NTH_ROW].copy()
+        for column, names in head.category_names.items():
+            if column < booster.n_features:
+                rows[~np.isin(rows[:, column], np.arange(len(names))), column] = np.nan
+        raw = head.booster.oracle.raw_scores(rows)
+        if walk.differing(raw, model.answers(rows).scores).any() or head.export.link != booster.link:
+            raise Missing(f"The scores of {head.name} are at fault already; see parity and replay.whole.")
+        tried = []
+        for trial in _trials(head, walker, model, rows, raw):
+            if finding := _judge(trial, head, walker):
+                yield finding
+                return
+            tried.append(trial.what)
+        if walker.ours and not _throws(model.answers(rows[:1], form="short")):
+            yield Finding(
+                "It does not throw on a row that is one value short.", walker.source.name, fix=MEND_WALKER
+            )
+        if not tried:
             raise Unclaimed("The walker has only score, or nothing else that runs outside a browser.")
-        if not trial.findings:
-            yield Established(f"{head.name}: {', '.join(trial.tried)}.")
+        yield Established(f"{head.name}: {', '.join(tried)}.")
 
     return on_each_head(evidence, check)
 
 
-def _far(expected: Floats, actual: Floats) -> Bools:
-    return np.asarray(
-        ~np.isclose(actual, expected, LINK_TOLERANCE, LINK_TOLERANCE, equal_nan=True).all(axis=1)
+def _trials(head: Head, walker: WalkerFile, model: PageModel, rows: Floats, raw: Floats) -> Iterator[Trial]:
+    if walker.ours or ("sigmoid" in model.page.methods() and head.export.link.name == "sigmoid"):
+        answers = Answers(model.page.sigmoid(RAW_SCORES)[:, None], None, 0)
+        yield Trial("sigmoid", RAW_SCORES, np.exp(-np.logaddexp(0, -RAW_SCORES)), answers, LINK_TOLERANCE)
+    answers = model.answers(rows, "predict")
+    if walker.ours or not answers.problem:
+        yield Trial("predict", rows, head.booster.oracle.predictions(rows), answers, LINK_TOLERANCE)
+    for form, what in OTHER_FORMS.items() if walker.ours else ():
+        if form != "named" or len(set(head.export.feature_names)) == rows.shape[1]:
+            yield Trial(what, rows, raw, model.answers(rows, form=form))
+    problem = model.load_through_walker()
+    if problem is None:
+        yield Trial("load", rows, raw, model.answers(rows))
+    elif walker.ours:
+        yield Trial("load", rows, raw, Answers(np.full_like(raw, np.nan), (0, problem), 0))
+
+
+def _judge(trial: Trial, head: Head, walker: WalkerFile) -> Finding | None:
+    what, rows, expected, answers, tolerance = trial
+    close = np.isclose(answers.scores, expected, tolerance, tolerance, equal_nan=True)
+    wrong = np.asarray(~close.all(axis=1))
+    at = answers.problem[0] if answers.problem else int(wrong.argmax())
+    if not (answers.problem or wrong[at]):
+        return None
+    right, given = expected[at], answers.scores[at]
+    outcome = answers.problem[1] if answers.problem else f"gives {score(given)} instead of {score(right)}"
+    return Finding(
+        f"Trying {what} on {head.name}, the walker {outcome}.",
+        walker.source.name,
+        counterexample=Counterexample.of(rows[at], right, given),
+        fix=MEND_WALKER,
     )
 
 
-class _Trial:
-    """Compares with the walker's own score, so that a fault in the trees is not reported again here."""
-
-    def __init__(self, head: Head, walker: WalkerFile, model: PageModel) -> None:
-        self.head, self.walker, self.model = head, walker, model
-        self.methods = model.page.methods()
-        self.tried: list[str] = []
-        self.findings: list[Finding] = []
-
-    def links(self, rows: Floats) -> None:
-        if self.walker.ours or ("sigmoid" in self.methods and self.head.export.link.name == "sigmoid"):
-            expected = np.exp(-np.logaddexp(0, -RAW_SCORES))[:, None]
-            answers = Answers(self.model.page.sigmoid(RAW_SCORES)[:, None], None, 0)
-            self._compare("sigmoid", RAW_SCORES[:, None], expected, answers, _far(expected, answers.scores))
-        answers = self.model.answers(rows, "predict")
-        if self.walker.ours or not answers.problem:
-            expected = self.head.booster.oracle.predictions(rows)
-            raw_is_right = ~walk.differing(
-                self.head.booster.oracle.raw_scores(rows), self.model.answers(rows).scores
-            )
-            self._compare("predict", rows, expected, answers, _far(expected, answers.scores) & raw_is_right)
-
-    def row_forms(self, rows: Floats) -> None:
-        export, rows = self.head.export, rows.copy()
-        for column, names in self.head.category_names.items():
-            if column < export.n_features:
-                rows[~np.isin(rows[:, column], np.arange(len(names))), column] = np.nan
-        expected = self.model.answers(rows).scores
-        for form, label in OTHER_FORMS.items():
-            if form != "named" or len(set(export.feature_names)) == export.n_features:
-                answers = self.model.answers(rows, form=form)
-                self._compare(label, rows, expected, answers, walk.differing(expected, answers.scores))
-        problem = self.model.answers(rows[:1], form="short").problem
-        if not (problem and problem[1].startswith("throws")):
-            self._fail("It does not throw on a row that is one value short.")
-
-    def load(self, rows: Floats) -> None:
-        expected = self.model.answers(rows).scores
-        problem = self.model.load_through_walker()
-        if problem is None:
-            answers = self.model.answers(rows)
-            self._compare("load", rows, expected, answers, walk.differing(expected, answers.scores))
-        elif self.walker.ours:
-            self._fail(f"TreeWalker.load {problem}.")
-
-    def _compare(self, what: str, rows: Floats, expected: Floats, answers: Answers, wrong: Bools) -> None:
-        self.tried.append(what)
-        at = answers.problem[0] if answers.problem else int(wrong.argmax())
-        if answers.problem or wrong[at]:
-            right, given = expected[at], answers.scores[at]
-            outcome = answers.problem[1] if answers.problem else f"gives {score(given)} for {score(right)}"
-            self._fail(
-                f"With {what}, on {self.head.name}, it {outcome}.", Counterexample.of(rows[at], right, given)
-            )
-
-    def _fail(self, message: str, counterexample: Counterexample | None = None) -> None:
-        self.findings.append(
-            Finding(message, self.walker.source.name, counterexample=counterexample, fix=MEND_WALKER)
-        )
+def _throws(answers: Answers) -> bool:
+    return bool(answers.problem and answers.problem[1].startswith("throws"))

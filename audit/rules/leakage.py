@@ -6,9 +6,8 @@ from audit.forest import Ints
 from audit.read.folds import Fold, ancestors
 from audit.results import Finding
 from audit.rules.rule import Established, Observations
-from audit.rules.wording import count, some
+from audit.rules.wording import ROWS_LISTED, count, some
 
-ROWS_LISTED = 200
 WHOLE_LIST_IS_TELLING_ABOVE = 20
 
 
@@ -94,7 +93,7 @@ def repeats(evidence: Evidence) -> Observations:
     listed = sorted(pairs)
     yield Finding(
         f"One survey is on both sides of a fold in {count(len(pairs), 'pair')} of rows: "
-        f"{some(f'{a} and {b}' for a, b in listed)}.",
+        f"{some(f'({a}, {b})' for a, b in listed)}.",
         evidence.training.folds_source.name,
         rows=[row for pair in listed[: ROWS_LISTED // 2] for row in pair],
         fix="Drop repeats before splitting, as `colorpoly train` does without --keep-repeats.",

@@ -131,8 +131,9 @@ def _hold(
         yield Established(f"It holds on the edge cases, and on {EXAMPLES} drawn {noun}.")
     elif size == SESSION_BYTES:
         *_, picks, _, (offered, *winners) = _session(example)
-        unlike = {at: colour for at, colour in enumerate(offered) if colour != offered[0]}
-        colours = f"{offered[0]}" + (f" except, by position, {unlike}" if unlike else "")
+        usual = max(offered, key=offered.count)
+        unlike = {at: colour for at, colour in enumerate(offered) if colour != usual}
+        colours = f"{usual}" + (f" except, by position, {unlike}" if unlike else "")
         session = (
             f"A generated session has the picks {picks}, the final {winners[-1]}, and every colour {colours}."
         )

@@ -106,12 +106,13 @@ def boosters(evidence: Evidence) -> Observations:
         wrong = {*traces.columns_with_other_extremes(file.model, features)}
         wrong.update(traces.columns_with_other_thresholds(file.model, features, totals))
         if wrong:
+            columns = some(map(file.model.forest.column_name, sorted(wrong)))
             message = (
-                f"It was not trained on the matrix that {head}/{name} gives: its extremes or thresholds "
-                f"do not fit {some(map(file.model.forest.column_name, sorted(wrong)))}."
+                "It was trained on other totals than the folds file's grids give: its extremes or thresholds "
+                "on them do not fit.\nThe folds file does not describe this training."
+                if wrong <= set(totals)
+                else f"It was not trained on the matrix that the sessions give: it does not fit {columns}."
             )
-            if wrong <= set(totals):
-                message += "\nOnly totals differ, so training used other grids than the folds file says."
             yield Finding(message, file.source.name, fix=TRAIN_AGAIN)
         elif traces.fits_other_labels(file.model, features, evidence.derived(grid_maker).targets[head][rows]):
             yield Finding(

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -7,54 +6,21 @@ from msgspec.structs import replace
 from audit.analysis import walk
 from audit.analysis.probes import Probes, probe_batches, splits_above
 from audit.analysis.whole_rows import excused_cells, whole_rows
-from audit.engines.v8 import Page, PageModel
+from audit.engines.v8 import PageModel
 from audit.evidence import Evidence
 from audit.evidence.folder import VERIFICATION
 from audit.evidence.head import Head
-from audit.evidence.loaded import Lacking, Missing
+from audit.evidence.loaded import Lacking, Missing, Unclaimed
 from audit.evidence.walker import WalkerFile
 from audit.forest import Bools, Floats
-from audit.read.tree_json import is_extended
 from audit.read.verification import TOTALS, verification_rows
 from audit.results import Finding, Replayed, json_number
 from audit.rules.mismatch import MEND_WALKER, mismatch
-from audit.rules.rule import Established, Observations, each
-from audit.rules.wording import count, some
+from audit.rules.page import must_be_exact, on_each_head
+from audit.rules.rule import Established, Observations
+from audit.rules.wording import ROWS_LISTED, count, some
 
 USER_ROWS_AT_ONCE = 2_000
-ROWS_LISTED = 200
-
-
-def on_each_head(
-    evidence: Evidence,
-    check: Callable[[Head, WalkerFile, PageModel], Observations],
-    heads: list[Head] | None = None,
-) -> Observations:
-    """One page for all heads, as in a browser, so that a walker that confuses its models shows it."""
-
-    def on_page(walker: WalkerFile) -> Observations:
-        with walker.page() as page:
-            yield from each(heads or evidence.heads, lambda head: check(head, walker, _add(page, head)))
-
-    blamed = set()
-    for observation in each(evidence.walkers, on_page):
-        if isinstance(observation, Finding):
-            # One fault in a walker shows on every head.
-            if (observation.file, observation.warning) in blamed:
-                continue
-            blamed.add((observation.file, observation.warning))
-        yield observation
-
-
-def _add(page: Page, head: Head) -> PageModel:
-    export, booster = head.export, head.booster.model.forest
-    if (export.n_features, export.n_classes) != (booster.n_features, booster.n_classes):
-        raise Missing(f"{head.name} has other columns or classes than its booster; see parity.")
-    return page.add(head.trees.text, export)
-
-
-def must_be_exact(head: Head, walker: WalkerFile) -> bool:
-    return walker.ours or is_extended(head.trees.document)
 
 
 def whole(evidence: Evidence) -> Observations:
@@ -67,27 +33,29 @@ def whole(evidence: Evidence) -> Observations:
     """
 
     def check(head: Head, walker: WalkerFile, model: PageModel) -> Observations:
-        booster = head.booster.model.forest
+        booster, oracle = head.booster.model.forest, head.booster.oracle
         rows = whole_rows(booster, exact_everywhere=must_be_exact(head, walker))
-        with suppress(Lacking), evidence.folder.file(VERIFICATION).reading():
-            recorded = (
-                verification_rows(evidence.verification, head.name) if head.name in TOTALS else rows[:0]
-            )
-            rows = np.vstack([rows, recorded]) if recorded.shape[1] == rows.shape[1] else rows
-        expected, answers = head.booster.oracle.raw_scores(rows), model.answers(rows)
+        rows = np.vstack([rows, *_recorded_rows(evidence, head)])
+        expected, answers = oracle.raw_scores(rows), model.answers(rows)
         yield Replayed(head.name, "whole", len(rows), json_number(walk.max_delta(expected, answers.scores)))
         finding = mismatch(head, walker, rows, expected, answers)
         yield finding or Established(f"{head.name}: max|delta| = 0 on {count(len(rows), 'row')}.")
+        # Our trees under another walker: parity.edges is silent, so the warning belongs here.
         if not finding and head.ours and not must_be_exact(head, walker):
             rows = whole_rows(booster, exact_everywhere=True)
-            if finding := mismatch(
-                head, walker, rows, head.booster.oracle.raw_scores(rows), model.answers(rows)
-            ):
-                yield replace(
-                    finding, message=f"{finding.message}\nOnly rows that hold NaN differ.", warning=True
-                )
+            if finding := mismatch(head, walker, rows, oracle.raw_scores(rows), model.answers(rows)):
+                message = f"{finding.message}\nOnly rows that hold NaN or -1e-35 differ."
+                yield replace(finding, message=message, warning=True)
 
     return on_each_head(evidence, check)
+
+
+def _recorded_rows(evidence: Evidence, head: Head) -> list[Floats]:
+    """The verification batch, if it is sound; provenance.verification says when it is not."""
+    with suppress(Lacking), evidence.folder.file(VERIFICATION).reading():
+        batches = [verification_rows(evidence.verification, name) for name in TOTALS if name == head.name]
+        return [rows for rows in batches if rows.shape[1] == head.export.n_features]
+    return []
 
 
 def leaves(evidence: Evidence) -> Observations:
@@ -171,7 +139,7 @@ def rows(evidence: Evidence) -> Observations:
 
     given = [head for head in evidence.heads if head.rows_path]
     if not given:
-        evidence.heads[0].rows  # noqa: B018 (raises why there are none)
+        raise Unclaimed("No --rows were given.")
     return on_each_head(evidence, check, given)
 
 

@@ -6,9 +6,8 @@ from audit.evidence import Evidence
 from audit.evidence.head import Head
 from audit.results import Finding
 from audit.rules.rule import Established, Observations, each
-from audit.rules.wording import count, some
+from audit.rules.wording import ROWS_LISTED, count, some
 
-ROWS_LISTED = 200
 CELLS_AT_ONCE = 2_000_000
 
 

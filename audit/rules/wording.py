@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from audit.forest import Floats
 
+ROWS_LISTED = 200
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -40,7 +40,7 @@ def model_text(model: Model) -> str:
         return _read_file(Path(model))
     try:
         # With no argument, this stops at best_iteration.
-        return str(getattr(model, "booster_", model).model_to_string())  # type: ignore[union-attr]
+        return str(getattr(model, "booster_", model).model_to_string())
     except AttributeError:
         raise InputError(f"this {type(model).__name__} is not a fitted LightGBM model") from None
 

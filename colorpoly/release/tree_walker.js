@@ -2,17 +2,15 @@
 (function () {
   "use strict";
 
-  // LightGBM reads any input this close to zero as zero.
-  const TINY = 1.0000000180025095e-35;
-
-  // Four numbers a node: feature, threshold, left, right; or -1, value, 0, 0.
+  // Four numbers a node: feature, threshold, left, right; or -1, value, 0, 0. NaN counts as zero.
   function plainScore(trees, x) {
     let sum = 0;
     for (let t = 0; t < trees.length; t++) {
       const nodes = trees[t];
       let at = 0;
-      for (let feature = nodes[0]; feature >= 0; feature = nodes[at]) {
-        at = 4 * nodes[x[feature | 0] <= nodes[at + 1] ? at + 2 : at + 3];
+      for (let feature = nodes[0] | 0; feature >= 0; feature = nodes[at] | 0) {
+        const value = x[feature];
+        at = nodes[(value === value ? value : 0) <= nodes[at + 1] ? at + 2 : at + 3] << 2;
       }
       sum += nodes[at + 1];
     }
@@ -21,6 +19,9 @@
 
   // The extended layout adds a fifth number to each node: its kind.
   const NAN_LEFT = 1, NAN_RIGHT = 2, ZERO_LEFT = 3, ZERO_RIGHT = 4, CATEGORY = 5, LINEAR = 6;
+
+  // LightGBM reads any input this close to zero as zero. Plain thresholds already allow for that.
+  const zeroed = (value) => (Math.abs(value) <= 1.0000000180025095e-35 ? 0 : value);
 
   function goesLeft(tree, kind, threshold, value) {
     if (kind === CATEGORY) return tree.sets[threshold].includes(Math.trunc(value));
@@ -36,14 +37,14 @@
     const nodes = tree.nodes;
     let at = 0;
     while (nodes[at] >= 0) {
-      at = 5 * nodes[goesLeft(tree, nodes[at + 4], nodes[at + 1], x[nodes[at]]) ? at + 2 : at + 3];
+      at = 5 * nodes[goesLeft(tree, nodes[at + 4], nodes[at + 1], zeroed(x[nodes[at]])) ? at + 2 : at + 3];
     }
     if (nodes[at + 4] !== LINEAR) return nodes[at + 1];
     const terms = tree.linear[nodes[at + 2]];
     let sum = terms[0];
     for (let i = 1; i < terms.length; i += 2) {
       if (Number.isNaN(x[terms[i]])) return nodes[at + 1];
-      sum += terms[i + 1] * x[terms[i]];
+      sum += terms[i + 1] * zeroed(x[terms[i]]);
     }
     return sum;
   }
@@ -67,23 +68,21 @@
     throw new TypeError(`feature ${model.feature_names?.[column] ?? column} must be a number or null`);
   }
 
-  function readRow(model, features, missing) {
+  function readRow(model, features) {
     const keyed = !Array.isArray(features) && !ArrayBuffer.isView(features);
     const row = keyed ? inColumnOrder(model, features) : features;
     if (row.length !== model.n_features) {
       throw new RangeError(`expected ${model.n_features} features, got ${row.length}`);
     }
-    const x = new Array(row.length).fill(0.5); // a fraction, so that the engine stores doubles
-    for (let i = 0; i < x.length; i++) {
-      const value = typeof row[i] === "number" && !keyed ? row[i] : toNumber(model, i, row[i], keyed);
-      x[i] = Math.abs(value) > TINY ? value : Number.isNaN(value) ? missing : 0;
-    }
-    return x;
+    let numbers = 0;
+    while (numbers < row.length && typeof row[numbers] === "number") numbers++;
+    if (numbers === row.length && !keyed) return row;
+    return Array.from(row, (value, column) => toNumber(model, column, value, keyed));
   }
 
   function score(model, features) {
-    if (model.layout !== "extended") return plainScore(model.trees, readRow(model, features, 0));
-    const x = readRow(model, features, NaN);
+    const x = readRow(model, features);
+    if (model.layout !== "extended") return plainScore(model.trees, x);
     const sums = new Array(model.n_classes).fill(0);
     model.forest.forEach((tree, t) => (sums[t % sums.length] += treeScore(tree, x)));
     return sums.length > 1 ? sums : sums[0];

@@ -1,0 +1,51 @@
+name: colorpoly audit
+description: Prove that an exported tree model equals its LightGBM booster before it ships.
+
+inputs:
+  folder:
+    description: The folder with the *_trees.json files.
+    default: models-js
+  args:
+    description: More flags for `audit check`, quoted as in a shell.
+    default: ""
+
+outputs:
+  verdict:
+    description: pass, fail, incomplete or none.
+    value: ${{ steps.audit.outputs.verdict }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.11"
+        update-environment: false
+    - name: Install the gate
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv "$RUNNER_TEMP/colorpoly"
+        "$RUNNER_TEMP/colorpoly/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+    - id: audit
+      name: Audit
+      shell: bash
+      env:
+        FOLDER: ${{ inputs.folder }}
+        ARGS: ${{ inputs.args }}
+      run: |
+        "$RUNNER_TEMP/colorpoly/bin/python" -P - <<'PYTHON'
+        import os, secrets, shlex, subprocess, sys
+
+        # Text from the audited files must not be read as workflow commands.
+        token = secrets.token_hex()
+        print(f"::stop-commands::{token}", flush=True)
+        flags = ["--github-summary", *shlex.split(os.environ["ARGS"]), "--", os.environ["FOLDER"]]
+        code = subprocess.run([sys.executable, "-P", "-m", "audit", "check", *flags]).returncode
+        print(f"::{token}::")
+        with open(os.environ["GITHUB_OUTPUT"], "a") as output:
+            print("verdict=" + {0: "pass", 1: "fail", 3: "incomplete"}.get(code, "none"), file=output)
+        sys.exit(code)
+        PYTHON

@@ -1,0 +1,43 @@
+"""Running a check on each head, under each walker."""
+
+from collections.abc import Callable
+
+from audit.engines.v8 import Page, PageModel
+from audit.evidence import Evidence
+from audit.evidence.head import Head
+from audit.evidence.loaded import Missing
+from audit.evidence.walker import WalkerFile
+from audit.read.tree_json import is_extended
+from audit.results import Finding
+from audit.rules.rule import Observations, each
+
+HeadCheck = Callable[[Head, WalkerFile, PageModel], Observations]
+
+
+def on_each_head(evidence: Evidence, check: HeadCheck, heads: list[Head] | None = None) -> Observations:
+    """One page for all heads, as in a browser, so that a walker that confuses its models shows it."""
+
+    def on_page(walker: WalkerFile) -> Observations:
+        with walker.page() as page:
+            yield from each(heads or evidence.heads, lambda head: check(head, walker, _add(page, head)))
+
+    blamed = set()
+    for observation in each(evidence.walkers, on_page):
+        if isinstance(observation, Finding):
+            # One fault in a walker shows on every head.
+            if (observation.file, observation.warning) in blamed:
+                continue
+            blamed.add((observation.file, observation.warning))
+        yield observation
+
+
+def must_be_exact(head: Head, walker: WalkerFile) -> bool:
+    """Another exporter's walker on plain trees is excused at the two inputs of parity.edges."""
+    return walker.ours or is_extended(head.trees.document)
+
+
+def _add(page: Page, head: Head) -> PageModel:
+    export, booster = head.export, head.booster.model.forest
+    if (export.n_features, export.n_classes) != (booster.n_features, booster.n_classes):
+        raise Missing(f"{head.name} has other columns or classes than its booster; see parity.")
+    return page.add(head.trees.text, export)

@@ -1,0 +1,25 @@
+from benchmarks.campaign.fold_faults import FOLD_FAULTS
+from benchmarks.campaign.harmless import HARMLESS
+from benchmarks.campaign.release_faults import CODE_FAULTS, GRID_FAULTS, MANIFEST_FAULTS
+from benchmarks.campaign.site import Site
+from benchmarks.campaign.tree_faults import TREE_FAULTS
+from benchmarks.campaign.walker_faults import WALKER_FAULTS
+
+FAULTS = {
+    "Tree JSON": TREE_FAULTS,
+    "Walker": WALKER_FAULTS,
+    "Manifest and files": MANIFEST_FAULTS,
+    "Grids": GRID_FAULTS,
+    "Folds": FOLD_FAULTS,
+    "Bucket and feature code": CODE_FAULTS,
+}
+CHANGES = {change.name: change for group in (*FAULTS.values(), HARMLESS) for change in group}
+
+
+def planted(name, seed=0):
+    """A site with this change in it; use it in a `with`."""
+    change = CHANGES[name]
+    # Every second seed moves to the next base, so that each base meets both simple flavours.
+    site = Site(change.bases[seed // (2 if len(change.bases) == 2 else 1) % len(change.bases)], seed)
+    change.plant(site)
+    return site

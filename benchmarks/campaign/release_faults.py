@@ -1,0 +1,198 @@
+"""What goes wrong in a release's manifest and grids, and in the code that computes its features."""
+
+import json
+import shutil
+from unittest import mock
+
+import numpy as np
+
+from audit import subject
+from benchmarks.campaign.change import Change
+from benchmarks.campaign.pipeline import GRIDS
+from benchmarks.campaign.site import train
+from colorpoly.buckets import deltas
+from colorpoly.export import export_head
+
+TRAINED, OURS = ("trained",), ("ours simple", "trained")
+
+
+def in_manifest(name, change):
+    return Change(
+        name, TRAINED, lambda site: site.edit("manifest.json", lambda manifest: change(site, manifest))
+    )
+
+
+def in_grid(name, change, **where):
+    def plant(site):
+        grid = site.choose(GRIDS)
+        site.edit_grids(lambda arrays: arrays.update({grid: change(site, grid, arrays[grid])}), **where)
+
+    return Change(name, TRAINED, plant)
+
+
+def in_code(name, module, attribute, change):
+    """`change` gets the seed and the sound function or constant, and gives the faulty one."""
+
+    def plant(site):
+        site.enter_context(
+            mock.patch.object(module, attribute, change(site.seed, getattr(module, attribute)))
+        )
+
+    return Change(name, TRAINED, plant)
+
+
+def inflate_score(site, manifest):
+    scores = manifest["training"]["heads"][site.head]["scores"]
+    metric = site.choose(list(scores))
+    scores[metric]["value"] += -0.01 if metric == "mae" else 0.01
+
+
+def narrow_interval(site, manifest):
+    score = site.choose(list(manifest["training"]["heads"][site.head]["scores"].values()))
+    score.update(low=score["value"] - 1e-3, high=score["value"] + 1e-3)
+
+
+def one_folds_grid(site, name, _):
+    (path,) = site.root.glob("folds-*.json")
+    folds = [
+        fold for fold in json.loads(path.read_text())["folds"] if name in fold["grids"] and fold["scored"]
+    ]
+    return np.reshape(site.choose(folds)["grids"][name], (8, 8, 8))
+
+
+def relabel_session(site):
+    rows = json.loads((site.root / "sessions.json").read_text())
+    row = site.choose([row for row in rows if row[5] in "gj"])
+    row[5] = "g" if row[5] == "j" else "j"
+    (site.root / "sessions.json").write_text(json.dumps(rows))
+
+
+def ship_pass_one(site):
+    head = export_head(site.head, (site.folder / f"evidence/{site.head}_pass_one.txt").read_text())
+    for name, content in head.files().items():
+        site.write(name, content)
+
+
+def scaled_column(seed, extract):
+    return lambda sessions: extract(sessions) * np.where(np.arange(474) == 6 + 12 * seed % 30, 360, 1)
+
+
+def serve_other_units(site):
+    rows = site.random.normal(size=(300, 12))
+    np.save(site.root / "trained.npy", rows)
+    np.save(site.root / "served.npy", rows * np.where(np.arange(12) == site.seed % 6, 1.05, 1))
+    site.options |= {
+        "rows": {"model": site.root / "trained.npy"},
+        "served_rows": {"model": site.root / "served.npy"},
+    }
+
+
+def reweighted(change):
+    def faulty(seed, sound):
+        def weights(colours):
+            buckets, shares = sound(colours)
+            return buckets, change(shares, seed)
+
+        return weights
+
+    return faulty
+
+
+def rewrite(name, change):
+    """Behind the manifest's back."""
+    return lambda site: (site.folder / name(site)).write_bytes(
+        change((site.folder / name(site)).read_bytes())
+    )
+
+
+MANIFEST_FAULTS = [
+    Change(
+        "a model left from an old export",
+        OURS,
+        lambda s: shutil.copy(s.folder / s.trees, s.folder / "old_trees.json"),
+    ),
+    Change("a model not uploaded", OURS, lambda site: (site.folder / site.trees).unlink()),
+    Change("the walker not uploaded", OURS, lambda site: (site.folder / "tree_walker.js").unlink()),
+    Change("the manifest deleted", OURS, lambda site: (site.folder / "manifest.json").unlink()),
+    Change(
+        "a Git LFS pointer for a model",
+        OURS,
+        rewrite(lambda s: s.trees, lambda _: b"version https://git-lfs.github.com/spec/v1\n"),
+    ),
+    Change(
+        "retrained, but not exported",
+        ("ours simple",),
+        lambda s: train(s.flavour, s.seed + 2).save_model(s.booster),
+    ),
+    Change("the pass-one model shipped", TRAINED, ship_pass_one),
+    Change("the sessions edited after training", TRAINED, relabel_session),
+    in_manifest(
+        "column names out of order", lambda site, m: m["heads"][site.head]["feature_names"].reverse()
+    ),
+    in_manifest("a score inflated", inflate_score),
+    in_manifest("an interval narrowed", narrow_interval),
+    in_manifest(
+        "simulated data passed off as real", lambda _, manifest: manifest["training"].update(simulated=False)
+    ),
+]
+
+GRID_FAULTS = [
+    in_grid("a grid in BGR order", lambda _, __, grid: grid.transpose()),
+    in_grid("a grid as float16", lambda _, __, grid: grid.astype(np.float16).astype(float)),
+    in_grid("a grid with its sign flipped", lambda _, __, grid: -grid),
+    in_grid("sums in place of means", lambda _, __, grid: grid * 400),
+    in_grid(
+        "an empty bucket's NaN",
+        lambda site, _, grid: np.where(grid == site.choose(grid.ravel()), np.nan, grid),
+    ),
+    in_grid("one fold's grid shipped", one_folds_grid),
+    in_grid("a stale bucket_scores.json", one_folds_grid, names=["bucket_scores.json"]),
+    Change(
+        "girly and masc exchanged",
+        TRAINED,
+        lambda s: s.edit_grids(lambda a: a.update(girly_grid=a["masc_grid"], masc_grid=a["girly_grid"])),
+    ),
+    Change(
+        "pick_value rounded",
+        TRAINED,
+        lambda s: s.edit_grids(lambda a: a.update(pick_value=round(16 / 70, 2 + s.seed % 4))),
+    ),
+]
+
+CODE_FAULTS = [
+    in_code(
+        "weights rounded",
+        subject,
+        "trilinear_weights",
+        reweighted(lambda shares, seed: shares.round(3 + seed % 6)),
+    ),
+    in_code(
+        "upper and lower weights exchanged",
+        subject,
+        "trilinear_weights",
+        reweighted(lambda shares, _: shares[..., ::-1]),
+    ),
+    in_code(
+        "the nearest bucket for trilinear",
+        subject,
+        "smooth_deltas",
+        lambda *_: lambda s: deltas.discrete_deltas(s) * 32768,
+    ),
+    in_code(
+        "centres at the wrong offset", deltas, "CENTRE_OFFSET", lambda seed, _: (0, 15, 17, 32)[seed % 4]
+    ),
+    in_code(
+        "event values that do not cancel",
+        deltas,
+        "_EVENT_VALUES",
+        lambda seed, values: values + (np.arange(69) == 68 - seed),
+    ),
+    in_code(
+        "the picked colour counted as declined",
+        deltas,
+        "_OTHER_POSITIONS",
+        lambda seed, table: np.roll(table, 1 + seed % 3, axis=0),
+    ),
+    in_code("a feature in other units", subject, "extract_features", scaled_column),
+    Change("the serving extractor drifts", ("ours simple",), serve_other_units),
+]

@@ -1,0 +1,85 @@
+"""What people do today. Each check is True if it raises an alarm."""
+
+import json
+import subprocess
+
+import lightgbm
+import numpy as np
+from jsonschema import Draft202012Validator
+
+from audit.evidence.folder import SCHEMAS
+from audit.read.schemas import published_schema
+from benchmarks.campaign import models
+from benchmarks.campaign.site import FIXTURES
+from colorpoly.buckets import head_totals, smooth_deltas
+from colorpoly.features import extract_features
+from colorpoly.heads import HEADS
+from colorpoly.sessions import parse_sessions, simulate_rows
+
+NAMES = ("Schemas alone", "16 rows at 1e-5", "1,000 rows, allclose")
+IN_NODE = """
+const fs = require("fs"), [walker, trees] = process.argv.slice(1);
+globalThis.window = globalThis.self = globalThis;
+const print = console.log; console.log = () => {};
+require("vm").runInThisContext(fs.readFileSync(walker, "utf8").replace('typeof module', '0'));
+const model = JSON.parse(new TextDecoder().decode(fs.readFileSync(trees)));
+const rows = JSON.parse(fs.readFileSync(0, "utf8")).map((row) => row.map((x) => x ?? NaN));
+print(JSON.stringify(rows.map((row) => TreeWalker.score(model, row))));
+"""
+
+
+def usual_checks(site):
+    if site.origin == "folds":
+        return not _meets("folds", (site.root / "folds.json")), False, False
+    files = {site.trees: "trees"} | (SCHEMAS if site.origin != "foreign" else {})
+    invalid = not all(
+        _meets(schema, site.folder / name) for name, schema in files.items() if (site.folder / name).exists()
+    )
+    rows = _fresh_rows(site)
+    booster = site.folder / f"evidence/{site.head}_model.txt" if site.origin == "trained" else site.booster
+    expected = lightgbm.Booster(model_str=booster.read_text("utf-8-sig")).predict(rows, raw_score=True)
+    actual = _walker_scores(site, rows)
+    if actual is None or actual.shape != expected.shape:
+        return invalid, True, True
+    return invalid, not np.abs(actual - expected)[:16].max() <= 1e-5, not np.allclose(actual, expected)
+
+
+def _meets(schema, path):
+    try:
+        document = json.loads(path.read_bytes())
+    except ValueError:
+        return False
+    return Draft202012Validator(
+        published_schema("trees-extended" if "forest" in document else schema)
+    ).is_valid(document)
+
+
+def _fresh_rows(site):
+    """From the same source as the training data."""
+    if site.origin != "trained":
+        return models.draw_rows(site.flavour, 1000, np.random.default_rng([site.seed, 1]))
+    return _FRESH_SESSION_ROWS[site.head]
+
+
+def _session_rows():
+    sessions = parse_sessions(list(simulate_rows(1000, seed=99, unusable=0)))
+    with np.load(FIXTURES / "models-js/bucket_scores.npz") as archive:
+        grids = {name: array.ravel() for name, array in archive.items()}
+    features, smooth = extract_features(sessions), smooth_deltas(sessions)
+    return {head.name: np.hstack([features, head_totals(head, smooth, grids)]) for head in HEADS}
+
+
+# Made now, before any fault is planted in the functions that make them.
+_FRESH_SESSION_ROWS = _session_rows()
+
+
+def _walker_scores(site, rows):
+    command = ["node", "-e", IN_NODE, site.folder / "tree_walker.js", site.folder / site.trees]
+    try:
+        rows_json = json.dumps(rows.tolist()).replace("NaN", "null")
+        node = subprocess.run(
+            command, input=rows_json, capture_output=True, text=True, timeout=20, check=True
+        )
+        return np.array(json.loads(node.stdout), dtype=float)
+    except subprocess.SubprocessError:
+        return None

@@ -1,0 +1,160 @@
+import io
+import json
+import os
+import re
+import zipfile
+
+import numpy as np
+import pytest
+
+import audit
+from audit.engines.lightgbm import HOST, Oracle
+from audit.engines.worker import Worker
+from audit.errors import Unreadable
+from audit.read.booster import read_booster
+from audit.read.grids import read_grids_npz
+from benchmarks.campaign.site import Site, train
+from colorpoly.errors import InputError
+from colorpoly.export import export_models
+from tests.gate.helpers import booster_text, failures, foreign_folder, result
+
+TREES = [(0, 0.5, 1.0, 2.0)]
+LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"
+STATIC = ["schema", "structure.trees", "manifest"]
+
+
+def model(tree, **more):
+    return json.dumps({"objective": "regression", "n_features": 2, "trees": [tree]} | more).encode()
+
+
+LEAF = [-1, 1.0, 0, 0]
+TREE_FILES = [
+    (b"", "schema.strict", "is empty"),
+    (b"\x89PNG\xff\xfe", "schema.strict", "not UTF-8"),
+    (model(LEAF).decode().encode("utf-16"), "schema.strict", "not UTF-8"),
+    (LFS, "schema.strict", "git lfs pull"),
+    (model(LEAF)[:-5], "schema.strict", "cut short"),
+    (b"<html>404</html>", "schema.strict", "is not JSON"),
+    (model([-1, float("inf"), 0, 0]), "schema.strict", "holds Infinity"),
+    (model(LEAF)[:-1] + b', "trees": []}', "schema.strict", "repeats the key 'trees'"),
+    (b"[" * 100_000, "schema.strict", "limit of 64 levels"),
+    (b"[" + b"9" * 5000 + b"]", "schema.strict", "thousands of digits"),
+    (b"[]", "schema.valid", 'must be of type "object"'),
+    (model([-1, "1", 0, 0]), "schema.valid", "trees[0][1] must be"),
+    (model([-1, True, 0, 0]), "schema.valid", "trees[0][1] must be"),
+    (model([-1, None, 0, 0]), "schema.valid", "trees[0][1] must be"),
+    (model(LEAF, trees=[]), "schema.valid", "at least 1"),
+    (model(LEAF, objective="poisson"), "schema.valid", "objective must be one of"),
+    (model(LEAF).replace(b"1.0", b"1e999"), "structure.trees", "too large for a double"),
+    (model([*LEAF, 0]), "structure.trees", "a node takes 4"),
+    (model([0, 0.5, 0, 1, *LEAF]), "structure.trees", "a cycle"),
+    (model([0, 0.5, 1, 1, *LEAF]), "structure.trees", "shared node"),
+    (model([*LEAF, *LEAF]), "structure.trees", "orphan"),
+    (model([*LEAF, 0, 0.5, 1, 2, *LEAF]), "structure.trees", "cut off from the root"),
+    (model([0, 0.5, 1, 3, *LEAF, *LEAF]), "structure.trees", "not in its tree"),
+    (model([0.5, 0.5, 1, 2, *LEAF, *LEAF]), "structure.trees", "not a whole number"),
+    (model([2, 0.5, 1, 2, *LEAF, *LEAF]), "structure.trees", "counted from one"),
+    (model([-2, 1.0, 0, 0]), "structure.trees", "negative column"),
+    (model(LEAF, n_nodes=2), "structure.trees", "n_nodes is 2"),
+    (model(LEAF, n_features=200_000), "structure.trees", "limit of 100,000"),
+]
+
+
+@pytest.mark.parametrize(("content", "rule", "said"), TREE_FILES, ids=[case[2] for case in TREE_FILES])
+def test_a_bad_tree_file_gives_one_finding(tmp_path, content, rule, said):
+    (tmp_path / "m_trees.json").write_bytes(content)
+    report = audit.check(tmp_path, select=STATIC)
+    (finding,) = failures(report)
+    assert result(report, rule).findings == [finding]
+    assert said in finding.message
+
+
+def test_rules_that_need_a_damaged_file_do_not_run_and_it_fails_whichever_are_selected(tmp_path):
+    options = foreign_folder(tmp_path, TREES)
+    (tmp_path / "m_trees.json").write_text("{")
+    report = audit.check(tmp_path, **options)
+    assert len(failures(report)) == 1
+    assert {result(report, rule).status for rule in ("parity.equivalence", "replay.leaves")} == {"not_run"}
+    assert audit.check(tmp_path, select=["parity"], **options).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("make", "said"),
+    [
+        (lambda path: path.symlink_to(path.parent.parent / "outside.json"), "outside the folder"),
+        (lambda path: path.symlink_to(path), "cannot be read"),
+        (os.mkfifo, "not a regular file"),
+        (lambda path: path.mkdir(), "not a regular file"),
+        (lambda path: (path.touch(), os.truncate(path, 2**33)), "limit of 256 MiB"),
+    ],
+)
+def test_what_is_no_ordinary_file_is_refused_unread(tmp_path, make, said):
+    (tmp_path / "outside.json").write_bytes(model(LEAF))
+    (tmp_path / "folder").mkdir()
+    make(tmp_path / "folder/m_trees.json")
+    (finding,) = failures(audit.check(tmp_path / "folder", select=STATIC))
+    assert said in finding.message
+
+
+@pytest.mark.parametrize("name", ["../secret", "/etc/hostname", "a\0b"])
+def test_a_manifest_cannot_send_the_gate_outside_the_folder(name):
+    with Site("ours binary") as site:
+        site.edit("manifest.json", lambda manifest: manifest["files"].update({name: "0" * 64}))
+        report = site.audit(select=["manifest.hashes"])
+    assert "outside the folder" in failures(report)[0].message
+    assert name not in [file.name for file in report.files]
+
+
+def test_line_ends_rewritten_in_our_release_are_named():
+    with Site("ours binary") as site:
+        site.booster.write_bytes(site.booster.read_bytes().replace(b"\n", b"\r\n"))
+        assert "CRLF" in failures(site.audit(select=["manifest.hashes"]))[0].message
+
+
+def same_length(pattern, replacement):
+    return lambda text: re.sub(pattern, replacement, text, count=1)
+
+
+BOOSTER_DAMAGE = {
+    "empty": lambda text: "",
+    "pointer": lambda text: LFS.decode(),
+    "cut in the header": lambda text: text[:60],
+    "cut among the trees": lambda text: text[: len(text) // 2],
+    "cut in the parameters": lambda text: text[: text.index("[num_leaves")],
+    "tree_sizes too long": same_length("tree_sizes=", "tree_sizes=99 "),
+    "tree_sizes one short": same_length(r"(tree_sizes=.*) \d+", r"\1"),
+    "a non-number": same_length(r"threshold=..", "threshold=x."),
+    "a child that is the root": same_length(r"left_child=\d", "left_child=0"),
+    "a column out of range": same_length(r"split_feature=\d \d", "split_feature=999"),
+}
+
+
+@pytest.mark.parametrize("damage", BOOSTER_DAMAGE)
+def test_a_booster_that_would_crash_hang_or_fool_lightgbm_is_refused_by_both_halves(tmp_path, damage):
+    options = foreign_folder(tmp_path, TREES)
+    (tmp_path / "m.txt").write_text(BOOSTER_DAMAGE[damage](train("binary", 0).model_to_string()))
+    report = audit.check(tmp_path, select=["structure", "parity"], **options)
+    assert failures(report) == result(report, "structure.booster").findings != []
+    with pytest.raises(InputError):
+        export_models({"m": tmp_path / "m.txt"}, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_crash_in_lightgbm_is_one_boosters_fault_and_spares_the_others():
+    sound, text = booster_text(TREES, 2), train("binary", 0).model_to_string()
+    worker = Worker(HOST)
+    try:
+        oracle = Oracle(worker, "sound", sound, read_booster(sound).forest)
+        with pytest.raises(Unreadable, match="crashed"):
+            Oracle(worker, "cut", text[: len(text) // 2], read_booster(text).forest)
+        assert oracle.raw_scores(np.array([[1.0, 0.0]])).tolist() == [[2.0]]
+    finally:
+        worker.close()
+
+
+def test_an_archive_is_refused_before_it_is_unpacked():
+    bomb = io.BytesIO()
+    with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("girly_grid.npy", bytes(20 * 2**20))
+    with pytest.raises(Unreadable, match="limit of 16 MiB"):
+        read_grids_npz(bomb.getvalue())

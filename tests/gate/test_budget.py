@@ -1,0 +1,158 @@
+"""Limits, baselines, settings and waivers."""
+
+import shutil
+
+import pytest
+
+import audit
+from audit import UsageError
+from benchmarks.campaign.kinds import planted
+from benchmarks.campaign.site import Site
+from tests.gate.helpers import code_blocks, failures, result
+from tests.support import ROOT
+
+
+@pytest.fixture
+def site(monkeypatch):
+    with Site("trained") as site:
+        monkeypatch.chdir(site.root)
+        shutil.copytree(site.folder, "old")
+        yield site
+
+
+def configure(folder, text):
+    (folder / "pyproject.toml").write_text(f"[tool.colorpoly.audit]\n{text}\n")
+
+
+def test_no_limit_applies_until_it_is_set(site):
+    report = site.audit(select=["budget.size", "budget.scores"])
+    assert {result.status for result in report.results} == {"not_applicable", "deselected"}
+    assert report.verdict == "incomplete"
+
+
+@pytest.mark.parametrize(("slack", "verdict"), [(0, "pass"), (-1, "fail")])
+def test_size_is_held_to_the_byte(site, slack, verdict):
+    largest = max(path.stat().st_size for path in site.folder.glob("*_trees.json"))
+    configure(site.root, f"max-bytes = {largest + slack}")
+    assert site.audit(select=["budget.size"]).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        ("max-gzip-bytes = 5000", "fail"),
+        ("max-gzip-bytes = 20000", "pass"),
+        ("min-scores.gender.auc = 0.99", "fail"),
+        ("min-scores.gender.auc = 0.5", "pass"),
+        ("max-scores.age.mae = 1", "fail"),
+        ("max-scores.age.mae = 30", "pass"),
+    ],
+)
+def test_limits(site, line, verdict):
+    configure(site.root, line)
+    report = site.audit(select=["budget.size", "budget.scores"])
+    assert (report.verdict, report.run.settings_file) == (verdict, "pyproject.toml")
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("max-byts = 1", "Did you mean max-bytes?"),
+        ("max_bytes = 1", "Did you mean max-bytes?"),
+        ("max-bytes = 'big'", "max-bytes"),
+        ("min-scores.gendr.auc = 0.5", "Did you mean gender?"),
+        ("min-scores.age.mae = 5", "only refuse better models"),
+        ("ignore = ['leekage']", "Did you mean leakage?"),
+        ("waivers = [{rule = 'budget.size', reason = ' '}]", "needs a reason"),
+        ("waivers = [{rule = 'budget.size', reason = 'x', files = 'y'}]", "Did you mean file?"),
+        ("waivers = [{rule = 'budget', reason = 'x'}]", "whole rule's name"),
+        ("waivers = [{rule = 'schema.strict', reason = 'x'}]", "matches no finding"),
+        ("[oops", "cannot be read"),
+    ],
+)
+def test_wrong_settings_give_no_verdict(site, line, said):
+    configure(site.root, line)
+    with pytest.raises(UsageError, match=said):
+        site.audit(select=["budget.scores", "schema.strict"])
+
+
+def test_settings_never_come_from_the_audited_folder_and_flags_win(site, monkeypatch):
+    configure(site.root, "max-bytes = 1\nselect = ['budget.size']")
+    configure(site.folder, "select = ['schema']")
+    monkeypatch.chdir(site.folder / "evidence")
+    assert audit.check("..").verdict == "fail"
+    assert audit.check("..", select=["schema"]).verdict == "pass"
+
+
+def test_a_waiver_covers_only_its_file_and_shows_in_the_scope(site):
+    waivers = [
+        f"{{rule = 'budget.size', file = '{head}_trees.json', reason = 'agreed'}}"
+        for head in ("age", "mood", "gender")
+    ]
+    configure(site.root, f"max-bytes = 10000\nwaivers = [{', '.join(waivers[:2])}]")
+    assert [finding.file for finding in failures(site.audit(select=["budget.size"]))] == ["gender_trees.json"]
+    configure(site.root, f"max-bytes = 10000\nwaivers = [{', '.join(waivers)}]")
+    report = site.audit(select=["budget.size"])
+    assert (report.verdict, result(report, "budget.size").status) == ("pass", "waived")
+    assert "budget partly examined" in report.scope
+
+
+def test_waiving_a_damaged_file_does_not_pass_what_went_unchecked(site):
+    configure(site.root, "waivers = [{rule = 'schema.strict', reason = 'x'}]")
+    (site.folder / "age_trees.json").write_text("{")
+    assert site.audit(select=["schema"]).verdict == "incomplete"
+
+
+def test_the_manuals_settings_are_valid(site):
+    (site.root / "pyproject.toml").write_text(code_blocks(ROOT / "docs/ci.md", "toml")[0])
+    assert site.audit(select=["budget.size", "leakage"]).waivers[0].rule == "budget.baseline"
+
+
+def edit_baseline(site, change):
+    folder, site.folder = site.folder, site.root / "old"
+    site.edit("manifest.json", lambda manifest: change(manifest["training"]))
+    site.folder = folder
+
+
+@pytest.mark.parametrize(
+    ("head", "metric", "lead", "status"),
+    [("gender", "auc", 0.01, "pass"), ("gender", "auc", 0.03, "warn"), ("gender", "auc", 0.05, "fail"),
+     ("age", "mae", -0.05, "fail"), ("age", "mae", 0.05, "pass")],
+)  # fmt: skip
+def test_a_score_is_judged_by_the_baselines_interval(site, head, metric, lead, status):
+    def change(training):
+        score = training["heads"][head]["scores"][metric]
+        value = score["value"] + lead
+        score.update(value=value, low=value - 0.02, high=value + 0.02)
+
+    edit_baseline(site, change)
+    report = site.audit(baseline="old", select=["budget.baseline"])
+    assert result(report, "budget.baseline").status == status
+    assert ["age", "trees", "30", "30"] in report.baseline.rows
+
+
+def test_columns_that_changed_meaning_fail(site):
+    site.edit("age_trees.json", lambda model: model["feature_names"].reverse())
+    (finding,) = failures(site.audit(baseline="old", select=["budget.baseline"]))
+    assert "Column 0 was off_r_mean and is now age_total" in finding.message
+
+
+@pytest.mark.parametrize(("fewer", "status"), [(3, "warn"), (200, "pass")])
+def test_a_few_more_sessions_warn(site, fewer, status):
+    edit_baseline(site, lambda training: training["sessions"].update(usable=400 - fewer))
+    site.edit_grids(lambda arrays: arrays.update(age_grid=arrays["age_grid"] * 1.001))
+    assert (
+        result(site.audit(baseline="old", select=["budget.disclosure"]), "budget.disclosure").status == status
+    )
+
+
+def test_a_damaged_baseline_is_not_this_releases_fault(site):
+    (site.root / "old/age_trees.json").write_text("")
+    assert site.audit(baseline="old", select=["budget.baseline"]).verdict == "incomplete"
+
+
+def test_a_slow_walker_only_warns(monkeypatch):
+    monkeypatch.setattr("audit.rules.budget.BUDGET_MS", -1)
+    with planted("another exporter") as site:
+        report = site.audit(select=["budget.speed"])
+    assert (report.verdict, result(report, "budget.speed").status) == ("pass", "warn")

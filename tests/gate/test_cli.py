@@ -1,0 +1,136 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from audit.rules import RULES
+from tests.gate.helpers import foreign_folder
+from tests.support import BIN, run
+
+TREES = [(0, 0.5, 1.0, 2.0)]
+BOOSTER = ("--booster", "m=m.txt")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    foreign_folder(tmp_path, TREES)
+    return tmp_path
+
+
+def test_a_pass_states_its_scope_and_writes_each_report_once_and_again(folder):
+    flags = [f"--{name}=out/first.{name}" for name in ("json", "html", "markdown", "junit", "sarif")]
+    (folder / "summary").write_text("earlier step\n")
+    done = run(
+        "audit",
+        "check",
+        ".",
+        *BOOSTER,
+        *flags,
+        "--github-summary",
+        env=os.environ | {"GITHUB_STEP_SUMMARY": "summary"},
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.endswith("PASS: export verified; leakage not examined\n")
+    assert "\x1b" not in done.stdout
+    assert (folder / "summary").read_text() == "earlier step\n\n" + (
+        folder / "out/first.markdown"
+    ).read_text()
+    again = run("audit", "report", "out/first.json", *(flag.replace("first", "again") for flag in flags))
+    assert (again.returncode, again.stdout) == (0, done.stdout)
+    for path in (folder / "out").glob("first.*"):
+        assert path.read_bytes() == path.with_stem("again").read_bytes()
+
+
+def test_a_fault_exits_with_1_and_json_can_go_to_a_pipe(folder):
+    foreign_folder(folder, TREES, [(0, 0.6, 1.0, 2.0)])
+    done = run("audit", "check", ".", *BOOSTER, "--select", "schema,parity", "--json", "-")
+    assert (done.returncode, json.loads(done.stdout)["verdict"]) == (1, "fail")
+    assert "FAIL parity.equivalence  m_trees.json, tree 0, node 0" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (["--ignore", "replay budget"], "Pass --booster m=FILE."),
+        (["--select", "schema", "--require", "leakage"], "leakage required, but not run"),
+    ],
+)
+def test_lacking_evidence_exits_with_3(flags, said):
+    done = run("audit", "check", ".", *flags)
+    assert done.returncode == 3
+    assert said in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["check", "nowhere"], "nowhere is not there"),
+        (["check", "empty"], "holds no models"),
+        (["check", ".", "--booster", "m.txt"], "takes NAME=FILE"),
+        (["check", ".", "--booster", "mm=m.txt"], "Did you mean m?"),
+        (["check", ".", "--walker", "gone.js"], "gone.js is not there"),
+        (["check", ".", "--select", "schema", "--ignore", "schema"], "no rule is selected"),
+        (["check", ".", *BOOSTER, "--rows", "m=tree_walker.js"], "lacks 2 of the model's columns"),
+        (["check", ".", *BOOSTER, "--json", "m.txt"], "would overwrite m.txt"),
+        (["report", "m_trees.json"], "is not a report"),
+        (["explain", "parity.equivalenc"], "Did you mean parity.equivalence?"),
+    ],
+)
+def test_wrong_usage_exits_with_2_and_one_line(folder, arguments, said):
+    (folder / "empty").mkdir()
+    done = run("audit", *arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert said in done.stderr
+
+
+def test_every_rule_is_listed_and_explained():
+    listing = subprocess.run([sys.executable, "-m", "audit", "rules"], capture_output=True, text=True).stdout
+    assert all(rule.name in listing and rule.claim.endswith(".") and rule.explanation for rule in RULES)
+    assert "evidence and not proof" in " ".join(run("audit", "explain", "provenance").stdout.split())
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, audit.cli, colorpoly.cli; print({'numpy', 'rich', 'msgspec'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize(("setting", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_a_terminal_gets_colour_unless_told_not_to(setting, coloured):
+    ours, theirs = pty.openpty()
+    environment = {"TERM": "xterm"} | setting
+    subprocess.run(
+        [BIN / "audit", "check", ".", "--select", "schema"], stdout=theirs, env=environment, check=True
+    )
+    assert (b"\x1b[32m" in os.read(ours, 65536)) == coloured
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_stopping_the_gate_ends_its_children(folder, stop):
+    (folder / "tree_walker.js").write_text("for (;;);")
+    gate = psutil.Popen([BIN / "audit", "check", ".", *BOOSTER], stderr=subprocess.PIPE)
+    while sum(sum(child.cpu_times()[:2]) for child in gate.children() if "v8" in str(child.cmdline())) < 0.8:
+        assert gate.poll() is None
+        time.sleep(0.05)
+    children = gate.children()
+    gate.send_signal(stop)
+    assert b"Traceback" not in gate.communicate(timeout=60)[1]
+    assert gate.returncode not in (0, 1, 3)
+    for _ in range(600):
+        if not (children := [child for child in children if _is_alive(child)]):
+            break
+        time.sleep(0.05)
+    assert children == []
+
+
+def _is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,90 @@
+"""Each rule has a broken input that trips it, and a slice of the fault campaign runs in full."""
+
+import numpy as np
+import pytest
+
+from audit.rules import RULES
+from benchmarks.campaign.harmless import HARMLESS
+from benchmarks.campaign.kinds import FAULTS, planted
+from benchmarks.campaign.site import Site
+from tests.gate.helpers import result
+
+TRIPPED_BY = {
+    "schema.strict": "a NaN leaf",
+    "structure.trees": "one child index off by one",
+    "manifest.hashes": "retrained, but not exported",
+    "manifest.models": "a model left from an old export",
+    "manifest.columns": "column names out of order",
+    "parity.equivalence": "one leaf off by one double",
+    "parity.objective": "the sigmoid's slope ignored",
+    "parity.columns": "category names sorted",
+    "replay.whole": "trees added last to first",
+    "replay.leaves": "category bits wrap at 32",
+    "replay.interface": "load packs trees as float32",
+    "property.weights": "upper and lower weights exchanged",
+    "property.deltas": "event values that do not cancel",
+    "property.totals": "the nearest bucket for trilinear",
+    "property.grids": "pick_value rounded",
+    "leakage.overlap": "a slice that overlaps by one row",
+    "leakage.holdout": "inner folds drawn before the hold-out",
+    "leakage.repeats": "repeats left in",
+    "leakage.grids": "one row leaked into a grid",
+    "provenance.sessions": "the sessions edited after training",
+    "provenance.grids": "one fold's grid shipped",
+    "provenance.boosters": "in-fold encoding, recorded as cross-fitted",
+    "provenance.scores": "a score inflated",
+    "provenance.verification": "a feature in other units",
+    "skew.scores": "the serving extractor drifts",
+}
+TRIPPED_ELSEWHERE = {
+    "test_bad_input.py": ["schema.valid", "structure.booster"],
+    "test_parity.py": ["parity.edges", "replay.rows"],
+    "test_provenance.py": ["provenance.folds"],
+    "test_budget.py": [
+        "budget.size",
+        "budget.scores",
+        "budget.baseline",
+        "budget.disclosure",
+        "budget.speed",
+    ],
+}
+
+
+def test_no_rule_lacks_a_broken_input():
+    elsewhere = [rule for rules in TRIPPED_ELSEWHERE.values() for rule in rules]
+    assert sorted([*TRIPPED_BY, *elsewhere]) == sorted(rule.name for rule in RULES)
+
+
+@pytest.mark.parametrize(("rule", "fault"), TRIPPED_BY.items())
+def test_the_rule_trips(rule, fault):
+    with planted(fault) as site:
+        report = site.audit(select=[rule])
+    assert (report.verdict, result(report, rule).status) == ("fail", "fail")
+
+
+@pytest.mark.parametrize("name", [change.name for group in FAULTS.values() for change in group[4::12]])
+def test_a_slice_of_the_faults_is_caught(name):
+    with planted(name, seed=3) as site:
+        assert site.audit().verdict == "fail"
+
+
+@pytest.mark.parametrize("name", [change.name for change in HARMLESS[1::5]])
+def test_a_slice_of_the_harmless_changes_passes(name):
+    with planted(name, seed=3) as site:
+        assert site.audit().verdict == "pass"
+
+
+def test_a_sound_trained_release_passes_every_rule_that_applies_and_nothing_is_written(monkeypatch):
+    with Site("trained") as site:
+        monkeypatch.chdir(site.root)
+        np.save("rows.npy", np.zeros((2, 477)))
+        before = sorted(site.root.rglob("*"))
+        report = site.audit(
+            rows={"gender": "rows.npy"}, served_rows={"gender": "rows.npy"}, baseline="models-js"
+        )
+        assert sorted(site.root.rglob("*")) == before
+    others = {result.rule: result.status for result in report.results if result.status != "pass"}
+    assert others == dict.fromkeys(["parity.edges", "budget.size", "budget.scores"], "not_applicable")
+    assert report.scope == "export, bucket arithmetic, leakage, provenance, skew and budget verified"
+    assert report.simulated
+    assert all(score.verified for score in report.scores)

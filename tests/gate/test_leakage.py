@@ -1,0 +1,133 @@
+import json
+
+import numpy as np
+import pytest
+
+import audit
+from audit.analysis import leaks
+from audit.analysis.grids import GridMaker
+from benchmarks.campaign.kinds import planted
+from benchmarks.campaign.pipeline import GRIDS, Pipeline
+from benchmarks.campaign.site import Site
+from colorpoly.sessions import parse_sessions, simulate_rows
+from tests.gate.helpers import code_blocks, failures, result
+from tests.support import FIXTURES, ROOT
+
+HEADS = {"gender": GRIDS[:2], "age": GRIDS[2:3], "mood": GRIDS[3:]}
+
+
+@pytest.fixture(scope="module")
+def full_size():
+    sessions = parse_sessions(list(simulate_rows(6710, seed=5, unusable=0)))
+    return Pipeline(sessions), GridMaker(sessions)
+
+
+def explain(full_size, head, fit, scored, used, **how):
+    pipeline, maker = full_size
+    stored = {name: pipeline.grid(name, used, **how).astype(np.float64) for name in HEADS[head]}
+    return leaks.LeakFinder(maker, [np.arange(6710)]).explain(stored, fit, scored)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("head", ["gender", "age"])
+@pytest.mark.parametrize("count", [1, 200])
+def test_leaked_rows_among_6710_are_named_exactly(full_size, head, dtype, count):
+    random = np.random.default_rng(count)
+    scored, fit = np.split(random.permutation(6710), [1342])
+    leaked = random.choice(scored, count, replace=False)
+    explanation = explain(full_size, head, fit, scored, np.append(fit, leaked), dtype=dtype)
+    assert explanation == leaks.Explanation(leaks.LEAKED_ROWS, tuple(sorted(leaked)))
+
+
+def test_a_leaked_row_whose_age_is_nearest_the_mean_is_named_too(full_size):
+    ages = full_size[0].targets["age_grid"]
+    scored, fit = np.split(np.arange(6710), [1342])
+    leaked = scored[np.abs(ages[scored] - ages[fit].mean()).argmin()]
+    assert explain(full_size, "age", fit, scored, np.append(fit, leaked), dtype=np.float32).rows == (leaked,)
+
+
+def test_200_honest_pipelines_raise_no_alarm(full_size):
+    for seed in range(200):
+        random = np.random.default_rng(seed)
+        rows = random.permutation(6710)[: int(np.exp(random.uniform(np.log(100), np.log(6710))))]
+        scored, fit = np.split(rows, [len(rows) // random.integers(2, 11)])
+        how = {
+            "dtype": (np.float32, np.float64)[seed % 5 == 0],
+            "style": ("mean", "pairwise", "product", "backwards")[seed % 4],
+        }
+        assert explain(full_size, list(HEADS)[seed % 3], fit, scored, fit, **how) is None, seed
+
+
+def test_one_pass_float32_is_at_most_a_warning(full_size):
+    scored, fit = np.split(np.arange(6710), [1342])
+    for head in ("age", "mood"):
+        explanation = explain(full_size, head, fit, scored, fit, dtype=np.float32, style="one pass")
+        assert explanation in (None, leaks.Explanation(leaks.ROUNDING))
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("grids built before the split", leaks.ALL_ROWS),
+        ("the target centred before the split", leaks.CENTRED_ON_ALL),
+        ("classes coded the other way", leaks.CLASSES_SWAPPED),
+        ("another fold's grids reused", leaks.UNEXPLAINED),
+    ],
+)
+def test_the_cause_is_named(fault, cause):
+    with planted(fault) as site:
+        (finding,) = failures(site.audit())
+    assert (finding.cause, finding.rows) == (cause, None)
+
+
+def test_a_named_row_comes_with_no_hint_of_its_gender():
+    def report_with(gender, names):
+        with Site("folds") as site:
+            fold = site.folds[0]
+            row = next(row for row in fold["scored"] if site.sessions.gender[row] == gender)
+            fold["grids"] = site.pipeline.grids([*fold["fit"], row], names)
+            return row, result(site.audit(), "leakage.grids")
+
+    (girl, first), (boy, second) = report_with(1, GRIDS[:2]), report_with(0, GRIDS[:2])
+    assert (first.findings[0].rows, second.findings[0].rows) == ([girl], [boy])
+    assert first.findings[0].message.replace(f" {girl}.", f" {boy}.") == second.findings[0].message
+    assert first.established == second.established
+    assert report_with(1, GRIDS[:1])[1].findings[0].rows is None
+
+
+def test_a_repeat_under_another_id_is_named_with_its_twin():
+    with Site("folds") as site:
+        rows = json.loads((site.root / "sessions.json").read_text())
+        original = site.folds[0]["fit"][0]
+        (site.root / "sessions.json").write_text(json.dumps([*rows, ["someone else", *rows[original][1:]]]))
+        site.folds[0]["scored"].append(len(rows))
+        (finding,) = failures(site.audit())
+    assert finding.rows == [original, len(rows)]
+
+
+def test_overlap_needs_no_sessions_and_whole_folds_are_not_listed(tmp_path):
+    def check(fit, scored):
+        fold = {"name": "a", "fit": fit, "scored": scored, "grids": {}}
+        (tmp_path / "folds.json").write_text(json.dumps({"format_version": 1, "folds": [fold]}))
+        return audit.check_folds(tmp_path / "folds.json")
+
+    assert failures(check([0, 1, 2], [2, 3]))[0].rows == [2]
+    assert failures(check([*range(50)], [*range(50)]))[0].rows is None
+    assert check([0, 1], [2, 3]).verdict == "incomplete"
+
+
+def test_a_fold_without_known_grids_is_not_passed():
+    with Site("folds") as site:
+        site.folds[1]["grids"]["height_grid"] = [0] * 512
+        assert result(site.audit(), "leakage.grids").status == "not_run"
+
+
+def test_the_manuals_loop_writes_a_folds_file_that_passes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Site("folds") as site:
+        names = {
+            "rows": site.usable,
+            "build_grids": lambda fit: {g: site.pipeline.grid(g, fit) for g in GRIDS},
+        }
+        exec(code_blocks(ROOT / "docs/leakage.md", "python")[0], names)
+    assert audit.check_folds("folds.json", FIXTURES / "sessions.json").verdict == "pass"

@@ -1,0 +1,61 @@
+import io
+
+import numpy as np
+import pytest
+
+from audit.errors import Unreadable
+from audit.read.rows import read_rows
+
+NAMES = ["a", "b_c"]
+
+
+def npy(array):
+    stream = io.BytesIO()
+    np.save(stream, array)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"a,b_c\n0.5,\n-2,1000\n",
+        b"\xef\xbb\xbfa,b_c\r\n0.5,NA\r\n-2,1e3\r\n\r\n",
+        b'id,"b c",a\nx,,0.5\n"y,z",1000,-2',
+        b"sep=;\na;b_c\n0,5;\n-2;1000\n",
+        b"My rows\n\na\tb_c\n0.5\tnan\n-2\t1000\n",
+        b"a, b_c,,\n 0.5, ,,\n-2 ,1000,,\n",
+        b"a,b_c\r0.5,\r-2,1000\r",
+        npy(np.array([[0.5, np.nan], [-2, 1000]], dtype=np.float32)),
+        npy(np.asfortranarray([[0.5, np.nan], [-2, 1000]]).astype(">f8")),
+    ],
+)
+def test_rows_as_people_save_them(content):
+    assert np.array_equal(read_rows(content, NAMES, {}), [[0.5, np.nan], [-2, 1000]], equal_nan=True)
+
+
+def test_categories_are_read_by_name():
+    rows = read_rows(b"a,b_c\nOslo,20.0\nNA,10\nRome,\n", NAMES, {0: ["NA", "Oslo"], 1: [10, 20]})
+    assert np.array_equal(rows, [[1, 1], [0, 0], [np.nan, np.nan]], equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b"a,x\n1,2\n", "lacks 1 of the model's columns in its header: b_c"),
+        (b"a,b_c,a\n1,2,3\n", "twice"),
+        (b"a,b_c\n", "no rows"),
+        (b"a,b_c\n1,2\n3\n", "line 3"),
+        (b"a,b_c\n1,5,2,5\n", "4 cells on line 2"),
+        (b"a,b_c\n1,secret\n", "line 2, under b_c"),
+        (b"a;b_c\n1,234;2\n", "line 2, under a"),
+        (b"a,b_c\n" + b"1,2\n" * 1_100_000, "limit of 1,000,000"),
+        (npy(np.zeros((2, 3))), "takes rows of 2 columns"),
+        (npy(np.zeros((2, 2)))[:-1], "cut"),
+        (npy(np.array([[None, "secret"]])), "not of numbers"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_rows_are_refused_by_place_and_never_by_value(content, said):
+    with pytest.raises(Unreadable, match=said) as refusal:
+        read_rows(content, NAMES, {})
+    assert "secret" not in str(refusal.value)

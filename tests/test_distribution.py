@@ -1,0 +1,96 @@
+"""The ways that users get the product, and the commands that the README gives them."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import site
+import subprocess
+import sys
+import venv
+
+import pytest
+import yaml
+
+from benchmarks.campaign import foreign
+from benchmarks.campaign.site import train
+from tests.gate.helpers import code_blocks
+from tests.support import BIN, FIXTURES, ROOT, program, run
+
+
+def test_the_readmes_commands_work_from_a_wheel_built_from_a_git_url(tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this is not a git checkout")
+    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    subprocess.run(
+        [*pip, "wheel", "--no-deps", "--no-build-isolation", f"git+{ROOT.as_uri()}", "-w", tmp_path],
+        check=True,
+    )
+    venv.create(tmp_path / "venv")
+    python = tmp_path / "venv/bin/python"
+    subprocess.run([*pip, "--python", python, "install", "--no-deps", *tmp_path.glob("*.whl")], check=True)
+    # The dependencies are borrowed. Their folder's own .pth files, and so the checkout, stay out of reach.
+    (next((tmp_path / "venv/lib").glob("*/site-packages")) / "borrowed.pth").write_text(
+        site.getsitepackages()[0]
+    )
+
+    booster = train("binary", 0)
+    booster.save_model(tmp_path / "model.txt")
+    (tmp_path / "their-export").mkdir()
+    (tmp_path / "their-export/model_trees.json").write_text(json.dumps(foreign.export(booster)))
+    (tmp_path / "walker.js").write_text(foreign.WALKER)
+    lines = [line for block in code_blocks(ROOT / "README.md", "sh") for line in block.splitlines()]
+    commands = [
+        shlex.split(line, comments=True) for line in lines if re.match("(colorpoly|audit) (?!serve)", line)
+    ]
+    assert len(commands) >= 6
+    for name, *arguments in commands:
+        done = subprocess.run(
+            [python.with_name(name), *arguments], cwd=tmp_path, capture_output=True, text=True
+        )
+        assert done.returncode == 0, (arguments, done.stdout, done.stderr)
+
+
+def test_every_package_is_listed_for_the_wheel():
+    listed = (ROOT / "pyproject.toml").read_text()
+    for path in (*ROOT.glob("audit/**/__init__.py"), *ROOT.glob("colorpoly/**/__init__.py")):
+        assert f'"{".".join(path.parent.relative_to(ROOT).parts)}"' in listed
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_actionlint_accepts_the_action_in_the_manuals_workflow(tmp_path):
+    (tmp_path / ".github/workflows").mkdir(parents=True)
+    (tmp_path / ".git").mkdir()
+    shutil.copy(ROOT / "action.yml", tmp_path)
+    workflow = re.sub(r"OWNER/colorpoly@\S+", "./", code_blocks(ROOT / "docs/ci.md", "yaml")[0])
+    (tmp_path / ".github/workflows/audit.yml").write_text(workflow)
+    done = subprocess.run([program("actionlint")], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_the_actions_step_gives_the_verdict_and_the_summary(tmp_path):
+    (tmp_path / "colorpoly").symlink_to(BIN.parent)
+    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]
+    environment = {
+        "RUNNER_TEMP": str(tmp_path),
+        "GITHUB_OUTPUT": "output",
+        "GITHUB_STEP_SUMMARY": "summary",
+        "FOLDER": str(FIXTURES / "models-js"),
+        "ARGS": "--select schema --require skew --html '$(a b).html'",
+    }
+    done = subprocess.run(
+        ["bash", "-e", "-c", step["run"]], cwd=tmp_path, env=os.environ | environment, capture_output=True
+    )
+    assert (done.returncode, (tmp_path / "output").read_text()) == (3, "verdict=incomplete\n")
+    assert "## INCOMPLETE" in (tmp_path / "summary").read_text()
+    assert (tmp_path / "$(a b).html").exists()
+
+
+def test_pre_commit_accepts_the_hook():
+    assert run("pre-commit", "validate-manifest", ROOT / ".pre-commit-hooks.yaml").returncode == 0
