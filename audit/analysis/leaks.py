@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit.analysis.grids import GRID_HEAD, GridMaker, Match
+from audit.analysis.leaked_rows import LeakEquation
 from audit.forest import Floats, Ints
 
 MAX_CANDIDATES = 20_000
 MAX_FRUITLESS_SEARCHES = 4
-ROUNDS = 6
+LARGEST_GRID_VALUE = 1e6
 
 LEAKED_ROWS = "rows leaked in"
 ALL_ROWS = "all rows were used"
@@ -64,60 +65,12 @@ class LeakFinder:
         off = {
             name: grid for name, grid in stored.items() if self._maker.match({name: grid}, fit) < Match.YES
         }
-        candidates = [np.setdiff1d(pool, fit) for pool in pools]
-        tried: list[Ints] = []
-        for pool in candidates:
-            if len(pool) > MAX_CANDIDATES or any(np.array_equal(pool, earlier) for earlier in tried):
-                continue
-            tried.append(pool)
-            systems = [_System(self._maker, name, grid, fit, pool) for name, grid in off.items()]
-            if not all(len(system.rows) and np.abs(system.stored).max() < 1e6 for system in systems):
-                continue
-            yield np.concatenate([system.best_single_row() for system in systems])
-            if thorough and self._searches_left > 0:
-                yield np.concatenate([system.solve() for system in systems])
-
-
-class _System:
-    """n (G - g) = sum of x_i times row i's effect, where x_i is 1 for a leaked row and 0 for the rest."""
-
-    def __init__(self, maker: GridMaker, name: str, stored: Floats, fit: Ints, pool: Ints) -> None:
-        self._maker, self._name, self._fit, self.stored = maker, name, fit, stored
-        counts = maker.counts_in(name)
-        self.rows, counted = pool[counts[pool]], fit[counts[fit]]
-        honest = maker.recompute(name, fit)
-        self._n, self._excess = honest.n_terms, honest.n_terms * (stored - honest.grid)
-        self._deltas = maker.deltas[self.rows].toarray()
-        self._centred = None
-        if GRID_HEAD[name] != "gender" and len(counted):
-            target = maker.targets[GRID_HEAD[name]]
-            self._centred = target[self.rows] - target[counted].mean()
-            self._deltas -= maker.deltas[counted].mean(axis=0)
-
-    def _effects(self, shift: float | Floats) -> Floats:
-        """(candidates, 512). Leaked rows move the target's mean, by `shift`."""
-        factors = 1.0 if self._centred is None else (self._centred - shift)[:, None]
-        return np.asarray(factors * self._deltas - self.stored)
-
-    def best_single_row(self) -> Ints:
-        shift = 0.0 if self._centred is None else self._centred / (self._n + 1)
-        return self.rows[[np.linalg.norm(self._effects(shift) - self._excess, axis=1).argmin()]]
-
-    def solve(self) -> Ints:
-        from scipy.optimize import nnls  # slow to import, and only a leak needs it
-
-        shift, leaked = 0.0, self.rows[:0]
-        for _ in range(ROUNDS):
-            try:
-                amounts, _ = nnls(self._effects(shift).T, self._excess, maxiter=5_000)
-            except RuntimeError:
-                break
-            leaked = self.rows[amounts > 0.5]
-            rebuilt = self._maker.match({self._name: self.stored}, np.concatenate([self._fit, leaked]))
-            if self._centred is None or rebuilt is Match.YES:
-                break
-            likely = amounts.clip(0, 1) * (amounts > 0.3)
-            shift, before = float(likely @ self._centred / (self._n + likely.sum())), shift
-            if shift == before:
-                break
-        return leaked
+        if any(np.abs(grid).max() > LARGEST_GRID_VALUE for grid in off.values()):
+            return
+        candidates = (np.setdiff1d(pool, fit) for pool in pools)
+        for pool in {pool.tobytes(): pool for pool in candidates if len(pool) <= MAX_CANDIDATES}.values():
+            equations = [LeakEquation(self._maker, name, grid, fit, pool) for name, grid in off.items()]
+            if all(len(equation.rows) for equation in equations):
+                yield np.concatenate([equation.best_single_row() for equation in equations])
+                if thorough and self._searches_left > 0:
+                    yield np.concatenate([equation.solve() for equation in equations])

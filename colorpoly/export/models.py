@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from colorpoly.errors import InputError
 from colorpoly.export.load import Model, check_head_names, check_text, model_text
 from colorpoly.release import ExportedHead, write_release
 
+CHILDREN_AT_ONCE = 2
 SECONDS_TO_START = 60
 SECONDS_PER_MEGABYTE = 5
 
@@ -23,13 +25,15 @@ def export_models(
     `LGBMRegressor` or `LGBMRanker`. Raises `InputError`, having written nothing, if one cannot be exported.
     """
     check_head_names(list(models))
-    heads = []
-    for name, model in models.items():
+
+    def export(name: str, model: Model) -> ExportedHead:
         try:
-            heads.append(export_head(name, model_text(model)))
+            return export_head(name, model_text(model))
         except InputError as error:
-            label = model if isinstance(model, str | Path) else name
-            raise InputError(f"{label}: {error}") from None
+            raise InputError(f"{model if isinstance(model, str | Path) else name}: {error}") from None
+
+    with ThreadPoolExecutor(CHILDREN_AT_ONCE) as pool:
+        heads = list(pool.map(export, models, models.values()))
     write_release(out, heads, force=force)
     return heads
 

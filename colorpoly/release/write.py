@@ -50,7 +50,10 @@ def write_release(
         new[MANIFEST] = render_manifest(entries, kept | hashes, record, versions)
         if kept | hashes != old["files"]:
             dropped.add(ATTESTATION)
-        change_folder(folder, _git_attributes(folder) | new, dropped)
+        try:
+            change_folder(folder, _git_attributes(folder) | new, dropped)
+        except OSError as error:
+            raise InputError(f"could not write the release in {folder}: {error.strerror}") from None
 
 
 def _previous_release(folder: Path, names: Collection[str], force: bool) -> Release | None:

@@ -9,7 +9,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import audit
@@ -17,15 +17,19 @@ from audit.analysis.whole_rows import whole_rows
 from audit.forest import BELOW_TINY, TINY
 from audit.read.booster import read_booster
 from benchmarks.campaign import foreign
+from benchmarks.campaign.booster_text import booster_text
 from benchmarks.campaign.models import TOWNS, draw_rows
 from benchmarks.campaign.site import Site, train
 from colorpoly.errors import InputError
 from colorpoly.export import export_models, name_heads
-from tests.gate.helpers import booster_text
 from tests.support import program, shared
 
 QUIET = {"verbose": -1, "num_threads": 1, "min_data_in_leaf": 5}
-OBJECTIVES = ["regression", "regression_l1", "huber", "fair", "quantile", "mape", "poisson", "gamma", "tweedie", "binary", "multiclass", "multiclassova", "cross_entropy", "cross_entropy_lambda", "lambdarank", "rank_xendcg", "custom"]
+OBJECTIVES = [
+    *("regression", "regression_l1", "huber", "fair", "quantile", "mape", "poisson", "gamma", "tweedie"),
+    *("binary", "multiclass", "multiclassova", "cross_entropy", "cross_entropy_lambda"),
+    *("lambdarank", "rank_xendcg", "custom"),
+]
 
 
 def in_node(folder, head, expression, data=None):
@@ -76,6 +80,7 @@ def train_small(objective, options, seed):
     parameters |= {"num_class": 3} if "multi" in objective else {}
     parameters |= {"bagging_fraction": 0.7, "bagging_freq": 1} if options["boosting"] == "rf" else {}
     parameters["linear_tree"] &= objective not in ("regression_l1", "quantile", "mape")
+    parameters["zero_as_missing"] &= not parameters["linear_tree"]
     if objective == "custom":
         parameters |= {"objective": lambda raw, _: (raw - labels, np.ones(300)), "boosting": "gbdt"}
     group = [30] * 10 if "rank" in objective else None
@@ -102,7 +107,11 @@ OPTIONS = st.fixed_dictionaries(
 
 
 @settings(
-    max_examples=int(os.environ.get("MODEL_ROUNDS", "2")), deadline=None, derandomize=True, database=None
+    max_examples=int(os.environ.get("MODEL_ROUNDS", "3")),
+    deadline=None,
+    derandomize=True,
+    database=None,
+    phases=[Phase.generate],
 )
 @given(st.lists(OPTIONS, min_size=len(OBJECTIVES), max_size=len(OBJECTIVES)), st.integers(0, 1000))
 def test_export_walker_and_gate_agree_over_lightgbms_parameters(tmp_path_factory, all_options, seed):
@@ -206,8 +215,9 @@ def test_category_names_are_left_out_when_their_columns_are_in_doubt(tmp_path):
 @pytest.mark.parametrize("row", ["Array(11).fill(0)", "Array(12)", "Array(12).fill('1')", "({x0: 1})"])
 def test_the_walker_throws_rather_than_guess(row):
     with Site("ours binary") as site:
-        attempt = f"(() => {{ try {{ TreeWalker.score(model, {row}); }} catch (error) {{ return error.name; }} }})()"
-        assert in_node(site.folder, "model", attempt) in ("RangeError", "TypeError")
+        attempt = f"TreeWalker.score(model, {row})"
+        with pytest.raises(AssertionError, match=r"expected 12 features|must be a number or null"):
+            in_node(site.folder, "model", attempt)
 
 
 def test_a_plain_walker_throws_on_the_extended_layout():

@@ -19,6 +19,10 @@ def snapshot(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def names_in(folder):
+    return [path.name for path in folder.iterdir()]
+
+
 def head(name, flavour="binary"):
     return replace(exported(flavour, 0), name=name)
 
@@ -40,7 +44,7 @@ def test_a_second_export_adds_and_replaces_heads_and_leaves_other_files(tmp_path
         snapshot(tmp_path / "out").items()
         >= {"index.html": b"mine", ".gitattributes": b"mine\n* -text\n"}.items()
     )
-    assert os.listdir(tmp_path) == ["out"]
+    assert names_in(tmp_path) == ["out"]
 
 
 def test_the_same_model_gives_the_same_bytes_however_it_was_saved(tmp_path):
@@ -86,7 +90,7 @@ def test_a_pickle_is_never_loaded(tmp_path, monkeypatch, name, protocol):
     (tmp_path / name).write_bytes(pickle.dumps(Trap(), protocol))
     with pytest.raises(InputError, match="save_model") as refusal:
         export_models({"m": name})
-    assert os.listdir() == [name]
+    assert names_in(tmp_path) == [name]
 
     (tmp_path / name).write_bytes(pickle.dumps(train("binary", 0)))
     exec(str(refusal.value).splitlines()[-1].strip(), {})
@@ -122,7 +126,7 @@ def test_a_kill_before_any_file_operation_leaves_one_whole_release(tmp_path):
         [sys.executable, "-c", KILLED_WRITER, tmp_path, str(steps)], input=pickle.dumps(new), check=True
     )
     states = [snapshot(tmp_path / f"{step}/out") for step in range(steps)]
-    assert os.listdir(tmp_path / f"{steps - 1}") == ["out"], "the last run must not have been killed"
+    assert names_in(tmp_path / f"{steps - 1}") == ["out"], "the last run must not have been killed"
     assert states[0] == before != states[-1]
     assert all(state in (before, states[-1]) for state in states)
 
@@ -139,6 +143,6 @@ def test_a_full_disk_leaves_the_previous_release(tmp_path, monkeypatch, can_swap
     monkeypatch.setattr(os, "fsync", fsync)
     if not can_swap:
         monkeypatch.setattr(swap, "_make_twin", lambda *_: False)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(InputError, match="No space"):
         write_release(tmp_path / "out", [head("a", "regression")])
     assert snapshot(tmp_path) == before

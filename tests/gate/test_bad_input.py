@@ -13,10 +13,11 @@ from audit.engines.worker import Worker
 from audit.errors import Unreadable
 from audit.read.booster import read_booster
 from audit.read.grids import read_grids_npz
+from benchmarks.campaign.booster_text import booster_text
 from benchmarks.campaign.site import Site, train
 from colorpoly.errors import InputError
 from colorpoly.export import export_models
-from tests.gate.helpers import booster_text, failures, foreign_folder, result
+from tests.gate.helpers import failures, foreign_folder, result
 
 TREES = [(0, 0.5, 1.0, 2.0)]
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"

@@ -17,8 +17,9 @@ from audit.forest import BELOW_TINY, TINY
 from audit.read.booster import read_booster
 from audit.read.tree_json import read_tree_json
 from benchmarks.campaign import foreign
+from benchmarks.campaign.booster_text import booster_text
 from benchmarks.campaign.kinds import planted
-from tests.gate.helpers import booster_forest, booster_text, foreign_folder, plain_forest, result, row_of
+from tests.gate.helpers import booster_forest, foreign_folder, plain_forest, result, row_of
 
 THRESHOLDS = [-1.5, BELOW_TINY, -TINY, 0.0, TINY, 1.0, math.nextafter(1, 2), 2.5]
 # One input from every stretch on which no split below can change its mind.

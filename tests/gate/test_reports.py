@@ -17,7 +17,8 @@ from audit.render.markdown import render_markdown
 from audit.render.sarif import render_sarif
 from audit.render.terminal import render_terminal
 from audit.results import Waiver
-from tests.gate.helpers import booster_text, foreign_folder
+from benchmarks.campaign.booster_text import booster_text
+from tests.gate.helpers import foreign_folder
 from tests.support import FIXTURES, ROOT, program, shared
 
 HOSTILE = "<img src=x onerror=alert(1)>[bold]`|[a](b)\x1b[2J\x07&]]>\u202e@everyone"
