@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from benchmarks.campaign import foreign
 
 BIN = Path(sys.executable).parent
 RUNS = 5
+SCORE_ALL = "rows.reduce((sum, row) => sum + TreeWalker.score(model, row), 0)"
 
 
 def seconds(work):
@@ -56,12 +58,9 @@ def walker_beside_plain_loop(release):
                 page.eval("(text) => void (model = JSON.parse(text))")(
                     (release / f"{head}_trees.json").read_text()
                 )
-            score_all = "rows.reduce((sum, row) => sum + TreeWalker.score(model, row), 0)"
-            mine, theirs = in_turn(lambda: ours.eval(score_all), lambda: plain.eval(score_all), runs=21)
-        per_row = 1000 / len(rows)
-        print(
-            f"walker, {head}: {mine * per_row:.3f} ms; plain loop {theirs * per_row:.3f} ms; {mine / theirs:.2f}x"
-        )
+            mine, theirs = in_turn(*(partial(page.eval, SCORE_ALL) for page in (ours, plain)), runs=21)
+        mine, theirs = (1000 * taken / len(rows) for taken in (mine, theirs))
+        print(f"walker, {head}: {mine:.3f} ms; plain loop {theirs:.3f} ms; {mine / theirs:.2f}x")
 
 
 def foreign_head(folder):

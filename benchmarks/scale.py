@@ -60,9 +60,8 @@ def sessions(folder):
         train = footprint(
             *COLORPOLY, "train", folder / "sessions.json", "--out", folder / "trained", "--trees", 5
         )
-        print(
-            f"{size:7,} {'sessions, 5 trees':20} train  {train}   audit {footprint(*AUDIT, 'check', folder / 'trained')}"
-        )
+        audit = footprint(*AUDIT, "check", folder / "trained")
+        print(f"{size:7,} {'sessions, 5 trees':20} train  {train}   audit {audit}")
 
 
 def folds(folder):

@@ -16,8 +16,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Models are millions of small objects with no cycles, which the collector would walk again and again.
     gc.set_threshold(500_000)
-    # The threads that feed the engines should not wait long for a turn.
-    sys.setswitchinterval(0.001)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="audit")

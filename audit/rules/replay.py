@@ -15,6 +15,7 @@ from audit.evidence.walker import WalkerFile
 from audit.forest import Bools, Floats
 from audit.read.verification import TOTALS, verification_rows
 from audit.results import Finding, Replayed, json_number
+from audit.rules.ahead import one_ahead
 from audit.rules.mismatch import MEND_WALKER, mismatch
 from audit.rules.page import must_be_exact, on_each_head
 from audit.rules.rule import Established, Observations
@@ -72,7 +73,7 @@ def leaves(evidence: Evidence) -> Observations:
         if head.export.n_trees != booster.n_trees:
             raise Missing(f"{head.name} has another number of trees than its booster; see parity.")
         n_rows, reached, reachable = 0, [], []
-        for probes in probe_batches(booster, exact_everywhere=must_be_exact(head, walker)):
+        for probes in one_ahead(probe_batches(booster, exact_everywhere=must_be_exact(head, walker))):
             pending = head.booster.oracle.start_tree_by_tree(probes.edits)
             actual, expected = model.tree_by_tree(probes.edits), pending.result()
             n_rows += len(expected)
