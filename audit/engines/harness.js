@@ -10,6 +10,8 @@
   let input, output;
 
   globalThis.window = globalThis.self = globalThis;
+  // The DOM has a TreeWalker of its own, which a walker that defines itself only "if absent" never replaces.
+  globalThis.TreeWalker = function TreeWalker() {};
   globalThis.fetch = async (url) => {
     const text = texts.get(String(url).split("?")[0].split("/").pop());
     return { ok: text !== undefined, status: text ? 200 : 404, text: async () => text, json: async () => parse(text) };

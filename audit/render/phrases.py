@@ -70,6 +70,14 @@ def gaps(report: Report) -> dict[str, list[str]]:
     return rules_by_reason
 
 
+def skips(report: Report) -> dict[tuple[Status, str], list[str]]:
+    """The rules that were not meant to run, by status and reason."""
+    rules: dict[tuple[Status, str], list[str]] = {}
+    for result in filter(is_skipped, report.results):
+        rules.setdefault((result.status, " ".join(result.lacking)), []).append(result.rule)
+    return rules
+
+
 def waiver_line(waiver: Waiver) -> str:
     return printable(f"{waiver.rule}{f' for {waiver.file}' if waiver.file else ''}: {waiver.reason}")
 

@@ -102,16 +102,14 @@ def leaves(evidence: Evidence) -> Observations:
 def _confirm(head: Head, walker: WalkerFile, probes: Probes, suspects: Bools) -> tuple[Finding, float] | None:
     with walker.page() as page:
         model, done = page.add(head.trees.text, head.export), 0
-        for tree, block in probes.edits.dense(head.export.n_features):
-            rows = block[suspects[done : done + len(block)]]
-            done += len(block)
-            if len(rows):
-                expected, answers = head.booster.oracle.raw_scores(rows), model.answers(rows)
-                if finding := mismatch(head, walker, rows, expected, answers):
-                    message = (
-                        f"{finding.message}\nThe rows were made for tree {tree}; later trees were not tried."
-                    )
-                    return replace(finding, message=message), walk.max_delta(expected, answers.scores)
+        for tree, rows in probes.edits.dense(head.export.n_features):
+            done += len(rows)
+            if not suspects[done - len(rows) : done].any():
+                continue
+            expected, answers = head.booster.oracle.raw_scores(rows), model.answers(rows)
+            if finding := mismatch(head, walker, rows, expected, answers):
+                message = f"{finding.message}\nThe rows were made for tree {tree}; replay stopped there."
+                return replace(finding, message=message), walk.max_delta(expected, answers.scores)
     return None
 
 

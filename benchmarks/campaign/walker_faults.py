@@ -34,6 +34,7 @@ WALKER_FAULTS = [
     in_walker("the sum never reset", START, "", "window.", "let sum = 0; window."),
     in_walker("the caller's row changed", RETURN, f"x.length = 0; {RETURN}"),
     in_walker("a loop that never ends", EACH_TREE, "for (let t = 0, tree = model.trees[0]; t < 1; ) {"),
+    in_walker("it yields to the DOM's own TreeWalker", "window.TreeWalker =", "window.TreeWalker ??="),
     in_walker("a syntax error from a bad merge", START, f"<<<<<<< HEAD\n{START}"),
     in_walker("the sigmoid's sign wrong", SIGMOID, "1 / (1 + Math.exp(x))", bases=("foreign binary",)),
     in_walker(
