@@ -8,10 +8,8 @@ from pathlib import Path
 from audit import exhibits, verdict
 from audit.errors import UsageError
 from audit.evidence import Evidence
-from audit.evidence.attestation import attested_rules, render_attestation
-from audit.evidence.folder import ATTESTATION
-from audit.evidence.loaded import Lacking
-from audit.results import Replayed, Report, Result, Table
+from audit.evidence.attestation import attested_rules, write_attestation
+from audit.results import Replayed, Report, Table
 from audit.rules import RULES, rules_named
 from audit.rules.rule import Observation, Rule, each
 from audit.settings import Settings, load_settings, suggestion
@@ -62,13 +60,13 @@ def check(
         | {key: {head: Path(file) for head, file in (given or {}).items()} for key, given in by_head.items()}
         | {key: Path(file) for key, file in files.items() if file is not None},
     )
-    with Evidence(Path(folder), settings) as evidence:
+    with Evidence(Path(folder), settings, attesting=attest) as evidence:
         if any(rule.runs_walker for rule in _selected(RULES, settings)):
             evidence.warm_up()
         evidence.heads  # noqa: B018 (raises if there are none)
         report = _examine(evidence, RULES, Path(folder), invocation, settings_file)
         if attest:
-            _attest(evidence, report.results)
+            write_attestation(evidence, report.results)
     return report
 
 
@@ -153,23 +151,3 @@ def _run(rules: list[Rule], evidence: Evidence, invocation: Invocation) -> dict[
     finally:
         lane.shutdown(wait=False, cancel_futures=True)
     return observed
-
-
-def _attest(evidence: Evidence, results: list[Result]) -> None:
-    if evidence.settings.boosters:
-        raise UsageError("--attest vouches for the release's own boosters, so it cannot go with --booster")
-    passed = {
-        result.rule: " ".join(result.established) + " It gave a warning." * (result.status == "warn")
-        for result in results
-        if result.rule.startswith(("leakage.", "provenance.")) and result.status in ("pass", "warn")
-    }
-    try:
-        evidence.training.record, evidence.training.sessions, evidence.training.folds  # noqa: B018
-        content = render_attestation(evidence, passed)
-    except Lacking as reason:
-        if any(result.status == "fail" for result in results):
-            return
-        raise UsageError(f"there is nothing to attest. {reason}") from None
-    path = evidence.folder.path / ATTESTATION
-    path.unlink(missing_ok=True)
-    path.write_bytes(content)

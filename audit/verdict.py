@@ -1,10 +1,12 @@
 """From what the rules observed to their results, the verdict and its scope."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
 from audit.errors import UsageError
+from audit.evidence.attestation import Attested
 from audit.evidence.loaded import Damaged, Lacking, MissingPrivate, Unclaimed
 from audit.results import Finding, Result, Status, Verdict, Waiver
 from audit.rules import RULES, by_family, rules_named
@@ -24,7 +26,7 @@ ALWAYS_IN_SCOPE_LINE = ("export", "leakage")
 
 
 def judge(
-    observed: dict[Rule, list[Observation] | None], waivers: Sequence[Waiver], attested: dict[str, str] | None
+    observed: dict[Rule, list[Observation] | None], waivers: Sequence[Waiver], attested: Attested | None
 ) -> list[Result]:
     """A rule with None for its observations was deselected."""
     reported: list[Finding] = []
@@ -43,8 +45,10 @@ def _result(
     observations: list[Observation],
     reported: list[Finding],
     waivers: Sequence[Waiver],
-    attested: dict[str, str] | None,
+    attested: Attested | None,
 ) -> Result:
+    vouched = _vouched_for(observations, (attested or {}).get(rule.name))
+    observations = vouched or observations
     findings, gaps = [], []
     for observation in observations:
         if isinstance(observation, Finding):
@@ -64,15 +68,13 @@ def _result(
     status: Status
     if any(not finding.warning for finding in standing):
         status = "fail"
-    elif gaps and all(isinstance(gap, MissingPrivate) for gap in gaps) and rule.name in (attested or {}):
-        status, established, lacking = "attested", [(attested or {})[rule.name]], []
     elif gaps or blocked:
         status = "not_run"
         lacking += [VOID] * (attested is None and any(isinstance(gap, MissingPrivate) for gap in gaps))
     elif findings:
         status = "warn" if len(standing) == len(findings) else "waived"
     elif established:
-        status = "pass"
+        status = "attested" if vouched else "pass"
     else:
         status, lacking = (
             "not_applicable",
@@ -81,6 +83,17 @@ def _result(
     return Result(
         rule.name, status, rule.title, rule.claim, findings, established, list(dict.fromkeys(lacking))
     )
+
+
+def _vouched_for(observations: list[Observation], entry: dict[str, Any] | None) -> list[Observation]:
+    """What the rule observed when it was attested, if personal data is all that it lacks now."""
+    gaps = [seen for seen in observations if isinstance(seen, Lacking)]
+    if not (entry and gaps and all(isinstance(gap, MissingPrivate) for gap in gaps)):
+        return []
+    message = "This rule had a finding when it was attested. Run the gate where the data is to see it."
+    then = [Finding(message, finding["file"], warning=finding["warning"]) for finding in entry["findings"]]
+    now = [seen for seen in observations if isinstance(seen, Finding)]
+    return [Established(entry["established"]), *then, *now]
 
 
 def _covers(waiver: Waiver, rule: str, finding: Finding) -> bool:

@@ -31,6 +31,8 @@ def whole_rows(forest: Forest, *, exact_everywhere: bool) -> Floats:
     rows[:, categorical] = rows[:, categorical].clip(-CATEGORY_LIMIT, CATEGORY_LIMIT - 1)
     if not exact_everywhere:
         rows[excused_cells(forest, rows)] = 0
+        # An honest walker may refuse infinities; parity covers them.
+        rows = rows.clip(-1e300, 1e300)
     return rows
 
 

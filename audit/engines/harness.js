@@ -9,12 +9,16 @@
   const { parse, stringify } = JSON;
   let input, output;
 
-  globalThis.window = globalThis.self = globalThis;
-  // The DOM has a TreeWalker of its own, which a walker that defines itself only "if absent" never replaces.
-  globalThis.TreeWalker = function TreeWalker() {};
+  // A walker may wrap the name that it is given in a path, a suffix or a query.
   globalThis.fetch = async (url) => {
-    const text = texts.get(String(url).split("?")[0].split("/").pop());
-    return { ok: text !== undefined, status: text ? 200 : 404, text: async () => text, json: async () => parse(text) };
+    const text = [...texts].find(([key]) => String(url).includes(key))?.[1];
+    return {
+      ok: text !== undefined,
+      status: text ? 200 : 404,
+      headers: { get: (name) => (/^content-type$/i.test(name) ? "application/json" : null) },
+      text: async () => text,
+      json: async () => parse(text),
+    };
   };
 
   const FORMS = {

@@ -11,7 +11,7 @@ from py_mini_racer import JSEvalException, MiniRacer
 from audit.engines.worker import serve
 from audit.forest import Floats
 
-HARNESS = (files("audit.engines") / "harness.js").read_text(encoding="utf-8")
+HARNESS = "".join((files("audit.engines") / name).read_text("utf-8") for name in ("browser.js", "harness.js"))
 
 
 class V8Host:

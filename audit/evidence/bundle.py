@@ -23,10 +23,10 @@ T = TypeVar("T")
 
 
 class Evidence:
-    def __init__(self, path: Path | None, settings: Settings) -> None:
+    def __init__(self, path: Path | None, settings: Settings, *, attesting: bool = False) -> None:
         """With no path there is only a folds file to examine."""
         _refuse_absent_files(settings)
-        self.settings = settings
+        self.settings, self.attesting = settings, attesting
         self._folder = Folder(path) if path else None
         self.training = Training(self._folder, settings.sessions, settings.folds)
         self._given: dict[Path, Source] = {}

@@ -70,8 +70,12 @@ class Head:
     def _read_rows(self, path: Path | None, flag: str) -> Floats:
         if path is None:
             raise Unclaimed(f"No {flag} were given.")
+        booster = self.booster.model
+        unplaced = booster.pandas_categories and not self.category_names
         try:
-            return read_rows(read_bytes(path), self.booster.model.forest.feature_names, self.category_names)
+            return read_rows(
+                read_bytes(path), booster.forest.feature_names, None if unplaced else self.category_names
+            )
         except Unreadable as error:
             # The user's rows are not part of the release, so this is no verdict on it.
             raise UsageError(f"{flag}: {path} {error}") from None

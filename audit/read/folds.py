@@ -20,6 +20,7 @@ class Fold:
     trained: Ints | None
     grids: dict[str, Floats]
     parent: str | None
+    keys: tuple[str, ...]
 
 
 def read_folds(document: dict[str, Any]) -> dict[str, Fold]:
@@ -35,6 +36,7 @@ def read_folds(document: dict[str, Any]) -> dict[str, Fold]:
             trained=_positions(entry["trained"]) if "trained" in entry else None,
             grids={grid: doubles(values) for grid, values in entry.get("grids", {}).items()},
             parent=entry.get("parent"),
+            keys=tuple(entry),
         )
         if not len(folds[name].fit):
             raise Unreadable(f"has no fit rows in {name}")

@@ -5,6 +5,8 @@ import io
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
+from unicodedata import normalize
 
 import numpy as np
 
@@ -20,13 +22,18 @@ NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.ASCI
 MAX_LINES_ABOVE_HEADER = 20
 
 
-def read_rows(content: bytes, names: Sequence[str], categories: dict[int, list[object]]) -> Floats:
+def read_rows(content: bytes, names: Sequence[str], categories: dict[int, list[object]] | None) -> Floats:
+    """`categories` is None if the model has category names, but it is not known for which columns."""
     refuse_placeholder(content)
-    rows = (
-        read_npy(content)
-        if content.startswith(b"\x93NUMPY")
-        else _read_csv(decode(content), names, categories)
-    )
+    if content.startswith(b"\x93NUMPY"):
+        rows = read_npy(content)
+    elif categories is None:
+        raise Unreadable(
+            "is CSV, whose cells could be category names or codes: the model has pandas categories, and "
+            "the export does not name them. Pass a .npy of codes"
+        )
+    else:
+        rows = _read_csv(decode(content), names, categories)
     if rows.size == 0:
         raise Unreadable("has no rows")
     if rows.ndim != 2 or rows.shape[1] != len(names):
@@ -42,34 +49,32 @@ def _refuse_too_many(count: int) -> None:
 
 def _read_csv(text: str, names: Sequence[str], categories: dict[int, list[object]]) -> Floats:
     _refuse_too_many(text.count("\n") - MAX_LINES_ABOVE_HEADER)
+    codes = {column: _Codes(listed) for column, listed in categories.items() if column < len(names)}
+    rows = []
     try:
         delimiter, header_line, header = _find_header(text, names)
         positions = [header.index(name) for name in names]
-        codes = {
-            column: {str(name): code for code, name in enumerate(listed)}
-            for column, listed in categories.items()
-        }
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
-        rows = []
-        for cells in reader:
+        readers = [codes.get(column) or partial(_number, delimiter=delimiter) for column in range(len(names))]
+        lines = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+        for cells in lines:
             # A row of empty cells is a row of missing values; only a line with nothing on it is skipped.
-            if reader.line_num <= header_line or not (
-                len(cells) > 1 or "".join(cells).strip() or cells == [""]
-            ):
+            is_blank = not cells or (len(cells) == 1 and cells[0].isspace())
+            if lines.line_num <= header_line or is_blank:
                 continue
+            line = f"on line {lines.line_num}"
             if len(cells) < len(header) or any(cell.strip() for cell in cells[len(header) :]):
-                raise Unreadable(
-                    f"has {len(cells):,} cells on line {reader.line_num}, under {len(header):,} headings"
-                )
-            row = [_cell(cells[at], codes.get(column), delimiter) for column, at in enumerate(positions)]
+                raise Unreadable(f"has {len(cells):,} cells {line}, under {len(header):,} headings")
+            row = [read(cells[at]) for read, at in zip(readers, positions, strict=True)]
             if None in row:
                 raise Unreadable(
-                    f"has something other than a plain number on line {reader.line_num}, "
-                    f"under {names[row.index(None)]}"
+                    f"has something other than a plain number {line}, under {names[row.index(None)]}"
                 )
             rows.append(np.array(row, dtype=np.float64))
     except csv.Error as error:
         raise Unreadable(f"is not well-formed CSV: {error}") from None
+    for column, reader in codes.items():
+        if reader.unseen and not reader.seen:
+            raise Unreadable(f"has none of the model's category names under {names[column]}")
     return np.array(rows, dtype=np.float64)
 
 
@@ -96,9 +101,7 @@ def _find_header(text: str, names: Sequence[str]) -> tuple[str, int, list[str]]:
     raise Unreadable(f"lacks {len(fewest_absent):,} of the model's columns in its header: {listed}")
 
 
-def _cell(text: str, codes: dict[str, int] | None, delimiter: str) -> float | None:
-    if codes is not None:
-        return _category_code(text, codes)
+def _number(text: str, delimiter: str) -> float | None:
     word = text.strip().lower()
     if word in MISSING:
         return math.nan
@@ -108,9 +111,17 @@ def _cell(text: str, codes: dict[str, int] | None, delimiter: str) -> float | No
     return float(word) if NUMBER.fullmatch(word) else TRUTHS.get(word)
 
 
-def _category_code(text: str, codes: dict[str, int]) -> float:
-    """As in a DataFrame, the cell is the category's name, and an unseen one is missing."""
-    name = text.strip()
-    # pandas writes whole numbers as 3.0 in a column that has gaps.
-    spellings = (text, name, name.removesuffix(".0"), f"{name}.0")
-    return next((codes[spelling] for spelling in spellings if spelling in codes), math.nan)
+class _Codes:
+    """Reads a column of category names. As in a DataFrame, an unseen one is missing."""
+
+    def __init__(self, names: list[object]) -> None:
+        self._codes = {normalize("NFC", n) if isinstance(n, str) else n: code for code, n in enumerate(names)}
+        self.seen = self.unseen = False
+
+    def __call__(self, text: str) -> float:
+        for spelling in (normalize("NFC", text), normalize("NFC", text.strip()), _number(text, ";")):
+            if spelling in self._codes:
+                self.seen = True
+                return self._codes[spelling]
+        self.unseen |= text.strip().lower() not in MISSING
+        return math.nan

@@ -19,6 +19,8 @@ from audit.rules.wording import score
 
 # V8's exp and C's differ in their last bits, so only raw scores can be exact.
 LINK_TOLERANCE = 1e-12
+# Others often clamp the sigmoid at 20, where it is 2e-9 from its limit.
+FOREIGN_LINK_TOLERANCE = 1e-8
 RAW_SCORES = np.concatenate([np.linspace(-40, 40, 321), [-800.0, 800.0]])[:, None]
 EVERY_NTH_ROW = 10
 OTHER_FORMS = {"nulls": "null for NaN", "typed": "a Float64Array", "named": "a row keyed by name"}
@@ -35,9 +37,13 @@ class Trial(NamedTuple):
 def interface(evidence: Evidence) -> Observations:
     """The walker's other functions agree with its score and with LightGBM.
 
-    sigmoid and predict must match LightGBM's link within 1e-12, and a model that came through load must score
-    as the file does. Another exporter's walker is held to those that it has. colorpoly's must have them all,
-    take null, typed arrays and rows keyed by name, and throw on a row of the wrong length.
+    sigmoid and predict must match LightGBM's link, and a model that came through load must score as the file
+    does. colorpoly's walker must also take null, typed arrays and rows keyed by name, and throw on a row of
+    the wrong length.
+
+    Another exporter's walker is tried on the functions that it has, and a wrong number fails. If one throws,
+    or answers in some other form, that is a warning: it may be broken, or need more of a browser than the
+    gate has.
     """
 
     def check(head: Head, walker: WalkerFile, model: PageModel) -> Observations:
@@ -51,36 +57,45 @@ def interface(evidence: Evidence) -> Observations:
             raise Missing(f"The scores of {head.name} are at fault already; see parity and replay.whole.")
         tried = []
         for trial in _trials(head, walker, model, rows, raw):
-            if finding := _judge(trial, head, walker):
-                yield finding
+            finding = _judge(trial, head, walker)
+            if finding is None:
+                tried.append(trial.what)
+                continue
+            yield finding
+            if not finding.warning:
                 return
-            tried.append(trial.what)
         if walker.ours and not _throws(model.answers(rows[:1], form="short")):
             yield Finding(
                 "It does not throw on a row that is one value short.", walker.source.name, fix=MEND_WALKER
             )
         if not tried:
-            raise Unclaimed("The walker has only score, or nothing else that runs outside a browser.")
+            raise Unclaimed("The walker has no other function to try.")
         yield Established(f"{head.name}: {', '.join(tried)}.")
 
     return on_each_head(evidence, check)
 
 
 def _trials(head: Head, walker: WalkerFile, model: PageModel, rows: Floats, raw: Floats) -> Iterator[Trial]:
-    if walker.ours or ("sigmoid" in model.page.methods() and head.export.link.name == "sigmoid"):
+    methods = ("sigmoid", "predict", "load") if walker.ours else model.page.methods()
+    tolerance = LINK_TOLERANCE if walker.ours else FOREIGN_LINK_TOLERANCE
+    if "sigmoid" in methods and (walker.ours or head.export.link.name == "sigmoid"):
         answers = Answers(model.page.sigmoid(RAW_SCORES)[:, None], None, 0)
-        yield Trial("sigmoid", RAW_SCORES, np.exp(-np.logaddexp(0, -RAW_SCORES)), answers, LINK_TOLERANCE)
-    answers = model.answers(rows, "predict")
-    if walker.ours or not answers.problem:
-        yield Trial("predict", rows, head.booster.oracle.predictions(rows), answers, LINK_TOLERANCE)
+        yield Trial("sigmoid", RAW_SCORES, np.exp(-np.logaddexp(0, -RAW_SCORES)), answers, tolerance)
+    if "predict" in methods:
+        expected, answers = head.booster.oracle.predictions(rows), model.answers(rows, "predict")
+        other_meanings = {"the raw score": raw, "a class label": expected.round()}
+        for meaning, values in other_meanings.items() if head.export.link.name == "sigmoid" else ():
+            if np.array_equal(answers.scores, values) and not np.array_equal(expected, values):
+                answers = Answers(answers.scores, (0, f"gives {meaning}, not a probability"), 0)
+        yield Trial("predict", rows, expected, answers, tolerance)
     for form, what in OTHER_FORMS.items() if walker.ours else ():
         if form != "named" or len(set(head.export.feature_names)) == rows.shape[1]:
             yield Trial(what, rows, raw, model.answers(rows, form=form))
-    problem = model.load_through_walker()
-    if problem is None:
-        yield Trial("load", rows, raw, model.answers(rows))
-    elif walker.ours:
-        yield Trial("load", rows, raw, Answers(np.full_like(raw, np.nan), (0, problem), 0))
+    if "load" in methods:
+        problem = model.load_through_walker()
+        yield Trial(
+            "load", rows, raw, Answers(raw * np.nan, (0, problem), 0) if problem else model.answers(rows)
+        )
 
 
 def _judge(trial: Trial, head: Head, walker: WalkerFile) -> Finding | None:
@@ -92,6 +107,11 @@ def _judge(trial: Trial, head: Head, walker: WalkerFile) -> Finding | None:
         return None
     right, given = expected[at], answers.scores[at]
     outcome = answers.problem[1] if answers.problem else f"gives {score(given)} instead of {score(right)}"
+    if answers.problem and not walker.ours:
+        message = f"Its {what} was not checked: in the gate, on {head.name}, the walker {outcome}."
+        return Finding(
+            message, walker.source.name, fix="If your page calls it, try it in a browser.", warning=True
+        )
     return Finding(
         f"Trying {what} on {head.name}, the walker {outcome}.",
         walker.source.name,

@@ -1,3 +1,5 @@
+import difflib
+
 import numpy as np
 
 from audit.evidence import Evidence
@@ -44,6 +46,13 @@ def holdout(evidence: Evidence) -> Observations:
     """
     folds = evidence.training.folds
     staged = [fold for fold in folds.values() if fold.parent is not None or fold.trained is not None]
+    keys = {key for fold in folds.values() for key in fold.keys}
+    for meant in sorted({"parent", "trained"} - keys):
+        for key in difflib.get_close_matches(meant, keys, n=1, cutoff=0.7):
+            message = f"The key {key} means nothing to the gate, so no hold-out was checked through it."
+            yield Finding(
+                message, evidence.training.folds_source.name, fix=f"Did you mean {meant}?", warning=True
+            )
     if not staged:
         raise Unclaimed("The folds file has no stages: no fold has a parent or trained rows.")
     leaky = {}

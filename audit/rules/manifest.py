@@ -32,7 +32,9 @@ def hashes(evidence: Evidence) -> Observations:
             source = given.get(name, source)
             if not source.exists:
                 raise Missing(f"{name} is not here. Audit the release with its evidence/ folder.")
-        if source.sha256 == listed[name]:
+        # A booster given on the command line counts by its text, however it was saved.
+        digest = source.sha256 if source.name == name else hashlib.sha256(source.text.encode()).hexdigest()
+        if digest == listed[name]:
             matching.append(name)
         elif hashlib.sha256(source.content.replace(b"\r\n", b"\n")).hexdigest() == listed[name]:
             fix = "Commit the release's .gitattributes, and check the files out again."

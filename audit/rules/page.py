@@ -25,9 +25,10 @@ def on_each_head(evidence: Evidence, check: HeadCheck, heads: list[Head] | None 
     for observation in each(evidence.walkers, on_page):
         if isinstance(observation, Finding):
             # One fault in a walker shows on every head.
-            if (observation.file, observation.warning) in blamed:
+            fault = observation.file, observation.warning and observation.message.partition(":")[0]
+            if fault in blamed:
                 continue
-            blamed.add((observation.file, observation.warning))
+            blamed.add(fault)
         yield observation
 
 

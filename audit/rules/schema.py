@@ -1,5 +1,5 @@
 from audit.evidence import Evidence
-from audit.evidence.folder import GRIDS_JSON, SCHEMAS
+from audit.evidence.folder import ATTESTATION, GRIDS_JSON, SCHEMAS
 from audit.evidence.source import Source
 from audit.rules.rule import Established, Observations, each
 
@@ -34,5 +34,6 @@ def valid(evidence: Evidence) -> Observations:
 
 def _json_files(evidence: Evidence) -> list[Source]:
     folder = evidence.folder
-    others = [folder.file(name) for name in SCHEMAS if folder.is_ours or name == GRIDS_JSON]
+    names = [name for name in SCHEMAS if not (name == ATTESTATION and evidence.attesting)]
+    others = [folder.file(name) for name in names if folder.is_ours or name == GRIDS_JSON]
     return [source for source in (*(head.trees for head in evidence.heads), *others) if source.exists]

@@ -1,11 +1,14 @@
 """Which column each of a DataFrame's category lists belongs to. The model file does not say outright."""
 
-import math
 import re
 from typing import Any
 
 UNMATCHED = (
     "the model does not show which columns its pandas categories belong to, "
+    "so the page must pass category codes rather than names"
+)
+UNWRITABLE = (
+    "some pandas categories mix text with numbers or are too large for JavaScript, "
     "so the page must pass category codes rather than names"
 )
 
@@ -29,10 +32,12 @@ def category_names(
     by_column = dict(zip(columns, lists, strict=True))
     if any(code >= len(by_column[column]) for column, code in highest_code.items()):
         return {}, [UNMATCHED]
-    if not all(_fits_json(name) for names in lists for name in names):
-        return {}, ["some pandas categories cannot be written as JSON, so the page must pass category codes"]
+    if not all(map(_fit_javascript, lists)):
+        return {}, [UNWRITABLE]
     return {str(column): names for column, names in by_column.items()}, []
 
 
-def _fits_json(name: Any) -> bool:
-    return isinstance(name, str) or (isinstance(name, int | float) and math.isfinite(name))
+def _fit_javascript(names: list[Any]) -> bool:
+    """All text, or all numbers that a double holds exactly."""
+    is_text = all(isinstance(name, str) for name in names)
+    return is_text or all(isinstance(name, int | float) and abs(name) <= 2**53 for name in names)

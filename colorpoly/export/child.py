@@ -1,6 +1,7 @@
 """Booster text on standard input; a line of summary, then the tree JSON, on standard output."""
 
 import json
+import json.scanner
 import os
 import re
 import sys
@@ -13,6 +14,8 @@ from colorpoly.export.categories import category_names
 from colorpoly.export.flatten import flatten_forest
 from colorpoly.export.layout import lay_out
 from colorpoly.export.load import header_of
+
+MANY_LEAVES = 1000
 
 
 def convert(text: str) -> bytes:
@@ -40,11 +43,21 @@ def _dump_model(text: str, n_names: int) -> dict[str, Any]:
     harmless = " ".join(f"f{column}" for column in range(n_names))
     text = re.sub(r"(?m)^feature_names=.*", f"feature_names={harmless}", text, count=1)
     try:
-        return lightgbm.Booster(model_str=text).dump_model()
+        booster = lightgbm.Booster(model_str=text)
+        if any(int(count) > MANY_LEAVES for count in re.findall(r"\nnum_leaves=(\d{1,9})", text)):
+            _use_the_slow_json_reader()
+        return booster.dump_model()
     except RecursionError:
-        raise InputError("a tree is too deep for this Python's JSON reader") from None
+        raise InputError("a tree is too deep to export") from None
     except (lightgbm.basic.LightGBMError, ValueError) as error:
         raise InputError(f"LightGBM cannot read it: {' '.join(str(error).split())}") from None
+
+
+def _use_the_slow_json_reader() -> None:
+    """From Python 3.12, the quick one has a fixed limit on depth."""
+    decoder: Any = json.JSONDecoder()
+    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    json.loads = decoder.decode
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ from benchmarks.campaign.models import TOWNS, draw_rows
 from benchmarks.campaign.site import Site, train
 from colorpoly.errors import InputError
 from colorpoly.export import export_models, name_heads
+from colorpoly.export.categories import category_names
 from tests.support import program, shared
 
 QUIET = {"verbose": -1, "num_threads": 1, "min_data_in_leaf": 5}
@@ -236,3 +237,10 @@ def test_the_walker_can_be_imported(package_type):
             [program("node"), "--input-type=module", "-e", script], cwd=site.folder, capture_output=True
         )
     assert done.stdout == b"0.5\n"
+
+
+@pytest.mark.parametrize("names", [[2**60, 2**60 + 1, 2**60 + 2], ["x", 3, 0]])
+def test_category_names_that_javascript_would_confuse_are_left_out(names):
+    header = {"feature_infos": "-1:0:1:2"}
+    assert category_names("", header, [["a", "b", "c"]]) == ({"0": ["a", "b", "c"]}, [])
+    assert category_names("", header, [names])[0] == {}

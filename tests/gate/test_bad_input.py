@@ -159,3 +159,10 @@ def test_an_archive_is_refused_before_it_is_unpacked():
         archive.writestr("girly_grid.npy", bytes(20 * 2**20))
     with pytest.raises(Unreadable, match="limit of 16 MiB"):
         read_grids_npz(bomb.getvalue())
+
+
+def test_a_booster_given_for_an_undeployed_one_counts_by_its_text():
+    with Site("ours binary") as site:
+        (site.root / "m.txt").write_bytes(site.booster.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+        site.booster.unlink()
+        assert site.audit(boosters={"model": site.root / "m.txt"}, select=["manifest"]).verdict == "pass"

@@ -131,3 +131,10 @@ def test_the_manuals_loop_writes_a_folds_file_that_passes(tmp_path, monkeypatch)
         }
         exec(code_blocks(ROOT / "docs/leakage.md", "python")[0], names)
     assert audit.check_folds("folds.json", FIXTURES / "sessions.json").verdict == "pass"
+
+
+def test_a_misspelt_parent_key_is_not_passed_in_silence():
+    with Site("folds") as site:
+        site.folds[1]["parent_fold"] = "fold-1"
+        (warning,) = result(site.audit(), "leakage.holdout").findings
+    assert warning.fix == "Did you mean parent?"

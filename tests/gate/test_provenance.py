@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 
 import lightgbm
 import numpy as np
@@ -104,7 +105,7 @@ def test_the_gates_metrics_are_scikit_learns_ties_included():
 def test_without_the_data_it_is_incomplete_until_attested(site):
     assert site.audit(select=PRIVATE, attest=True).verdict == "pass"
     attestation = site.folder / "evidence/attestation.json"
-    assert "[" not in attestation.read_text()
+    assert not re.search(r"\[\s*\d", attestation.read_text())
     remove_personal_data(site)
     report = site.audit(select=PRIVATE, require=["leakage"])
     assert (report.verdict, report.scope) == ("pass", "export not examined; leakage and provenance attested")
@@ -140,6 +141,28 @@ def test_only_rules_that_passed_on_the_named_folds_are_attested(site):
     assert site.audit(select=["leakage"], attest=True).verdict == "pass"
     remove_personal_data(site)
     assert site.audit(select=["leakage"]).verdict == "incomplete"
+
+
+def test_a_waived_rule_is_attested_as_waived_and_names_no_row(site, monkeypatch):
+    monkeypatch.chdir(site.root)
+    edit_folds(site, lambda folds: folds[1]["scored"].append(folds[1]["fit"][0]))
+    settings = site.root / "pyproject.toml"
+    settings.write_text("[tool.colorpoly.audit]\nwaivers = [{rule = 'leakage.overlap', reason = 'known'}]")
+    assert site.audit(select=["leakage.overlap"], attest=True).verdict == "pass"
+    assert "both in fit" not in (site.folder / "evidence/attestation.json").read_text()
+    remove_personal_data(site)
+    assert result(site.audit(select=["leakage.overlap"]), "leakage.overlap").status == "waived"
+    settings.unlink()
+    assert site.audit(select=["leakage.overlap"]).verdict == "fail"
+
+
+def test_attesting_again_replaces_a_damaged_record_and_adds_to_a_sound_one(site):
+    (site.folder / "evidence/attestation.json").write_text("<<<<<<< HEAD")
+    assert site.audit(select=["schema", "leakage.overlap"], attest=True).verdict == "pass"
+    site.audit(select=["leakage.holdout"], attest=True)
+    with pytest.raises(UsageError, match="nothing to attest"):
+        site.audit(select=["schema"], attest=True)
+    assert list(site.read("evidence/attestation.json")["rules"]) == ["leakage.holdout", "leakage.overlap"]
 
 
 def test_a_release_without_its_evidence_is_incomplete(site):

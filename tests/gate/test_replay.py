@@ -108,3 +108,29 @@ def test_skew_names_the_column_that_flips_a_branch(tmp_path):
     assert finding.rows == [0]
     assert "by up to 1 " in finding.message
     assert "flip at f1 (1 row)." in finding.message
+
+
+FETCH = "(await fetch(url)).json()"
+PACKED = "({ trees: (await (await fetch(URL_)).json()).trees.map((t) => Float32Array.from(t)) })"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        (
+            FETCH,
+            PACKED.replace("URL_", "new URL(`m/${url}.json?${performance.now()}`, location.href)"),
+            "fail",
+        ),
+        (FETCH, "(await fetch(url)).jsno()", "warn"),
+        ("sigmoid:", "predict(m, x) { return this.sigmoid(-this.score(m, x)); }, sigmoid:", "fail"),
+        ("sigmoid:", "predict(m, x) { return +(this.score(m, x) > 0); }, sigmoid:", "warn"),
+        ("let sum", "if (!x.every(Number.isFinite)) throw new Error(); let sum", "pass"),
+    ],
+    ids=["wrong load", "broken load", "wrong predict", "labels", "finite only"],
+)
+def test_a_foreign_walkers_other_functions_are_checked_or_said_not_to_be(old, new, status):
+    with Site("foreign binary") as site:
+        site.edit_walker(old, new)
+        report = site.audit(select=["replay.whole", "replay.interface"])
+    assert [result(report, rule).status for rule in ("replay.whole", "replay.interface")] == ["pass", status]

@@ -59,3 +59,16 @@ def test_bad_rows_are_refused_by_place_and_never_by_value(content, said):
     with pytest.raises(Unreadable, match=said) as refusal:
         read_rows(content, NAMES, {})
     assert "secret" not in str(refusal.value)
+
+
+def test_categories_as_spreadsheets_spell_them():
+    rows = read_rows("a,b_c\nTRUE,A\u030al\nfalse,x\n".encode(), NAMES, {0: [False, True], 1: ["x", "Ål"]})
+    assert rows.tolist() == [[1, 1], [0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("categories", "said"), [({0: ["Oslo"]}, "none of the model's"), (None, "npy of codes")]
+)
+def test_cells_that_may_be_codes_are_not_read_as_missing_or_as_names(categories, said):
+    with pytest.raises(Unreadable, match=said):
+        read_rows(b"a,b_c\n0,1\n", NAMES, categories)
