@@ -55,9 +55,13 @@ def _dump_model(text: str, n_names: int) -> dict[str, Any]:
 
 def _use_the_slow_json_reader() -> None:
     """From Python 3.12, the quick one has a fixed limit on depth."""
-    decoder: Any = json.JSONDecoder()
-    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
-    json.loads = decoder.decode
+
+    def loads(text: str, **options: Any) -> Any:
+        decoder: Any = json.JSONDecoder(**options)
+        decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+        return decoder.decode(text)
+
+    json.loads = loads  # type: ignore[assignment]
 
 
 def main() -> None:
