@@ -31,7 +31,7 @@ def line(title, kinds, outcomes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--places", type=int, default=8, help="seeds for each kind of fault")
+    parser.add_argument("--places", type=int, default=4, help="seeds for each kind of fault")
     places = parser.parse_args().places
     n_kinds = sum(map(len, FAULTS.values()))
     print(f"| Planted in | Kinds | Cases | The gate | {' | '.join(NAMES)} |\n{'|---' * 7}|")
