@@ -1,0 +1,36 @@
+"""v1/ is what colorpoly 0.1.0 wrote: a release with its attestation, its personal data and a report.
+
+Never make it again. It stands for the files that users have stored.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import audit
+from tests.support import run
+
+STORED = Path(__file__).parent / "v1"
+
+
+def test_the_release_passes_with_its_sessions_and_folds():
+    report = audit.check(STORED / "models-js")
+    assert report.verdict == "pass"
+    assert report.scope == "export, bucket arithmetic, leakage and provenance verified"
+
+
+def test_the_attestation_stands_in_for_them(tmp_path):
+    report = audit.check(shutil.copytree(STORED / "models-js", tmp_path / "models-js"))
+    assert report.verdict == "pass"
+    assert report.scope == "export and bucket arithmetic verified; leakage and provenance attested"
+
+
+def test_the_folds_file_passes_alone():
+    (folds,) = STORED.glob("folds-*.json")
+    assert audit.check_folds(folds, STORED / "sessions.json").verdict == "pass"
+
+
+def test_the_report_opens_whole(tmp_path):
+    flags = [f"--{name}={tmp_path / name}" for name in ("json", "html", "markdown", "junit", "sarif")]
+    assert run("audit", "report", STORED / "report.json", *flags).returncode == 0
+    assert json.loads((tmp_path / "json").read_text()) == json.loads((STORED / "report.json").read_text())
