@@ -7,7 +7,7 @@ from audit.errors import UsageError
 
 if TYPE_CHECKING:
     from audit.gate import check, check_folds
-    from audit.results import Report
+    from audit.report.results import Report
 
 __all__ = ["Report", "UsageError", "check", "check_folds"]
 

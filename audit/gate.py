@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from audit import exhibits, verdict
+from audit import sections as exhibits
 from audit.errors import UsageError
 from audit.evidence import Evidence
-from audit.evidence.attestation import attested_rules, write_attestation
-from audit.results import Replayed, Report, Table
+from audit.release.attestation import attested_rules, write_attestation
+from audit.report import verdict
+from audit.report.results import Replayed, Report, Table
+from audit.report.rule import Observation, Rule, each
 from audit.rules import RULES, rules_named
-from audit.rules.rule import Observation, Rule, each
 from audit.settings import Settings, load_settings, suggestion
 
 File = Path | str

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from audit.errors import UsageError
-from audit.results import Waiver
+from audit.report.results import Waiver
 
 Size = Annotated[int, Meta(gt=0)]
 

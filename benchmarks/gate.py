@@ -14,8 +14,8 @@ import numpy as np
 from jsonschema import Draft202012Validator
 from py_mini_racer import MiniRacer
 
-from audit.read.schemas import published_schema
-from audit.read.verification import verification_rows
+from audit.files.schemas import published_schema
+from audit.survey.batch import verification_rows
 from benchmarks.campaign import foreign
 
 BIN = Path(sys.executable).parent

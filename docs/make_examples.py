@@ -8,8 +8,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import audit
-from audit.render.html import render_html
-from audit.render.terminal import render_terminal
+from audit.report.render.html import render_html
+from audit.report.render.terminal import render_terminal
 from benchmarks.campaign.kinds import planted
 
 ROOT = Path(__file__).parent.parent

@@ -20,7 +20,7 @@ def main() -> None:
     try:
         app(prog_name="audit")
     except (UsageError, OSError) as error:
-        from audit.render.phrases import printable
+        from audit.report.render.phrases import printable
 
         print(f"error: {printable(error)}", file=sys.stderr)
         sys.exit(NO_VERDICT)

@@ -128,7 +128,7 @@ def report(
     github_summary: Summary = False,
 ) -> None:
     """Render a saved report again, and exit with its verdict."""
-    from audit.render.json import load_report
+    from audit.report.render.json import load_report
 
     outputs = Outputs(json, html, markdown, junit, sarif, github_summary)
     if any(path.exists() and saved.exists() and path.samefile(saved) for path in outputs.paths):

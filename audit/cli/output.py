@@ -15,7 +15,7 @@ from audit.errors import UsageError
 
 if TYPE_CHECKING:
     from audit.gate import Invocation
-    from audit.results import Report
+    from audit.report.results import Report
 
 STANDARD_OUTPUT = Path("-")
 
@@ -63,7 +63,7 @@ class Outputs:
     def deliver(self, report: "Report") -> NoReturn:
         from rich.console import Console
 
-        from audit.render.terminal import render_terminal
+        from audit.report.render.terminal import render_terminal
 
         for name, path in self._files.items():
             if path == STANDARD_OUTPUT:
@@ -80,5 +80,5 @@ class Outputs:
 
 
 def _render(name: str, report: "Report") -> bytes:
-    text: str = getattr(import_module(f"audit.render.{name}"), f"render_{name}")(report)
+    text: str = getattr(import_module(f"audit.report.render.{name}"), f"render_{name}")(report)
     return text.encode()

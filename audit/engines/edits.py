@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.forest import Floats, Ints
+from audit.model.forest import Floats, Ints
 
 CELLS_AT_ONCE = 2**20
 

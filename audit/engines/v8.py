@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from audit.child import Stopped, Worker
 from audit.engines.edits import Edits
-from audit.engines.worker import Stopped, Worker
-from audit.forest import Floats, Forest
+from audit.model.forest import Floats, Forest
 
 HOST = "audit.engines.v8_host"
 SECONDS = 10

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from py_mini_racer import JSEvalException, MiniRacer
 
-from audit.engines.worker import serve
-from audit.forest import Floats
+from audit.child import serve
+from audit.model.forest import Floats
 
 HARNESS = "".join((files("audit.engines") / name).read_text("utf-8") for name in ("browser.js", "harness.js"))
 

@@ -5,19 +5,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from audit.engines import lightgbm, v8
-from audit.engines.worker import Worker
+from audit.child import Worker
+from audit.engines import v8
 from audit.errors import UsageError
-from audit.evidence import folder as names
-from audit.evidence.folder import Folder
 from audit.evidence.head import BoosterFile, Head
 from audit.evidence.loaded import Damaged, Lacking, Missing, Unclaimed, loaded
-from audit.evidence.source import Source
-from audit.evidence.training import Training
 from audit.evidence.walker import WalkerFile
-from audit.read.grids import Grids, read_grids_json, read_grids_npz
-from audit.results import Finding
+from audit.files.source import Source
+from audit.model.lightgbm import oracle as lightgbm
+from audit.release import folder as names
+from audit.release.folder import Folder
+from audit.report.results import Finding
 from audit.settings import Settings, suggestion
+from audit.survey.grid_files import Grids, read_grids_json, read_grids_npz
+from audit.survey.training import Training
 
 T = TypeVar("T")
 

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from audit.engines.lightgbm import Oracle
-from audit.engines.worker import Worker
+from audit.artifacts.tree_layouts import is_extended, read_tree_json
+from audit.child import Worker
 from audit.errors import Unreadable, UsageError
 from audit.evidence.loaded import Missing, Unclaimed, loaded
-from audit.evidence.source import Source
-from audit.forest import Floats, Forest
-from audit.read.booster import Booster, read_booster
-from audit.read.rows import read_rows
-from audit.read.text import read_bytes
-from audit.read.tree_json import is_extended, read_tree_json
+from audit.files.rows import read_rows
+from audit.files.source import Source
+from audit.files.text import read_bytes
+from audit.model.forest import Floats, Forest
+from audit.model.lightgbm.oracle import Oracle
+from audit.model.lightgbm.text import Booster, read_booster
 
 
 class BoosterFile:

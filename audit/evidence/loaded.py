@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from audit.results import Finding
+from audit.report.results import Finding
 
 T = TypeVar("T")
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from audit.child import Worker
 from audit.engines.v8 import Page, Walker, WalkerBroken
-from audit.engines.worker import Worker
 from audit.evidence.loaded import Damaged, loaded
-from audit.evidence.source import Source
-from audit.results import Finding
+from audit.files.source import Source
+from audit.report.results import Finding
 
 
 class WalkerFile:

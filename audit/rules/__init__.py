@@ -3,25 +3,11 @@
 from collections.abc import Iterable
 
 from audit.errors import UsageError
-from audit.rules import (
-    baseline,
-    budget,
-    fold_grids,
-    interface,
-    leakage,
-    manifest,
-    parity,
-    properties,
-    provenance,
-    replay,
-    schema,
-    shipped_grids,
-    skew,
-    structure,
-    verification,
-)
-from audit.rules.rule import Rule
+from audit.leakage import rules as leakage
+from audit.report.rule import Rule
+from audit.rules import baseline, budget, interface, manifest, parity, replay, schema, skew, structure
 from audit.settings import suggestion
+from audit.survey.rules import fold_grids, properties, provenance, shipped_grids, verification
 
 RULES = (
     Rule("schema.strict", "strict JSON", schema.strict),

@@ -2,12 +2,12 @@ import re
 from typing import Any
 
 from audit.evidence import Evidence
-from audit.evidence.folder import GRIDS_NPZ, MANIFEST
 from audit.evidence.head import Head
 from audit.evidence.loaded import Damaged, Missing, Unclaimed
-from audit.results import Finding, Table
-from audit.rules.rule import Established, Observations, each
-from audit.rules.wording import count
+from audit.release.folder import GRIDS_NPZ, MANIFEST
+from audit.report.results import Finding, Table
+from audit.report.rule import Established, Observations, each
+from audit.report.words import count
 
 FEW_SESSIONS = 50
 

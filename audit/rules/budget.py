@@ -1,17 +1,17 @@
 import gzip
 
-from audit.analysis.whole_rows import whole_rows
 from audit.engines.v8 import PageModel
 from audit.errors import UsageError
 from audit.evidence import Evidence
-from audit.evidence.folder import MANIFEST, WALKER
 from audit.evidence.head import Head
 from audit.evidence.loaded import Missing, Unclaimed
-from audit.evidence.source import Source
 from audit.evidence.walker import WalkerFile
-from audit.results import Finding
+from audit.files.source import Source
+from audit.model.random_rows import whole_rows
+from audit.release.folder import MANIFEST, WALKER
+from audit.report.results import Finding
+from audit.report.rule import Established, Observations, each
 from audit.rules.page import on_each_head
-from audit.rules.rule import Established, Observations, each
 from audit.settings import suggestion
 
 BUDGET_MS = 10

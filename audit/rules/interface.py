@@ -3,19 +3,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audit.analysis import walk
-from audit.analysis.whole_rows import whole_rows
 from audit.engines.v8 import Answers, PageModel
 from audit.evidence import Evidence
 from audit.evidence.head import Head
 from audit.evidence.loaded import Missing, Unclaimed
 from audit.evidence.walker import WalkerFile
-from audit.forest import Floats
-from audit.results import Counterexample, Finding
+from audit.model import walk
+from audit.model.forest import Floats
+from audit.model.random_rows import whole_rows
+from audit.report.results import Counterexample, Finding
+from audit.report.rule import Established, Observations
+from audit.report.words import score
 from audit.rules.mismatch import MEND_WALKER
 from audit.rules.page import must_be_exact, on_each_head
-from audit.rules.rule import Established, Observations
-from audit.rules.wording import score
 
 # V8's exp and C's differ in their last bits, so only raw scores can be exact.
 LINK_TOLERANCE = 1e-12

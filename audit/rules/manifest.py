@@ -1,13 +1,13 @@
 import hashlib
 
 from audit.evidence import Evidence
-from audit.evidence import folder as names
-from audit.evidence.folder import MANIFEST
 from audit.evidence.head import Head
 from audit.evidence.loaded import Missing
-from audit.results import Finding
-from audit.rules.rule import Established, Observations, each
-from audit.rules.wording import count, some
+from audit.release import folder as names
+from audit.release.folder import MANIFEST
+from audit.report.results import Finding
+from audit.report.rule import Established, Observations, each
+from audit.report.words import count, some
 
 EXPORT_AGAIN = "Export again, rather than editing a release."
 

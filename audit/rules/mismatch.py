@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from audit.analysis import walk
 from audit.engines.v8 import Answers
 from audit.evidence.head import Head
 from audit.evidence.walker import WalkerFile
-from audit.forest import Floats, Forest
-from audit.results import Counterexample, Finding
-from audit.rules.wording import count, score
+from audit.model import walk
+from audit.model.forest import Floats, Forest
+from audit.report.results import Counterexample, Finding
+from audit.report.words import count, score
 
 MEND_WALKER = "Mend the walker, or ship the one that `colorpoly export` writes."
 ROWS_EXPLAINED = 30

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
+from audit.artifacts.tree_layouts import is_extended
 from audit.engines.v8 import Page, PageModel
 from audit.evidence import Evidence
 from audit.evidence.head import Head
 from audit.evidence.loaded import Missing
 from audit.evidence.walker import WalkerFile
-from audit.read.tree_json import is_extended
-from audit.results import Finding
-from audit.rules.rule import Observations, each
+from audit.report.results import Finding
+from audit.report.rule import Observations, each
 
 HeadCheck = Callable[[Head, WalkerFile, PageModel], Observations]
 

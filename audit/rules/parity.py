@@ -2,18 +2,18 @@ import re
 
 import numpy as np
 
-from audit.analysis import walk
-from audit.analysis.alignment import align
-from audit.analysis.causes import EXPORT_AGAIN, NEEDS_MORE, explain
-from audit.analysis.counterexample import find_counterexample
-from audit.analysis.whole_rows import excused_cells, whole_rows
 from audit.evidence import Evidence
 from audit.evidence.head import Head
 from audit.evidence.loaded import Unclaimed
-from audit.forest import BELOW_TINY, TINY, Kind
-from audit.results import Counterexample, Finding
-from audit.rules.rule import Established, Observations, each
-from audit.rules.wording import count, score
+from audit.model import walk
+from audit.model.alignment import align
+from audit.model.causes import EXPORT_AGAIN, NEEDS_MORE, explain
+from audit.model.counterexample import find_counterexample
+from audit.model.forest import BELOW_TINY, TINY, Kind
+from audit.model.random_rows import excused_cells, whole_rows
+from audit.report.results import Counterexample, Finding
+from audit.report.rule import Established, Observations, each
+from audit.report.words import count, score
 
 
 def equivalence(evidence: Evidence) -> Observations:

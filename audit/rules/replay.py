@@ -3,23 +3,23 @@ from contextlib import suppress
 import numpy as np
 from msgspec.structs import replace
 
-from audit.analysis import walk
-from audit.analysis.probes import Probes, probe_batches, splits_above
-from audit.analysis.whole_rows import excused_cells, whole_rows
 from audit.engines.v8 import PageModel
 from audit.evidence import Evidence
-from audit.evidence.folder import VERIFICATION
 from audit.evidence.head import Head
 from audit.evidence.loaded import Lacking, Missing, Unclaimed
 from audit.evidence.walker import WalkerFile
-from audit.forest import Bools, Floats
-from audit.read.verification import TOTALS, verification_rows
-from audit.results import Finding, Replayed, json_number
+from audit.model import walk
+from audit.model.forest import Bools, Floats
+from audit.model.probes import Probes, probe_batches, splits_above
+from audit.model.random_rows import excused_cells, whole_rows
+from audit.release.folder import VERIFICATION
+from audit.report.results import Finding, Replayed, json_number
+from audit.report.rule import Established, Observations
+from audit.report.words import ROWS_LISTED, count, some
 from audit.rules.ahead import one_ahead
 from audit.rules.mismatch import MEND_WALKER, mismatch
 from audit.rules.page import must_be_exact, on_each_head
-from audit.rules.rule import Established, Observations
-from audit.rules.wording import ROWS_LISTED, count, some
+from audit.survey.batch import TOTALS, verification_rows
 
 USER_ROWS_AT_ONCE = 2_000
 

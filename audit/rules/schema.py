@@ -1,7 +1,7 @@
 from audit.evidence import Evidence
-from audit.evidence.folder import ATTESTATION, GRIDS_JSON, SCHEMAS
-from audit.evidence.source import Source
-from audit.rules.rule import Established, Observations, each
+from audit.files.source import Source
+from audit.release.folder import ATTESTATION, GRIDS_JSON, SCHEMAS
+from audit.report.rule import Established, Observations, each
 
 
 def strict(evidence: Evidence) -> Observations:

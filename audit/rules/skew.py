@@ -1,12 +1,12 @@
 import numpy as np
 
-from audit.analysis import walk
 from audit.errors import UsageError
 from audit.evidence import Evidence
 from audit.evidence.head import Head
-from audit.results import Finding
-from audit.rules.rule import Established, Observations, each
-from audit.rules.wording import ROWS_LISTED, count, some
+from audit.model import walk
+from audit.report.results import Finding
+from audit.report.rule import Established, Observations, each
+from audit.report.words import ROWS_LISTED, count, some
 
 CELLS_AT_ONCE = 2_000_000
 

@@ -1,7 +1,7 @@
 from audit.evidence import Evidence
 from audit.evidence.head import Head
-from audit.rules.rule import Established, Observations, each
-from audit.rules.wording import count
+from audit.report.rule import Established, Observations, each
+from audit.report.words import count
 
 
 def trees(evidence: Evidence) -> Observations:

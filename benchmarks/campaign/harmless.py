@@ -8,7 +8,7 @@ from unittest import mock
 import lightgbm
 import numpy as np
 
-from audit import subject
+from audit.survey import under_test as subject
 from benchmarks.campaign import foreign
 from benchmarks.campaign.change import SIMPLE, Change, in_trees, in_walker
 from benchmarks.campaign.fold_faults import retrain

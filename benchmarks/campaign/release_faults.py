@@ -6,7 +6,7 @@ from unittest import mock
 
 import numpy as np
 
-from audit import subject
+from audit.survey import under_test as subject
 from benchmarks.campaign.change import Change
 from benchmarks.campaign.pipeline import GRIDS
 from benchmarks.campaign.site import train

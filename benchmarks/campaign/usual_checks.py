@@ -7,8 +7,8 @@ import lightgbm
 import numpy as np
 from jsonschema import Draft202012Validator
 
-from audit.evidence.folder import SCHEMAS
-from audit.read.schemas import published_schema
+from audit.files.schemas import published_schema
+from audit.release.folder import SCHEMAS
 from benchmarks.campaign import models
 from benchmarks.campaign.site import FIXTURES
 from colorpoly.buckets import head_totals, smooth_deltas

@@ -13,9 +13,9 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import audit
-from audit.analysis.whole_rows import whole_rows
-from audit.forest import BELOW_TINY, TINY
-from audit.read.booster import read_booster
+from audit.model.forest import BELOW_TINY, TINY
+from audit.model.lightgbm.text import read_booster
+from audit.model.random_rows import whole_rows
 from benchmarks.campaign import foreign
 from benchmarks.campaign.booster_text import booster_text
 from benchmarks.campaign.models import TOWNS, draw_rows

@@ -3,8 +3,8 @@ import re
 
 import numpy as np
 
-from audit.read.booster import read_booster
-from audit.read.tree_json import read_tree_json
+from audit.artifacts.tree_layouts import read_tree_json
+from audit.model.lightgbm.text import read_booster
 from benchmarks.campaign import foreign
 from benchmarks.campaign.booster_text import booster_text
 

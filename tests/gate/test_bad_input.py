@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import audit
-from audit.engines.lightgbm import HOST, Oracle
-from audit.engines.worker import Worker
+from audit.child import Worker
 from audit.errors import Unreadable
-from audit.read.booster import read_booster
-from audit.read.grids import read_grids_npz
+from audit.model.lightgbm.oracle import HOST, Oracle
+from audit.model.lightgbm.text import read_booster
+from audit.survey.grid_files import read_grids_npz
 from benchmarks.campaign.booster_text import booster_text
 from benchmarks.campaign.site import Site, train
 from colorpoly.errors import InputError

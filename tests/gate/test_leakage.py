@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import audit
-from audit.analysis import leaks
-from audit.analysis.grids import GridMaker
+from audit.survey import leaks
+from audit.survey.grids import GridMaker
 from benchmarks.campaign.kinds import planted
 from benchmarks.campaign.pipeline import GRIDS, Pipeline
 from benchmarks.campaign.site import Site

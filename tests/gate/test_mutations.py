@@ -15,17 +15,17 @@ from jsonschema import Draft202012Validator
 from py_mini_racer import MiniRacer
 
 import audit
-from audit.analysis.whole_rows import whole_rows
-from audit.engines.lightgbm import HOST
-from audit.engines.worker import Worker
+from audit.child import Worker
 from audit.errors import Unreadable
 from audit.evidence import bundle
-from audit.read.booster import read_booster
-from audit.read.grids import read_grids_npz
-from audit.read.rows import read_rows
-from audit.read.schemas import check_schema, published_schema
-from audit.render.html import render_html
-from audit.render.json import render_json
+from audit.files.rows import read_rows
+from audit.files.schemas import check_schema, published_schema
+from audit.model.lightgbm.oracle import HOST
+from audit.model.lightgbm.text import read_booster
+from audit.model.random_rows import whole_rows
+from audit.report.render.html import render_html
+from audit.report.render.json import render_json
+from audit.survey.grid_files import read_grids_npz
 from benchmarks.campaign import models
 from benchmarks.campaign.site import Site
 from colorpoly.export import export_models

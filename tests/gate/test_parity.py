@@ -8,14 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import audit
-from audit.analysis import walk
-from audit.analysis.alignment import align
-from audit.analysis.causes import explain
-from audit.analysis.equivalence import differences
-from audit.analysis.probes import probe_batches
-from audit.forest import BELOW_TINY, TINY
-from audit.read.booster import read_booster
-from audit.read.tree_json import read_tree_json
+from audit.artifacts.tree_layouts import read_tree_json
+from audit.model import walk
+from audit.model.alignment import align
+from audit.model.causes import explain
+from audit.model.equivalence import differences
+from audit.model.forest import BELOW_TINY, TINY
+from audit.model.lightgbm.text import read_booster
+from audit.model.probes import probe_batches
 from benchmarks.campaign import foreign
 from benchmarks.campaign.booster_text import booster_text
 from benchmarks.campaign.kinds import planted

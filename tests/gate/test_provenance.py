@@ -8,9 +8,9 @@ import pytest
 from sklearn import metrics as sklearn_metrics
 
 from audit import UsageError
-from audit.analysis.metrics import metrics
-from audit.analysis.training_traces import fits_other_labels
-from audit.read.booster import read_booster
+from audit.model.lightgbm.text import read_booster
+from audit.survey.metrics import metrics
+from audit.survey.training_traces import fits_other_labels
 from benchmarks.campaign.kinds import planted
 from benchmarks.campaign.site import Site
 from tests.gate.helpers import failures, result

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 
 import audit
-from audit.read.schemas import published_schema
-from audit.render.html import render_html
-from audit.render.json import load_report, render_json, report_schema
-from audit.render.junit import render_junit
-from audit.render.markdown import render_markdown
-from audit.render.sarif import render_sarif
-from audit.render.terminal import render_terminal
-from audit.results import Waiver
+from audit.files.schemas import published_schema
+from audit.report.render.html import render_html
+from audit.report.render.json import load_report, render_json, report_schema
+from audit.report.render.junit import render_junit
+from audit.report.render.markdown import render_markdown
+from audit.report.render.sarif import render_sarif
+from audit.report.render.terminal import render_terminal
+from audit.report.results import Waiver
 from benchmarks.campaign.booster_text import booster_text
 from tests.gate.helpers import foreign_folder
 from tests.support import FIXTURES, ROOT, program, shared

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from audit.errors import Unreadable
-from audit.read.rows import read_rows
+from audit.files.rows import read_rows
 
 NAMES = ["a", "b_c"]
 

@@ -1,1 +1,0 @@
-"""Pure NumPy: nothing here opens a file or starts a process."""

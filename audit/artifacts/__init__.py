@@ -1,0 +1,1 @@
+"""What ships, one module for each kind."""

@@ -1,0 +1,1 @@
+"""Reading files. Each reader gives a typed value, or raises Unreadable."""

@@ -1,0 +1,127 @@
+"""A user's feature rows, from .npy or CSV. Messages give places, never values."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Sequence
+from functools import partial
+from unicodedata import normalize
+
+import numpy as np
+
+from audit.errors import Unreadable
+from audit.files.npy import read_npy
+from audit.files.text import decode, refuse_placeholder
+from audit.model.forest import Floats
+
+MAX_ROWS = 1_000_000
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+TRUTHS = {"true": 1.0, "false": 0.0}
+NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.ASCII)
+MAX_LINES_ABOVE_HEADER = 20
+
+
+def read_rows(content: bytes, names: Sequence[str], categories: dict[int, list[object]] | None) -> Floats:
+    """`categories` is None if the model has category names, but it is not known for which columns."""
+    refuse_placeholder(content)
+    if content.startswith(b"\x93NUMPY"):
+        rows = read_npy(content)
+    elif categories is None:
+        raise Unreadable(
+            "is CSV, whose cells could be category names or codes: the model has pandas categories, and "
+            "the export does not name them. Pass a .npy of codes"
+        )
+    else:
+        rows = _read_csv(decode(content), names, categories)
+    if rows.size == 0:
+        raise Unreadable("has no rows")
+    if rows.ndim != 2 or rows.shape[1] != len(names):
+        raise Unreadable(f"has the shape {rows.shape}, but the model takes rows of {len(names):,} columns")
+    _refuse_too_many(len(rows))
+    return np.ascontiguousarray(rows, dtype=np.float64)
+
+
+def _refuse_too_many(count: int) -> None:
+    if count > MAX_ROWS:
+        raise Unreadable(f"has more rows than the limit of {MAX_ROWS:,}")
+
+
+def _read_csv(text: str, names: Sequence[str], categories: dict[int, list[object]]) -> Floats:
+    _refuse_too_many(text.count("\n") - MAX_LINES_ABOVE_HEADER)
+    codes = {column: _Codes(listed) for column, listed in categories.items() if column < len(names)}
+    rows = []
+    try:
+        delimiter, header_line, header = _find_header(text, names)
+        positions = [header.index(name) for name in names]
+        readers = [codes.get(column) or partial(_number, delimiter=delimiter) for column in range(len(names))]
+        lines = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+        for cells in lines:
+            # A row of empty cells is a row of missing values; only a line with nothing on it is skipped.
+            is_blank = not cells or (len(cells) == 1 and cells[0].isspace())
+            if lines.line_num <= header_line or is_blank:
+                continue
+            line = f"on line {lines.line_num}"
+            if len(cells) < len(header) or any(cell.strip() for cell in cells[len(header) :]):
+                raise Unreadable(f"has {len(cells):,} cells {line}, under {len(header):,} headings")
+            row = [read(cells[at]) for read, at in zip(readers, positions, strict=True)]
+            if None in row:
+                raise Unreadable(
+                    f"has something other than a plain number {line}, under {names[row.index(None)]}"
+                )
+            rows.append(np.array(row, dtype=np.float64))
+    except csv.Error as error:
+        raise Unreadable(f"is not well-formed CSV: {error}") from None
+    for column, reader in codes.items():
+        if reader.unseen and not reader.seen:
+            raise Unreadable(f"has none of the model's category names under {names[column]}")
+    return np.array(rows, dtype=np.float64)
+
+
+def _find_header(text: str, names: Sequence[str]) -> tuple[str, int, list[str]]:
+    """The delimiter and line under which the model's columns appear."""
+    wanted = set(names)
+    fewest_absent = list(names)
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+        for _, cells in zip(range(MAX_LINES_ABOVE_HEADER), reader, strict=False):
+            # LightGBM writes the spaces in a name as underscores.
+            spelled = ((cell.replace(" ", "_"), cell.strip().replace(" ", "_")) for cell in cells)
+            header = [exact if exact in wanted else trimmed for exact, trimmed in spelled]
+            present = set(header)
+            absent = [name for name in names if name not in present]
+            if not absent:
+                if sum(name in wanted for name in header) > len(wanted):
+                    raise Unreadable("has one of the model's columns twice in its header")
+                while not header[-1]:
+                    header.pop()
+                return delimiter, reader.line_num, header
+            fewest_absent = min(fewest_absent, absent, key=len)
+    listed = ", ".join(fewest_absent[:5]) + (", ..." if len(fewest_absent) > 5 else "")
+    raise Unreadable(f"lacks {len(fewest_absent):,} of the model's columns in its header: {listed}")
+
+
+def _number(text: str, delimiter: str) -> float | None:
+    word = text.strip().lower()
+    if word in MISSING:
+        return math.nan
+    # Spreadsheets that separate by semicolons write decimal commas; 1,234 could be either.
+    if delimiter != "," and not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", word):
+        word = word.replace(",", ".")
+    return float(word) if NUMBER.fullmatch(word) else TRUTHS.get(word)
+
+
+class _Codes:
+    """Reads a column of category names. As in a DataFrame, an unseen one is missing."""
+
+    def __init__(self, names: list[object]) -> None:
+        self._codes = {normalize("NFC", n) if isinstance(n, str) else n: code for code, n in enumerate(names)}
+        self.seen = self.unseen = False
+
+    def __call__(self, text: str) -> float:
+        for spelling in (normalize("NFC", text), normalize("NFC", text.strip()), _number(text, ";")):
+            if spelling in self._codes:
+                self.seen = True
+                return self._codes[spelling]
+        self.unseen |= text.strip().lower() not in MISSING
+        return math.nan

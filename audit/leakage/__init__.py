@@ -1,0 +1,1 @@
+"""Leakage in any data, as a folds file shows it."""

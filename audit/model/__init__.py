@@ -1,0 +1,1 @@
+"""The trained model: its forest, the proof of equivalence, and rows made from it."""

@@ -1,0 +1,108 @@
+"""A whole row that shows a difference between two forests, and the node where it begins."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from audit.model import walk
+from audit.model.alignment import Alignment
+from audit.model.equivalence import Difference, differences
+from audit.model.forest import Floats, Forest, Kind, Linear
+from audit.model.random_rows import whole_rows
+
+TREES_TRIED = 12
+ROUTES = {
+    Kind.PLAIN: "counts NaN as zero",
+    Kind.NAN_LEFT: "sends NaN left",
+    Kind.NAN_RIGHT: "sends NaN right",
+    Kind.ZERO_LEFT: "sends zero and NaN left",
+    Kind.ZERO_RIGHT: "sends zero and NaN right",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    tree: int
+    node: int
+    difference: str
+    row_phrase: str
+    row: Floats
+    expected: Floats
+    actual: Floats
+
+
+def find_counterexample(alignment: Alignment, lightgbm: Callable[[Floats], Floats]) -> Shown | None:
+    """None if the forests are equal. Prefers a row on which the difference survives into the sum."""
+    export, booster = alignment.export, alignment.booster
+    shared_trees = min(export.n_trees, booster.n_trees)
+    found = list(islice(differences(alignment), TREES_TRIED))
+    if export.n_trees != booster.n_trees:
+        found.append(Difference(shared_trees, {}))
+    if not found:
+        return None
+
+    # Zeros make the plainest row; other values change how the sum rounds.
+    others = whole_rows(booster, exact_everywhere=False)
+    fillers = np.zeros((1 + len(others) // 2, max(export.n_features, booster.n_features)))
+    fillers[1:, : booster.n_features] = others[: len(others) // 2]
+    hidden = []
+    for difference in found:
+        rows = fillers.copy()
+        rows[:, list(difference.values)] = list(difference.values.values())
+        expected, actual = lightgbm(rows[:, : booster.n_features]), walk.raw_scores(export, rows)
+        visible = walk.differing(expected, actual)
+        at = int(visible.argmax())
+        hidden.append((difference.tree, rows[at].copy(), expected[at], actual[at]))
+        if visible[at]:
+            hidden = hidden[-1:]
+            break
+    tree, row, expected, actual = hidden[0]
+    if tree == shared_trees:
+        sentence = f"It has {export.n_trees:,} trees, and the booster {booster.n_trees:,}."
+        return Shown(tree, 0, sentence, "A row", row, expected, actual)
+    return Shown(tree, *_describe(alignment, tree, row), row, expected, actual)
+
+
+def _describe(alignment: Alignment, tree: int, row: Floats) -> tuple[int, str, str]:
+    export, booster = alignment.export, alignment.booster
+    our_path, their_path = walk.path(export, tree, row), walk.path(booster, tree, row)
+    swapped = set(alignment.ours[alignment.swapped].tolist())
+    for depth, (ours, theirs) in enumerate(zip(our_path, their_path, strict=False)):
+        if export.feature[ours] != booster.feature[theirs] or not export.is_split[ours] or ours in swapped:
+            break
+        if (our_path[depth + 1] == export.left[ours]) != (their_path[depth + 1] == booster.left[theirs]):
+            break
+
+    column = int(booster.feature[theirs])
+    name = booster.column_name(column)
+    here = _node(export, ours, booster, booster.linear.get(theirs))
+    there = _node(booster, theirs, booster, export.linear.get(ours))
+    if ours in swapped and export.feature[ours] == column:
+        sentence = f"The split on {name} has its children the other way round."
+    elif export.is_numeric[ours] and booster.is_numeric[theirs] and export.feature[ours] == column:
+        if np.isnan(row[column]) or export.cut[ours] == booster.cut[theirs]:
+            here, there = ROUTES[Kind(export.kind[ours])], ROUTES[Kind(booster.kind[theirs])]
+        else:
+            here, there = f"is {float(export.value[ours])!r}", repr(float(booster.value[theirs]))
+        sentence = f"The split on {name} {here} here and {there} in the booster."
+    else:
+        sentence = f"The node is {here} here and {there} in the booster."
+    phrase = f"A row with {name} = {float(row[column])!r}" if column >= 0 else "A row that reaches it"
+    return export.locate(ours)[1], sentence, phrase
+
+
+def _node(forest: Forest, node: int, named_by: Forest, other: Linear | None) -> str:
+    if node in forest.linear:
+        constant, terms = forest.linear[node]
+        unlike = [term for term in terms if not other or term not in other.terms][:2]
+        line = " + ".join([repr(constant), *(f"{c!r} * {named_by.column_name(f)}" for f, c in unlike)])
+        return f"the leaf {line}{' + ...' * (len(terms) > len(unlike))} (else {float(forest.value[node])!r})"
+    if not forest.is_split[node]:
+        return f"the leaf {float(forest.value[node])!r}"
+    name = named_by.column_name(int(forest.feature[node]))
+    if node in forest.sets:
+        codes = forest.sets[node]
+        return f"the split {name} in {{{', '.join(map(str, codes[:8]))}{', ...' * (len(codes) > 8)}}}"
+    return f"the split {name} <= {float(forest.value[node])!r}"

@@ -1,0 +1,103 @@
+"""Scoring rows on a Forest with NumPy, to explain a difference. LightGBM alone decides what is right."""
+
+import numpy as np
+
+from audit.model.forest import TINY, Bools, Floats, Forest, Ints, Kind
+
+
+def goes_left(forest: Forest, nodes: Ints, values: Floats) -> Bools:
+    left = np.where(np.isnan(values), forest.nan_left[nodes], values <= forest.cut[nodes])
+    zero = forest.zero_is_missing[nodes] & (np.abs(values) <= TINY)
+    left[zero] = forest.nan_left[nodes[zero]]
+    for at in np.flatnonzero(forest.kind[nodes] == Kind.CATEGORY):
+        left[at] = np.trunc(values[at]) in forest.sets[int(nodes[at])]
+    return left
+
+
+def step(forest: Forest, nodes: Ints, values: Floats) -> Ints:
+    return np.where(goes_left(forest, nodes, values), forest.left[nodes], forest.right[nodes])
+
+
+def path(forest: Forest, tree: int, row: Floats) -> list[int]:
+    nodes = [int(forest.starts[tree])]
+    while forest.is_split[nodes[-1]]:
+        nodes.append(int(step(forest, np.array(nodes[-1:]), row[forest.feature[nodes[-1:]]])[0]))
+    return nodes
+
+
+def leaves(forest: Forest, rows: Floats) -> Ints:
+    """(rows, trees)"""
+    nodes = np.tile(forest.roots, len(rows))
+    walking = np.flatnonzero(forest.is_split[nodes])
+    while len(walking):
+        at = nodes[walking]
+        nodes[walking] = step(forest, at, rows[walking // forest.n_trees, forest.feature[at]])
+        walking = walking[forest.is_split[nodes[walking]]]
+    return nodes.reshape(len(rows), -1)
+
+
+def leaf_output(forest: Forest, leaf: int, row: Floats | dict[int, float]) -> float:
+    if leaf not in forest.linear:
+        return float(forest.value[leaf])
+    total, terms = forest.linear[leaf]
+    for feature, coefficient in terms:
+        value = float(row[feature])
+        if np.isnan(value):
+            return float(forest.value[leaf])
+        total += coefficient * (value if abs(value) > TINY else 0.0)
+    return total
+
+
+def raw_scores(forest: Forest, rows: Floats) -> Floats:
+    """(rows, classes)"""
+    reached = leaves(forest, rows)
+    outputs = forest.value[reached]
+    for row, tree in np.argwhere(forest.kind[reached] == Kind.LINEAR):
+        outputs[row, tree] = leaf_output(forest, int(reached[row, tree]), rows[row])
+    # cumsum adds in order, as LightGBM does; sum does not.
+    with np.errstate(all="ignore"):
+        return np.cumsum(outputs.reshape(len(rows), -1, forest.n_classes), axis=1)[:, -1] + 0.0
+
+
+def differing(expected: Floats, actual: Floats) -> Bools:
+    """Which rows' scores are not the same doubles."""
+    if expected.shape != actual.shape:
+        return np.ones(len(expected), dtype=bool)
+    return np.asarray(((expected != actual) & ~(np.isnan(expected) & np.isnan(actual))).any(axis=1))
+
+
+def max_delta(expected: Floats, actual: Floats) -> float:
+    wrong = differing(expected, actual)
+    with np.errstate(all="ignore"):
+        deltas = np.where(expected[wrong] == actual[wrong], 0, np.abs(expected[wrong] - actual[wrong]))
+    return float(np.where(np.isnan(deltas), np.inf, deltas).max(initial=0))
+
+
+def flipping_columns(forest: Forest, first: Floats, second: Floats) -> Ints:
+    """For each column, in how many pairs of rows it is where some tree sends the two different ways."""
+    flipped = np.zeros(first.shape, dtype=bool)
+    nodes, rows = np.tile(forest.roots, len(first)), np.repeat(np.arange(len(first)), forest.n_trees)
+    while (walking := forest.is_split[nodes]).any():
+        nodes, rows = nodes[walking], rows[walking]
+        columns = forest.feature[nodes]
+        children = step(forest, nodes, first[rows, columns])
+        together = children == step(forest, nodes, second[rows, columns])
+        flipped[rows[~together], columns[~together]] = True
+        nodes, rows = children[together], rows[together]
+    return np.asarray(flipped.sum(axis=0))
+
+
+def apply_link(forest: Forest, raw: Floats) -> Floats:
+    name, slope, average = forest.link
+    raw = raw / (forest.n_trees // forest.n_classes) if average else raw
+    with np.errstate(all="ignore"):
+        weights = np.exp(raw - raw.max(axis=1, keepdims=True))
+        outputs: dict[str, Floats] = {
+            "identity": raw,
+            "signed_square": raw * np.abs(raw),
+            "exp": np.exp(raw),
+            "sigmoid": 1 / (1 + np.exp(-slope * raw)),
+            "softplus": np.log1p(np.exp(raw)),
+            "softmax": weights / weights.sum(axis=1, keepdims=True),
+        }
+    return outputs[name]

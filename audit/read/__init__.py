@@ -1,1 +1,0 @@
-"""The gate's own readers. Each gives a typed value, or raises Unreadable."""

@@ -1,0 +1,1 @@
+"""A folder, its manifest and its attestation."""

@@ -1,0 +1,1 @@
+"""What the gate found: rules, findings, statuses, the verdict, and each format."""

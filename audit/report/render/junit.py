@@ -1,0 +1,66 @@
+"""One test case a rule. One that could not run is an error, so an incomplete audit never looks green."""
+
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from audit.report.render import phrases
+from audit.report.render.phrases import printable
+from audit.report.results import Report, Result
+
+OUTCOMES = {
+    "fail": "failure",
+    "not_run": "error",
+    "waived": "skipped",
+    "not_applicable": "skipped",
+    "deselected": "skipped",
+}
+
+
+def render_junit(report: Report) -> str:
+    root = Element("testsuites")
+    suite = SubElement(
+        root, "testsuite", name=f"audit {printable(report.subject)}", timestamp=printable(report.run.date)
+    )
+    properties = SubElement(suite, "properties")
+    facts = [("verdict", report.verdict), ("scope", report.scope), ("settings", report.run.settings_file)]
+    facts += [("simulated", phrases.SIMULATED)] * report.simulated
+    facts += [("waiver", phrases.waiver_line(waiver)) for waiver in report.waivers]
+    for name, value in facts:
+        if value:
+            SubElement(properties, "property", name=name, value=printable(value))
+    for result in report.results:
+        _add_case(suite, result)
+    if report.verdict == "incomplete" and suite.find("testcase/error") is None:
+        SubElement(
+            SubElement(suite, "testcase", classname="audit", name="scope"),
+            "error",
+            message=printable(report.scope),
+        )
+    for counter, path in (
+        ("tests", ""),
+        ("failures", "/failure"),
+        ("errors", "/error"),
+        ("skipped", "/skipped"),
+    ):
+        for element in (root, suite):
+            element.set(counter, str(len(suite.findall(f"testcase{path}"))))
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _add_case(suite: Element, result: Result) -> None:
+    rule = printable(result.rule)
+    case = SubElement(suite, "testcase", classname=f"audit.{rule.partition('.')[0]}", name=rule)
+    details = [
+        line
+        for f in result.findings
+        for line in (f"{phrases.label(f)} {phrases.place(f)}", *phrases.lines(f))
+    ]
+    details += map(printable, result.lacking)
+    if outcome := OUTCOMES.get(result.status):
+        reasons = [f"{phrases.place(f)}: {' '.join(phrases.lines(f))}".lstrip(": ") for f in result.findings]
+        message = printable([*reasons, *result.lacking, phrases.STATUS_LABELS[result.status]][0])
+        SubElement(case, outcome, message=message).text = "\n".join(details)
+    else:
+        said = [f"{result.status}: {result.claim}", *result.established]
+        SubElement(case, "system-out").text = "\n".join([*map(printable, said), *details])

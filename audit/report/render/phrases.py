@@ -1,0 +1,120 @@
+"""The words that every format shares."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from audit.report.results import Finding, Number, Report, Result, Status, Waiver
+
+STATUS_LABELS: dict[Status, str] = {
+    "pass": "pass",
+    "fail": "FAIL",
+    "warn": "warn",
+    "waived": "waived",
+    "attested": "attested",
+    "not_run": "NOT RUN",
+    "not_applicable": "not applicable",
+    "deselected": "deselected",
+}
+SIMULATED = "Trained on simulated sessions: the scores say nothing about people."
+METRICS = {"auc": "AUC", "accuracy": "accuracy", "f1": "F1", "mae": "MAE", "r2": "R2"}
+REPLAY_COLUMNS = ("Head", "Trees", "Rows", "Leaves reached", "Splits reached", "max|delta|")
+
+
+def printable(text: object) -> str:
+    """Spell out control characters, so that a name or an error from a file stays text."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def is_skipped(result: Result) -> bool:
+    return result.status in ("not_applicable", "deselected")
+
+
+def place(finding: Finding) -> str:
+    parts = (("", finding.file), ("tree ", finding.tree), ("node ", finding.node))
+    return printable(", ".join(f"{label}{value}" for label, value in parts if value is not None))
+
+
+def label(finding: Finding) -> str:
+    return "WAIVED" if finding.waived_because else "WARN" if finding.warning else "FAIL"
+
+
+def lines(finding: Finding) -> list[str]:
+    closing = (
+        f"Waived: {finding.waived_because}"
+        if finding.waived_because
+        else finding.fix and f"Fix: {finding.fix}"
+    )
+    return [printable(line) for line in (*finding.message.split("\n"), closing) if line]
+
+
+def findings(report: Report) -> list[tuple[Result, Finding]]:
+    """Failures first. Findings that differ only in their file become one."""
+    merged: list[tuple[Result, Finding]] = []
+    for result in report.results:
+        alike: dict[str, list[Finding]] = {}
+        for finding in result.findings:
+            alike.setdefault(repr(replace(finding, file=None)), []).append(finding)
+        for first, *rest in alike.values():
+            also = f"\nThe same holds for {', '.join(printable(other.file) for other in rest)}." * bool(rest)
+            merged.append((result, replace(first, message=first.message + also)))
+    return sorted(merged, key=lambda pair: ("FAIL", "WARN", "WAIVED").index(label(pair[1])))
+
+
+def gaps(report: Report) -> dict[str, list[str]]:
+    """Each reason why something was not examined, with the rules that it held up."""
+    rules_by_reason: dict[str, list[str]] = {}
+    for result in report.results:
+        for reason in () if is_skipped(result) else result.lacking:
+            rules_by_reason.setdefault(printable(reason), []).append(printable(result.rule))
+    return rules_by_reason
+
+
+def skips(report: Report) -> dict[tuple[Status, str], list[str]]:
+    """The rules that were not meant to run, by status and reason."""
+    rules: dict[tuple[Status, str], list[str]] = {}
+    for result in filter(is_skipped, report.results):
+        rules.setdefault((result.status, " ".join(result.lacking)), []).append(result.rule)
+    return rules
+
+
+def waiver_line(waiver: Waiver) -> str:
+    return printable(f"{waiver.rule}{f' for {waiver.file}' if waiver.file else ''}: {waiver.reason}")
+
+
+@dataclass(frozen=True)
+class ReplaySummary:
+    rows: str
+    leaves: str
+    splits: str
+    max_delta: str
+
+
+def replay_summary(report: Report, head: str) -> ReplaySummary:
+    batches = [batch for batch in report.replays if batch.head == head]
+    if not batches:
+        return ReplaySummary("0", "-", "-", "not run")
+    leaves = splits = "-"
+    for batch in batches:
+        if batch.leaves_reachable is not None:
+            leaves = _share(batch.leaves_reached or 0, batch.leaves_reachable)
+            splits = _share(batch.splits_reached or 0, batch.splits_reachable or 0)
+    delta = max(_size(batch.max_delta) for batch in batches)
+    return ReplaySummary(f"{sum(batch.rows for batch in batches):,}", leaves, splits, f"{delta:.3g}")
+
+
+def replay_rows(report: Report) -> list[list[str]]:
+    """Under REPLAY_COLUMNS."""
+    return [
+        [printable(head.name), f"{head.trees:,}", *vars(replay_summary(report, head.name)).values()]
+        for head in (report.heads if report.replays else ())
+    ]
+
+
+def _share(part: int, whole: int) -> str:
+    # Rounded down, so that 100% means all.
+    return f"{100 * part // whole if whole else 100}% of {whole:,}"
+
+
+def _size(number: Number) -> float:
+    return float("inf") if number is None else float(number)

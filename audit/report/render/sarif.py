@@ -1,0 +1,79 @@
+"""SARIF 2.1.0, for code scanning."""
+
+import json
+import re
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+
+from audit.report.render import phrases
+from audit.report.render.phrases import printable
+from audit.report.results import Finding, Report, Result
+from audit.rules import RULES
+
+SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+EXPLANATIONS = {rule.name: rule.explanation for rule in RULES}
+
+
+def render_sarif(report: Report) -> str:
+    results = []
+    for index, result in enumerate(report.results):
+        findings = result.findings
+        if result.status == "not_run":
+            findings = [
+                *findings,
+                Finding(f"This rule did not run. {' '.join(result.lacking)}", warning=True),
+            ]
+        results += [
+            {"ruleId": result.rule, "ruleIndex": index, **_result(report, finding)} for finding in findings
+        ]
+    driver = {
+        "name": "colorpoly audit",
+        "version": report.run.versions.get("colorpoly", "unknown"),
+        "rules": [_rule(result) for result in report.results],
+    }
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [
+            {"executionSuccessful": report.verdict != "incomplete", "exitCode": report.exit_code}
+        ],
+        "results": results,
+        "properties": {
+            "verdict": report.verdict,
+            "scope": report.scope,
+            "simulated": report.simulated,
+            "settingsFile": report.run.settings_file,
+            "waivers": [phrases.waiver_line(waiver) for waiver in report.waivers],
+        },
+    }
+    return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
+
+
+def _rule(result: Result) -> dict[str, Any]:
+    return {
+        "id": result.rule,
+        "shortDescription": {"text": result.title},
+        "fullDescription": {"text": result.claim},
+        "help": {"text": EXPLANATIONS.get(result.rule, result.claim)},
+    }
+
+
+def _result(report: Report, finding: Finding) -> dict[str, Any]:
+    file = next((file.location for file in report.files if file.name == finding.file), None)
+    physical: dict[str, Any] = {"artifactLocation": {"uri": quote(file or report.location, errors="replace")}}
+    if file:
+        physical["region"] = {"startLine": 1}
+    text = "\n".join(filter(None, [phrases.place(finding), *phrases.lines(finding)]))
+    result: dict[str, Any] = {
+        "level": "warning" if finding.warning else "error",
+        # In a SARIF message, [text](target) is a link and {0} a placeholder.
+        "message": {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", text).replace("{", "{{").replace("}", "}}")},
+        "locations": [{"physicalLocation": physical}],
+        "properties": {
+            key: getattr(finding, key) for key in ("counterexample", "rows") if getattr(finding, key)
+        },
+    }
+    if finding.waived_because:
+        result["suppressions"] = [{"kind": "external", "justification": printable(finding.waived_because)}]
+    return dict(msgspec.to_builtins(result))
