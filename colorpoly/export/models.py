@@ -1,6 +1,7 @@
 """The export itself. LightGBM runs in a child process, because a damaged model can crash or hang it."""
 
 import json
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -14,6 +15,9 @@ from colorpoly.release import ExportedHead, write_release
 CHILDREN_AT_ONCE = 2
 SECONDS_TO_START = 60
 SECONDS_PER_MEGABYTE = 5
+REFUSED = 3  # the child's exit code when it gives a reason
+CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
+FIRST_WINDOWS_CRASH_CODE = 0xC0000000
 
 
 def export_models(
@@ -50,9 +54,15 @@ def export_head(name: str, booster_text: str) -> ExportedHead:
         )
     except subprocess.TimeoutExpired:
         raise InputError(f"LightGBM did not finish reading it in {seconds} s") from None
-    if child.returncode < 0:
-        raise InputError("it is damaged: reading it crashes LightGBM. Save the model again")
+    if child.returncode == REFUSED and child.stdout:
+        raise InputError(child.stdout.decode())
+    if -child.returncode in CRASH_SIGNALS or child.returncode >= FIRST_WINDOWS_CRASH_CODE:
+        raise InputError(
+            "reading it crashes LightGBM: it is damaged, or has a tree that is thousands of levels deep. "
+            "Save the model again, or train with a max_depth"
+        )
     if child.returncode:
-        raise InputError(child.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+        last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"the process that reads it was stopped, with code {child.returncode}. {last_words}")
     summary, _, tree_json = child.stdout.partition(b"\n")
     return ExportedHead(name=name, tree_json=tree_json, booster_text=booster_text, **json.loads(summary))

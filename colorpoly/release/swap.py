@@ -1,30 +1,25 @@
 """Changing several files of a folder as one step."""
 
 import ctypes
-import fcntl
+import hashlib
 import os
 import shutil
 import sys
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Collection, Mapping
 from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
 
 from colorpoly.errors import InputError
 
 PARTIAL = ".colorpoly-partial"
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """One writer at a time. The lock is on the parent, because the folder itself gets swapped."""
-    parent = folder.resolve().parent
-    parent.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(parent, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+def locked(folder: Path) -> BaseFileLock:
+    """One writer at a time on this machine. The lock's file is elsewhere, so that it is never deployed."""
+    name = hashlib.sha256(os.fsencode(os.path.normcase(folder.resolve()))).hexdigest()[:32]
+    return FileLock(Path(tempfile.gettempdir()) / f"colorpoly-{name}.lock", mode=0o666)
 
 
 def change_folder(folder: Path, files: Mapping[str, bytes], removed: Collection[str]) -> None:
@@ -38,6 +33,7 @@ def change_folder(folder: Path, files: Mapping[str, bytes], removed: Collection[
         if (folder / name).parent.resolve() != (folder / name).parent or (folder / name).is_dir():
             raise InputError(f"cannot write {folder / name}: a folder or a symbolic link is in the way")
     twin = folder.with_name(f".{folder.name}{PARTIAL}")
+    twin.parent.mkdir(parents=True, exist_ok=True)
     shutil.rmtree(twin, ignore_errors=True)
     try:
         if not folder.exists():
@@ -61,7 +57,7 @@ def _make_twin(folder: Path, twin: Path) -> bool:
         shutil.copytree(folder, twin, symlinks=True, copy_function=os.link)
     except OSError:
         return False
-    return not folder.is_mount()
+    return not os.path.ismount(folder)
 
 
 def _change_in_place(folder: Path, files: Mapping[str, bytes], removed: Collection[str]) -> None:
@@ -100,6 +96,8 @@ def _put_in_place(folder: Path, files: Collection[str], removed: Collection[str]
 
 def _exchange(first: Path, second: Path) -> bool:
     """Swap two folders atomically, which Python has no call for. False if the file system cannot."""
+    if sys.platform == "win32":
+        return False
     libc = ctypes.CDLL(None)
     working_directory, swap = -100, 2
     if sys.platform == "darwin":
