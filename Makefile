@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+GATE_SCRIPTS := $(shell find audit -name '*.js')
 
 .PHONY: demo test lint install readme
 
@@ -20,7 +21,9 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
+	$(BIN)/deno fmt --quiet --check --line-width 110 $(GATE_SCRIPTS)
 
 install: .venv/installed
 

@@ -1,19 +1,20 @@
-"""Loads the evidence, runs the rules and gives the report."""
+"""Finds what was given, runs the rules that apply, and returns the report."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from audit import sections as exhibits
+from audit import catalogue, sections
 from audit.errors import UsageError
 from audit.evidence import Evidence
 from audit.release.attestation import attested_rules, write_attestation
 from audit.report import verdict
 from audit.report.results import Replayed, Report, Table
-from audit.report.rule import Observation, Rule, each
-from audit.rules import RULES, rules_named
-from audit.settings import Settings, load_settings, suggestion
+from audit.report.rule import Observation, Rule, Unavailable
+from audit.report.status import Attested, judge
+from audit.settings import Settings, load_settings
 
 File = Path | str
 
@@ -53,21 +54,21 @@ def check(
 
     Raises `UsageError` where the command would exit with 2.
     """
-    by_head = {"boosters": boosters, "rows": rows, "served_rows": served_rows}
+    by_model = {"boosters": boosters, "rows": rows, "served_rows": served_rows}
     files = {"walker": walker, "sessions": sessions, "folds": folds, "grids": grids, "baseline": baseline}
     settings, settings_file = load_settings(
         Path(folder),
         {"select": list(select), "ignore": list(ignore), "require": list(require)}
-        | {key: {head: Path(file) for head, file in (given or {}).items()} for key, given in by_head.items()}
+        | {key: {name: Path(file) for name, file in (given or {}).items()} for key, given in by_model.items()}
         | {key: Path(file) for key, file in files.items() if file is not None},
     )
+    if attest and settings.boosters:
+        raise UsageError("--attest vouches for the release's own boosters, so it cannot go with --booster")
     with Evidence(Path(folder), settings, attesting=attest) as evidence:
-        if any(rule.runs_walker for rule in _selected(RULES, settings)):
-            evidence.warm_up()
-        evidence.heads  # noqa: B018 (raises if there are none)
-        report = _examine(evidence, RULES, Path(folder), invocation, settings_file)
+        evidence.require_models()
+        report = _examine(evidence, catalogue.FAMILIES, Path(folder), invocation, settings_file)
         if attest:
-            write_attestation(evidence, report.results)
+            _attest(evidence, report)
     return report
 
 
@@ -76,12 +77,12 @@ def check_folds(folds: File, sessions: File | None = None, *, invocation: Invoca
     found, settings_file = load_settings(None, {"sessions": sessions and Path(sessions)})
     settings = Settings(folds=Path(folds), sessions=found.sessions, waivers=found.waivers)
     with Evidence(None, settings) as evidence:
-        return _examine(evidence, rules_named(["leakage"]), Path(folds), invocation, settings_file)
+        return _examine(evidence, ["leakage"], Path(folds), invocation, settings_file)
 
 
 def _examine(
     evidence: Evidence,
-    rules: Sequence[Rule],
+    families: Sequence[str],
     subject: Path,
     invocation: Invocation,
     settings_file: Path | None,
@@ -90,65 +91,89 @@ def _examine(
     for output in invocation.outputs:
         if output.exists() and any(path.exists() and output.samefile(path) for path in evidence.inputs()):
             raise UsageError(f"a report would overwrite {output}, which is an input of this audit")
-    observed = _run(_selected(rules, settings), evidence, invocation)
-    results = verdict.judge(
-        {rule: observed.get(rule) for rule in rules}, settings.waivers, attested_rules(evidence)
-    )
-    seen = [observation for rule in rules for observation in observed.get(rule, [])]
-    scores_held = any(
-        result.rule == "provenance.scores" and result.status in verdict.HELD for result in results
-    )
-    place = exhibits.Place(subject)
+    every_rule = catalogue.all_rules(with_survey=evidence.involves_survey())
+    rules = [rule for rule in every_rule if rule.family in families]
+    selected = [rule for rule in catalogue.selected(every_rule, settings) if rule in rules]
+    if not selected:
+        raise UsageError("no rule is selected")
+
+    if any(rule.runs_code for rule in selected):
+        # It takes a while to import its library.
+        evidence.oracle.start()
+    observed = _run(selected, evidence, invocation)
+    results = judge(rules, observed, settings.waivers, _attested(evidence))
+    seen = [observation for by_rule in observed.values() for observation in by_rule]
+    place = sections.Place(subject)
     return Report(
         verdict=verdict.verdict(results, settings.require),
-        scope=verdict.scope(results, settings.require),
+        scope=verdict.scope(rules, results, observed, settings.require),
         subject=str(subject),
         location=place.locate(subject),
-        simulated=exhibits.is_simulated(evidence),
         results=results,
         waivers=settings.waivers,
         replays=[observation for observation in seen if isinstance(observation, Replayed)],
-        heads=exhibits.head_facts(evidence),
-        scores=exhibits.scores(evidence, verified=scores_held),
-        grids=exhibits.grids(evidence),
-        folds=exhibits.folds(evidence),
-        baseline=next((observation for observation in seen if isinstance(observation, Table)), None),
-        files=exhibits.files(evidence, place),
-        run=exhibits.run(place, invocation.command, settings_file),
+        heads=sections.model_facts(evidence),
+        scores=sections.scores(evidence, results),
+        folds=sections.folds(evidence),
+        baseline=sections.joined_table(
+            [observation for observation in seen if isinstance(observation, Table)]
+        ),
+        **sections.survey(evidence),
+        files=sections.files(evidence, place),
+        run=sections.run(place, invocation.command, settings_file),
     )
 
 
-def _selected(rules: Sequence[Rule], settings: Settings) -> list[Rule]:
-    rules_named(settings.require)
-    names = [rule.name for rule in RULES]
-    for waiver in settings.waivers:
-        if waiver.rule not in names:
-            raise UsageError(
-                f"a waiver needs a whole rule's name, not {waiver.rule}. {suggestion(waiver.rule, names)}"
-            )
-    wanted, unwanted = rules_named(settings.select) or rules, rules_named(settings.ignore)
-    selected = [rule for rule in rules if rule in wanted and rule not in unwanted]
-    if not selected:
-        raise UsageError("no rule is selected")
-    return selected
+def _run(rules: list[Rule], evidence: Evidence, invocation: Invocation) -> dict[str, list[Observation]]:
+    """Rules that run the release's code mostly wait, so they go on beside the others.
 
-
-def _run(rules: list[Rule], evidence: Evidence, invocation: Invocation) -> dict[Rule, list[Observation]]:
-    observed: dict[Rule, list[Observation]] = {}
-
-    def run(rule: Rule) -> None:
-        invocation.progress(rule.name, len(observed), len(rules))
-        observed[rule] = list(each([evidence], rule.check))
-
-    # The walker's rules mostly wait on the engines, so they run beside the others.
-    lane = ThreadPoolExecutor(1)
+    They take turns in one thread, so that the code always meets the same calls in the same order.
+    """
+    code_lane, preparer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
     try:
-        waiting = [lane.submit(run, rule) for rule in rules if rule.runs_walker]
         for rule in rules:
-            if not rule.runs_walker:
-                run(rule)
-        for rule_run in waiting:
-            rule_run.result()
+            if rule.prepare:
+                # Whatever stops it here will stop the rule too, and is reported there.
+                with suppress(Unavailable):
+                    preparer.map(rule.prepare, rule.subjects(evidence))
+        started = {rule: code_lane.submit(_observe, rule, evidence) for rule in rules if rule.runs_code}
+        observed: dict[str, list[Observation]] = {}
+        for rule in sorted(rules, key=lambda rule: rule.runs_code):
+            invocation.progress(rule.name, len(observed), len(rules))
+            observed[rule.name] = started[rule].result() if rule.runs_code else _observe(rule, evidence)
+        return observed
     finally:
-        lane.shutdown(wait=False, cancel_futures=True)
-    return observed
+        for pool in (code_lane, preparer):
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _observe(rule: Rule, evidence: Evidence) -> list[Observation]:
+    try:
+        return [seen for subject in rule.subjects(evidence) for seen in rule.observe(subject)]
+    except Unavailable as reason:
+        return [reason]
+
+
+def _attested(evidence: Evidence) -> Attested | None:
+    folds_sha256 = None
+    with suppress(Unavailable):
+        folds_sha256 = evidence.folds_file().sha256()
+    try:
+        rules = attested_rules(evidence.folder(), folds_sha256)
+    except Unavailable:
+        return {}
+    # A booster given on the command line is not the one that was attested.
+    return None if rules and evidence.settings.boosters else rules
+
+
+def _attest(evidence: Evidence, report: Report) -> None:
+    try:
+        evidence.folder().training_record()
+        from audit.survey.training import sessions
+
+        sessions(evidence)
+        evidence.folds()
+        write_attestation(evidence.folder(), evidence.folds_file().sha256(), report.results)
+    except Unavailable as reason:
+        if report.verdict != "fail":
+            raise UsageError(f"there is nothing to attest. {reason}") from None

@@ -1,4 +1,4 @@
-"""What a reviewer sees beside the results. Whatever cannot be loaded is left out; a rule has said why."""
+"""The report's sections beside the results. Whatever cannot be loaded is left out; a rule has said why."""
 
 import os
 import platform
@@ -7,95 +7,75 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from audit.evidence import Evidence
-from audit.evidence.loaded import Lacking
-from audit.report.results import AuditedFile, Grid, HeadFacts, Run, Score, Table
+from audit.model.model import Model
+from audit.report.results import AuditedFile, ModelFacts, Result, Run, Score, Table
+from audit.report.rule import Unavailable
+from audit.report.verdict import HELD
 
 TOP_COLUMNS = 10
 
 
-def head_facts(evidence: Evidence) -> list[HeadFacts]:
+def model_facts(evidence: Evidence) -> list[ModelFacts]:
     facts = []
-    with suppress(Lacking):
-        for head in evidence.heads:
-            importance: list[tuple[str, float]] = []
-            with suppress(Lacking):
-                booster = head.booster.model
-                top = np.argsort(-booster.gain, kind="stable")[
-                    : min(TOP_COLUMNS, np.count_nonzero(booster.gain))
-                ]
-                importance = [
-                    (booster.forest.column_name(at), float(booster.gain[at] / booster.gain.sum()))
-                    for at in top
-                ]
-            with suppress(Lacking):
-                forest = head.export
-                shape = (
-                    forest.n_features,
-                    forest.n_trees,
-                    int((~forest.is_split).sum()),
-                    int(forest.depths.max()),
-                )
-                facts.append(HeadFacts(head.name, len(head.trees.content), *shape, importance))
+    with suppress(Unavailable):
+        for file in evidence.tree_files():
+            with suppress(Unavailable):
+                forest, size = file.forest(), len(file.source.content())
+                leaves, depth = int((~forest.is_split).sum()), int(forest.depths.max())
+                shape = forest.n_features, forest.n_trees, leaves, depth
+                facts.append(ModelFacts(file.name, size, *shape, _importance(file.model)))
     return facts
 
 
-def is_simulated(evidence: Evidence) -> bool:
-    with suppress(Lacking):
-        return bool(evidence.training.record["simulated"])
-    return evidence.training.read_simulated_sessions
+def _importance(model: Model) -> list[tuple[str, float]]:
+    with suppress(Unavailable):
+        gain = model.booster().gain
+        top = np.argsort(-gain, kind="stable")[: min(TOP_COLUMNS, np.count_nonzero(gain))]
+        return [(model.forest().column_name(column), float(gain[column] / gain.sum())) for column in top]
+    return []
 
 
-def scores(evidence: Evidence, verified: bool) -> list[Score]:
-    with suppress(Lacking):
-        record = evidence.training.record
+def scores(evidence: Evidence, results: list[Result]) -> list[Score]:
+    verified = any(result.rule == "provenance.scores" and result.status in HELD for result in results)
+    with suppress(Unavailable):
+        record = evidence.folder().training_record()
         return [
-            Score(
-                head,
-                metric,
-                score["value"],
-                score["low"],
-                score["high"],
-                int(record["holdout_rows"]),
-                verified,
-            )
-            for head, entry in record["heads"].items()
+            Score(name, metric, **score, holdout_rows=int(record["holdout_rows"]), verified=verified)
+            for name, entry in record["heads"].items()
             for metric, score in entry["scores"].items()
         ]
     return []
 
 
-def grids(evidence: Evidence) -> list[Grid]:
-    """Only the published grids. A fold's grid beside these would describe that fold's people."""
-    with suppress(Lacking):
-        shipped = {
-            name: grid.clip(-1e100, 1e100)
-            for name, grid in evidence.grids(evidence.grid_sources[0]).values.items()
-        }
-        return [
-            Grid(
-                "signed (girly less masc)",
-                "boys",
-                "girls",
-                (shipped["girly_grid"] - shipped["masc_grid"]).tolist(),
-            ),
-            Grid("age", "younger", "older", shipped["age_grid"].tolist()),
-            Grid("mood", "glum", "happy", shipped["mood_grid"].tolist()),
-        ]
-    return []
-
-
 def folds(evidence: Evidence) -> Table | None:
-    with suppress(Lacking):
+    with suppress(Unavailable):
         rows = [
             [fold.name, f"{len(fold.fit):,}", f"{len(fold.scored):,}", ", ".join(fold.grids)]
-            for fold in evidence.training.folds.values()
+            for fold in evidence.folds().values()
         ]
         return Table("Folds", ["Fold", "Fit rows", "Scored rows", "Grids"], rows)
     return None
+
+
+def joined_table(parts: list[Table]) -> Table | None:
+    return (
+        Table(parts[0].title, parts[0].columns, [row for part in parts for row in part.rows])
+        if parts
+        else None
+    )
+
+
+def survey(evidence: Evidence) -> dict[str, Any]:
+    if not evidence.involves_survey():
+        return {}
+    from audit.survey import sections
+
+    return {"simulated": sections.is_simulated(evidence), "grids": sections.grids(evidence)}
 
 
 class Place:
@@ -120,23 +100,28 @@ class Place:
         self.commit = lines[1] if len(lines) > 1 else None
 
     def locate(self, path: Path) -> str:
-        return Path(os.path.relpath(os.path.realpath(path), self._root.resolve())).as_posix()
+        return _relative(Path(os.path.realpath(path)), self._root.resolve())
 
 
 def files(evidence: Evidence, place: Place) -> list[AuditedFile]:
     read = sorted(evidence.files_read(), key=lambda source: source.name)
     return [
-        AuditedFile(source.name, place.locate(source.path), len(source.content), source.sha256)
+        AuditedFile(source.name, place.locate(source.path), len(source.content()), source.sha256())
         for source in read
     ]
 
 
 def run(place: Place, command: str | None, settings_file: Path | None) -> Run:
-    versions = {name: version(name) for name in ("colorpoly", "lightgbm", "mini-racer", "numpy")}
+    versions = {name: version(name) for name in ("colorpoly", "lightgbm", "deno", "numpy")}
     return Run(
         date=datetime.now(UTC).isoformat(timespec="seconds"),
         command=command,
         git_commit=place.commit,
-        settings_file=os.path.relpath(settings_file) if settings_file else None,
+        settings_file=_relative(settings_file, Path.cwd()) if settings_file else None,
         versions=versions | {"python": platform.python_version()},
     )
+
+
+def _relative(path: Path, start: Path) -> str:
+    # On Windows no relative path leads to another drive.
+    return Path(os.path.relpath(path, start) if path.drive == start.drive else path).as_posix()

@@ -35,8 +35,19 @@ class Settings(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     waivers: list[Waiver] = []
 
     def files(self) -> list[Path]:
-        by_head = (*self.boosters.values(), *self.rows.values(), *self.served_rows.values())
-        return [*by_head, *filter(None, (self.walker, self.sessions, self.folds, self.grids))]
+        by_model = (*self.boosters.values(), *self.rows.values(), *self.served_rows.values())
+        return [*by_model, *filter(None, (self.walker, self.sessions, self.folds, self.grids))]
+
+    def refuse_absent_files(self) -> None:
+        for path in self.files():
+            if not path.is_file():
+                raise UsageError(f"{path} is {'not a file' if path.exists() else 'not there'}")
+        if self.baseline and not self.baseline.is_dir():
+            raise UsageError(f"the baseline {self.baseline} is not a folder")
+        for name in self.served_rows.keys() - self.rows.keys():
+            raise UsageError(
+                f"--served-rows {name}=... needs --rows {name}=..., the same cases as trained on"
+            )
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

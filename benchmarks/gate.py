@@ -7,20 +7,32 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
+import deno
 import numpy as np
 from jsonschema import Draft202012Validator
-from py_mini_racer import MiniRacer
 
 from audit.files.schemas import published_schema
 from audit.survey.batch import verification_rows
 from benchmarks.campaign import foreign
+from benchmarks.footprint import footprint
 
 BIN = Path(sys.executable).parent
 RUNS = 5
-SCORE_ALL = "rows.reduce((sum, row) => sum + TreeWalker.score(model, row), 0)"
+TIME_WALKERS = """
+const { sources, trees, rows } = await new Response(Deno.stdin.readable).json();
+globalThis.window = globalThis;
+const runs = sources.map((source) => {
+  (0, eval)(source);
+  return new Function("walker", "model", "rows", `return () => { // ${source.length}
+    const started = performance.now();
+    for (const row of rows) walker.score(model, row);
+    return (performance.now() - started) / rows.length;
+  }`)(TreeWalker, JSON.parse(trees), rows);
+});
+console.log(JSON.stringify(Array.from({ length: 21 }, () => runs.map((run) => run()))));
+"""
 
 
 def seconds(work):
@@ -46,20 +58,22 @@ def gate_beside_jsonschema(release):
         command("audit", "check", release), lambda: [validator.validate(d) for d in documents]
     )
     print(f"audit check {gate:.1f} s; stock jsonschema on the tree files {stock:.1f} s; {gate / stock:.2f}x")
+    print(f"its footprint: {footprint(BIN / 'audit', 'check', release)}")
 
 
 def walker_beside_plain_loop(release):
     batch = json.loads((release / "evidence/verification.json").read_bytes())
     for head in ("gender", "age", "mood"):
         rows = np.tile(verification_rows(batch, head), (10, 1))
-        with MiniRacer() as ours, MiniRacer() as plain:
-            for page, source in ((ours, (release / "tree_walker.js").read_text()), (plain, foreign.WALKER)):
-                page.eval(f"var window = globalThis; {source}; var rows = {rows.tolist()}, model;")
-                page.eval("(text) => void (model = JSON.parse(text))")(
-                    (release / f"{head}_trees.json").read_text()
-                )
-            mine, theirs = in_turn(*(partial(page.eval, SCORE_ALL) for page in (ours, plain)), runs=21)
-        mine, theirs = (1000 * taken / len(rows) for taken in (mine, theirs))
+        job = {
+            "sources": [(release / "tree_walker.js").read_text(), foreign.WALKER],
+            "trees": (release / f"{head}_trees.json").read_text(),
+            "rows": rows.tolist(),
+        }
+        times = subprocess.check_output(
+            [deno.find_deno_bin(), "eval", TIME_WALKERS], input=json.dumps(job).encode()
+        )
+        mine, theirs = np.median(json.loads(times), axis=0)
         print(f"walker, {head}: {mine:.3f} ms; plain loop {theirs:.3f} ms; {mine / theirs:.2f}x")
 
 
@@ -69,7 +83,7 @@ def foreign_head(folder):
         walker.write_text(foreign.WALKER)
         flags = ("--booster", f"gender={folder / 'gender_model.txt'}", "--walker", walker)
         (taken,) = in_turn(command("audit", "check", folder / "models-js", *flags))
-    print(f"audit check on another exporter's full-size head {taken:.1f} s")
+    print(f"audit check on another exporter's full-size model {taken:.1f} s")
 
 
 def main():

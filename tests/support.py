@@ -1,11 +1,13 @@
 """What every test may need: the installed commands, outside programs and the shared data."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import deno
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -18,6 +20,14 @@ def run(command, *arguments, **options):
     return subprocess.run(
         [BIN / command, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
     )
+
+
+def walker_scores(walker, trees, rows):
+    """A walker's raw scores, by a script that shares nothing with the gate."""
+    scores = f"{json.dumps(rows)}.map((row) => TreeWalker.score(model, row))"
+    script = f"{walker}; const model = {trees}; console.log(JSON.stringify({scores}))"
+    command = [deno.find_deno_bin(), "run", "--no-code-cache", "--ext=js", "-"]
+    return json.loads(subprocess.check_output(command, input=script.encode(), timeout=60))
 
 
 def program(name):

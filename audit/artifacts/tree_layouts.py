@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from audit.arrays import Floats
 from audit.errors import Unreadable
-from audit.files.arrays import doubles
-from audit.model.forest import CATEGORY_LIMIT, Floats, Forest, Kind, Linear, Link
+from audit.files.strict_json import doubles
+from audit.model.contract import Contract, Edge
+from audit.model.forest import CATEGORY_LIMIT, Forest, Kind, Linear, Link
 from audit.model.shape import check_shape, refuse_nodes, refuse_oversize
 
 PLAIN_LINKS = {"binary": Link("sigmoid"), "regression": Link("identity")}
@@ -18,13 +20,13 @@ def is_extended(document: Any) -> bool:
     return isinstance(document, dict) and document.get("layout") == "extended"
 
 
-def is_ours(document: Any) -> bool:
-    return isinstance(document, dict) and str(document.get("generator")).startswith("colorpoly")
+def schema_of(document: Any) -> str:
+    return "trees-extended" if is_extended(document) else "trees"
 
 
-def read_tree_json(document: dict[str, Any], *, nan_is_zero: bool) -> Forest:
+def read_tree_json(document: dict[str, Any], contract: Contract) -> Forest:
     """The plain layout is silent on NaN: our walker counts it as zero, and a bare <= sends it right."""
-    extended = is_extended(document)
+    extended, nan_is_zero = is_extended(document), Edge.NAN not in contract.excused
     width = 5 if extended else 4
     trees = [tree["nodes"] for tree in document["forest"]] if extended else document["trees"]
     for index, tree in enumerate(trees):

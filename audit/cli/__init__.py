@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 import traceback
+from pathlib import Path
 
 from audit.cli.commands import app
 from audit.errors import UsageError
@@ -16,11 +17,16 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Models are millions of small objects with no cycles, which the collector would walk again and again.
     gc.set_threshold(500_000)
+    # Threads that talk to the engines must not wait long for their turn.
+    sys.setswitchinterval(0.0005)
+    # A stream that was closed is None.
+    sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
+    sys.stdout = sys.stdout or sys.stderr
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="audit")
     except (UsageError, OSError) as error:
-        from audit.report.render.phrases import printable
+        from audit.report.render.common import printable
 
         print(f"error: {printable(error)}", file=sys.stderr)
         sys.exit(NO_VERDICT)
@@ -32,3 +38,6 @@ def main() -> None:
         traceback.print_exc()
         print("error: the gate itself crashed, so there is no verdict", file=sys.stderr)
         sys.exit(NO_VERDICT)
+    finally:
+        # Or Python would go through every object once more as it exits.
+        gc.freeze()

@@ -15,7 +15,7 @@ def _file(help_text: str, *names: str) -> Any:
     return typer.Option(*names, metavar="FILE", help=help_text)
 
 
-def _per_head(help_text: str) -> Any:
+def _per_model(help_text: str) -> Any:
     return typer.Option(metavar="NAME=FILE", help=help_text)
 
 
@@ -52,10 +52,14 @@ def _options(
 @app.command()
 def check(
     folder: Annotated[Path, typer.Argument(help="The folder with the *_trees.json files.")],
-    booster: Annotated[list[str] | None, _per_head("A head's LightGBM text model.")] = None,
-    walker: Annotated[Path | None, _file("A tree_walker.js to run, besides the folder's own.")] = None,
-    rows: Annotated[list[str] | None, _per_head("Your own rows to replay, as .npy or CSV.")] = None,
-    served_rows: Annotated[list[str] | None, _per_head("The same cases, from the serving extractor.")] = None,
+    booster: Annotated[list[str] | None, _per_model("A model's LightGBM text model.")] = None,
+    walker: Annotated[
+        Path | None, _file("A walker to run, script or module, besides the folder's own.")
+    ] = None,
+    rows: Annotated[list[str] | None, _per_model("Your own rows to replay, as .npy or CSV.")] = None,
+    served_rows: Annotated[
+        list[str] | None, _per_model("The same cases, from the serving extractor.")
+    ] = None,
     sessions: Sessions = None,
     folds: Annotated[Path | None, _file("The folds file.")] = None,
     grids: Annotated[Path | None, _file("A bucket_scores.npz or .json kept outside the folder.")] = None,
@@ -80,10 +84,10 @@ def check(
     with outputs.invocation() as invocation:
         report = gate.check(
             folder,
-            boosters=_by_head(booster, "--booster"),
+            boosters=_by_model(booster, "--booster"),
             walker=walker,
-            rows=_by_head(rows, "--rows"),
-            served_rows=_by_head(served_rows, "--served-rows"),
+            rows=_by_model(rows, "--rows"),
+            served_rows=_by_model(served_rows, "--served-rows"),
             sessions=sessions,
             folds=folds,
             grids=grids,
@@ -128,7 +132,7 @@ def report(
     github_summary: Summary = False,
 ) -> None:
     """Render a saved report again, and exit with its verdict."""
-    from audit.report.render.json import load_report
+    from audit.files.saved_report import load_report
 
     outputs = Outputs(json, html, markdown, junit, sarif, github_summary)
     if any(path.exists() and saved.exists() and path.samefile(saved) for path in outputs.paths):
@@ -139,9 +143,9 @@ def report(
 @app.command()
 def rules() -> None:
     """List every rule."""
-    from audit.rules import by_family
+    from audit.catalogue import all_rules
 
-    for rule in by_family():
+    for rule in all_rules():
         print(f"{rule.name:<25}{rule.title}")
     print("\n`audit explain RULE` says more.")
 
@@ -152,21 +156,21 @@ def explain(rule: Annotated[str, typer.Argument(help="A rule, or a family.")]) -
     from rich.console import Console
     from rich.text import Text
 
-    from audit.rules import rules_named
+    from audit.catalogue import all_rules, rules_named
 
     pages = [
         Text.assemble((one.name, "bold"), f"\n{one.claim}\n\n{one.explanation}")
-        for one in rules_named([rule])
+        for one in rules_named([rule], all_rules())
     ]
     Console().print(Text("\n\n").join(pages))
 
 
-def _by_head(pairs: list[str] | None, flag: str) -> dict[str, Path]:
+def _by_model(pairs: list[str] | None, flag: str) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for pair in pairs or ():
         name, _, file = pair.partition("=")
         if not (name and file):
-            raise UsageError(f"{flag} takes NAME=FILE, where NAME_trees.json is the head's file; got {pair}")
+            raise UsageError(f"{flag} takes NAME=FILE, where NAME_trees.json is the model's file; got {pair}")
         if name in files:
             raise UsageError(f"{flag} names {name} twice")
         # The shell does not expand a ~ that follows the =.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 import typer
 
@@ -67,7 +67,7 @@ class Outputs:
 
         for name, path in self._files.items():
             if path == STANDARD_OUTPUT:
-                sys.stdout.buffer.write(_render(name, report))
+                _write(sys.stdout.buffer, _render(name, report))
             else:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(_render(name, report))
@@ -75,8 +75,19 @@ class Outputs:
             with Path(self._summary).open("ab") as summary:
                 summary.write(b"\n" + _render("markdown", report))
         console = Console(stderr=STANDARD_OUTPUT in self.paths, highlight=False)
-        console.print(render_terminal(report, console.width), soft_wrap=True)
+        with console.capture() as shown:
+            console.print(render_terminal(report, console.width), soft_wrap=True)
+        _write(console.file, shown.get())
         raise typer.Exit(report.exit_code)
+
+
+def _write(stream: IO[Any], content: str | bytes) -> None:
+    """A reader that leaves early, as `head` does, does not change the verdict."""
+    try:
+        stream.write(content)
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _render(name: str, report: "Report") -> bytes:

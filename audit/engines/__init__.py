@@ -1,1 +1,1 @@
-"""LightGBM and V8, each in a child process."""
+"""Child processes: starting them, talking to them, and holding them to limits."""

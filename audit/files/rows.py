@@ -10,10 +10,10 @@ from unicodedata import normalize
 
 import numpy as np
 
+from audit.arrays import Floats
 from audit.errors import Unreadable
 from audit.files.npy import read_npy
 from audit.files.text import decode, refuse_placeholder
-from audit.model.forest import Floats
 
 MAX_ROWS = 1_000_000
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}

@@ -7,20 +7,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from audit.artifacts.tree_layouts import is_extended
 from audit.errors import Unreadable
-from audit.evidence.loaded import Damaged, Lacking, loaded
 from audit.files.schemas import check_schema
 from audit.files.strict_json import parse_json
 from audit.files.text import decode, read_bytes
+from audit.once import once
 from audit.report.results import Finding
+from audit.report.rule import Failed
 
 RESTORE = "Restore the file, or make it again."
 
 
 class Source:
-    def __init__(self, name: str, path: Path, inside: Path | None = None, schema: str | None = None) -> None:
-        self.name, self.path, self.schema = name, path, schema
+    """`guard` is the rule that fails if the file cannot be read. With `inside`, no link may lead out."""
+
+    def __init__(self, name: str, path: Path, guard: str, inside: Path | None = None) -> None:
+        self.name, self.path, self.guard = name, path, guard
         self._inside = inside
         self.was_read = False
 
@@ -29,50 +31,42 @@ class Source:
         return os.path.lexists(self.path)
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Turns a reader's complaint into this file's finding."""
+    def reading(self, rule: str | None = None) -> Iterator[None]:
+        """Turns a reader's complaint into this file's finding, under `rule` or else its guard."""
         try:
             yield
         except Unreadable as error:
-            raise Damaged(Finding(f"It {error}.", self.name, error.tree, error.node, fix=RESTORE)) from None
+            finding = Finding(f"It {error}.", self.name, error.tree, error.node, fix=RESTORE)
+            raise Failed(rule or self.guard, finding) from None
 
-    @loaded
+    @once
     def content(self) -> bytes:
+        if not self.exists:
+            raise Failed("manifest.hashes", Finding("It is missing.", self.name, fix=RESTORE))
         with self.reading():
-            if not self.exists:
-                raise Unreadable("is missing")
             if self._inside and not Path(os.path.realpath(self.path)).is_relative_to(self._inside.resolve()):
                 raise Unreadable("leads outside the folder, so it would not ship with it")
             content = read_bytes(self.path)
         self.was_read = True
         return content
 
-    @loaded
+    @once
     def sha256(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()
+        return hashlib.sha256(self.content()).hexdigest()
 
-    @loaded
     def text(self) -> str:
         with self.reading():
-            return decode(self.content)
+            return decode(self.content())
 
-    @loaded
-    def parsed(self) -> Any:
+    @once
+    def parse(self) -> Any:
         with self.reading():
-            return parse_json(self.text)
+            return parse_json(self.text())
 
-    @loaded
-    def document(self) -> dict[str, Any]:
-        """The parsed JSON, once it has met its schema."""
-        assert self.schema
-        with self.reading():
-            extended = self.schema == "trees" and is_extended(self.parsed)
-            check_schema(self.parsed, "trees-extended" if extended else self.schema)
-        document: dict[str, Any] = self.parsed
+    @once
+    def validate(self, schema: str) -> dict[str, Any]:
+        """The parsed JSON, once it has met that schema."""
+        document: dict[str, Any] = self.parse()
+        with self.reading("schema.valid" if self.guard == "schema.strict" else None):
+            check_schema(document, schema)
         return document
-
-    def parsed_or_none(self) -> Any:
-        try:
-            return self.parsed
-        except Lacking:
-            return None

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from audit.arrays import Floats
 from audit.errors import Unreadable
 
 MAX_NESTING = 64
@@ -24,6 +25,17 @@ def parse_json(text: str) -> Any:
         raise Unreadable(f"is not JSON: {error.msg} at line {error.lineno}, column {error.colno}") from None
     except ValueError:
         raise Unreadable("holds a number with thousands of digits") from None
+
+
+def doubles(numbers: Any) -> Floats:
+    """JSON can write numbers, such as 1e999, that no double holds."""
+    try:
+        array = np.array(numbers, dtype=np.float64)
+        if np.isfinite(array).all():
+            return array
+    except OverflowError:
+        pass
+    raise Unreadable("holds a number too large for a double")
 
 
 def _refuse_deep_nesting(text: str) -> None:

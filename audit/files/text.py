@@ -36,4 +36,5 @@ def decode(content: bytes) -> str:
         raise Unreadable("is not UTF-8 text") from None
     if "\0" in text:
         raise Unreadable("is not UTF-8 text: it holds NUL bytes")
-    return text.replace("\r\n", "\n")
+    # Looking for one character is many times quicker than for two.
+    return text.replace("\r\n", "\n") if "\r" in text else text

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from audit.arrays import Floats, Ints
 from audit.errors import Unreadable
-from audit.files.arrays import doubles
-from audit.model.forest import Floats, Ints
+from audit.files.strict_json import doubles
 
 MAX_POSITION = 100_000_000
 

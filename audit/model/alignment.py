@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from audit.model.forest import BELOW_TINY, TINY, Bools, Forest, Ints, Kind
+from audit.arrays import Bools, Ints
+from audit.model.contract import Contract, Edge
+from audit.model.forest import BELOW_TINY, TINY, Forest, Kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +16,7 @@ class Alignment:
 
     export: Forest
     booster: Forest
-    exact_everywhere: bool
+    contract: Contract
     ours: Ints
     theirs: Ints
     swapped: Bools
@@ -37,8 +39,9 @@ class Alignment:
         export, booster, ours, theirs = self.export, self.booster, self.ours, self.theirs
         thresholds = export.cut[ours] != booster.cut[theirs]
         missing = export.nan_left[ours] != booster.nan_left[theirs]
-        if not self.exact_everywhere:
+        if Edge.MINUS_TINY in self.contract.excused:
             thresholds &= (export.cut[ours] != -TINY) | (booster.cut[theirs] != BELOW_TINY)
+        if Edge.NAN in self.contract.excused:
             missing &= booster.kind[theirs] != Kind.PLAIN
         missing |= export.zero_is_missing[ours] != booster.zero_is_missing[theirs]
         tables = np.zeros(len(ours), dtype=bool)
@@ -64,13 +67,10 @@ class Alignment:
         return np.asarray(np.logical_or.reduce(list(self.differences.values())))
 
     def differing_trees(self) -> list[int]:
-        return [
-            int(t) - 1
-            for t in np.unique(np.searchsorted(self.export.starts, self.ours[self.differs], "right"))
-        ]
+        return [int(tree) for tree in np.unique(self.export.trees_of(self.ours[self.differs]))]
 
 
-def align(export: Forest, booster: Forest, exact_everywhere: bool, partners: Ints | None = None) -> Alignment:
+def align(export: Forest, booster: Forest, contract: Contract, partners: Ints | None = None) -> Alignment:
     """`partners` gives the booster's tree for each of the export's, or -1; by default, the same place."""
     if partners is None:
         partners = np.where(np.arange(export.n_trees) < booster.n_trees, np.arange(export.n_trees), -1)
@@ -93,7 +93,7 @@ def align(export: Forest, booster: Forest, exact_everywhere: bool, partners: Int
                 np.where(crossed, booster.left[b], booster.right[b]),
             ]
         )
-    return Alignment(export, booster, exact_everywhere, *map(np.concatenate, zip(*levels, strict=True)))
+    return Alignment(export, booster, contract, *map(np.concatenate, zip(*levels, strict=True)))
 
 
 def subtree_marks(forest: Forest) -> Ints:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from audit.arrays import Bools, Floats
 from audit.model.alignment import Alignment, align, subtree_marks
-from audit.model.forest import TINY, Bools, Floats
+from audit.model.forest import TINY
 
 EXPORT_AGAIN = "Export again from this booster."
 ALL_DIGITS = "Export again, writing numbers as doubles with all 17 digits."
@@ -41,13 +42,17 @@ def explain(alignment: Alignment) -> Cause:
     counts = {kind: int(pairs.sum()) for kind, pairs in alignment.differences.items() if pairs.any()}
     export, booster = alignment.export, alignment.booster
     same_length = export.n_trees == booster.n_trees
-    for attempt in (_whole_trees, *(_rewired, _renumbered) * same_length, _retrained):
+    attempts = (
+        [_whole_trees, _rewired, _renumbered, _retrained] if same_length else [_whole_trees, _retrained]
+    )
+    for attempt in attempts:
         if cause := attempt(alignment, counts):
             return cause
     if same_length and alignment.differs.sum() == 1:
         return Cause(None, "No other node differs.")
     listed = [f"{NOUNS[kind]} ({count:,})" for kind, count in counts.items()]
-    listed += [f"the number of trees ({export.n_trees:,} for {booster.n_trees:,})"] * (not same_length)
+    if not same_length:
+        listed.append(f"the number of trees ({export.n_trees:,} for {booster.n_trees:,})")
     return Cause(None, f"No one cause explains the differences in {', '.join(listed)}.")
 
 
@@ -60,7 +65,7 @@ def _whole_trees(alignment: Alignment, _: Counts) -> Cause | None:
     partners = np.array([unused[mark].popleft() if unused[mark] else -1 for mark in marks])
     matched = partners[partners >= 0]
     extra, missing = export.n_trees - len(matched), booster.n_trees - len(matched)
-    if (extra and missing) or align(export, booster, alignment.exact_everywhere, partners).differs.any():
+    if (extra and missing) or align(export, booster, alignment.contract, partners).differs.any():
         return None
     if missing:
         first = np.setdiff1d(np.arange(booster.n_trees), matched)[0]

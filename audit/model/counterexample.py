@@ -6,11 +6,14 @@ from itertools import islice
 
 import numpy as np
 
-from audit.model import walk
+from audit.arrays import Floats
+from audit.model import evaluate
 from audit.model.alignment import Alignment
+from audit.model.contract import OTHER_EXPORTERS
 from audit.model.equivalence import Difference, differences
-from audit.model.forest import Floats, Forest, Kind, Linear
-from audit.model.random_rows import whole_rows
+from audit.model.forest import Forest, Kind, Linear
+from audit.model.random_rows import random_rows
+from audit.report.message import some
 
 TREES_TRIED = 12
 ROUTES = {
@@ -44,15 +47,15 @@ def find_counterexample(alignment: Alignment, lightgbm: Callable[[Floats], Float
         return None
 
     # Zeros make the plainest row; other values change how the sum rounds.
-    others = whole_rows(booster, exact_everywhere=False)
+    others = random_rows(booster, OTHER_EXPORTERS)
     fillers = np.zeros((1 + len(others) // 2, max(export.n_features, booster.n_features)))
     fillers[1:, : booster.n_features] = others[: len(others) // 2]
     hidden = []
     for difference in found:
         rows = fillers.copy()
         rows[:, list(difference.values)] = list(difference.values.values())
-        expected, actual = lightgbm(rows[:, : booster.n_features]), walk.raw_scores(export, rows)
-        visible = walk.differing(expected, actual)
+        expected, actual = lightgbm(rows[:, : booster.n_features]), evaluate.raw_scores(export, rows)
+        visible = evaluate.differing(expected, actual)
         at = int(visible.argmax())
         hidden.append((difference.tree, rows[at].copy(), expected[at], actual[at]))
         if visible[at]:
@@ -67,7 +70,7 @@ def find_counterexample(alignment: Alignment, lightgbm: Callable[[Floats], Float
 
 def _describe(alignment: Alignment, tree: int, row: Floats) -> tuple[int, str, str]:
     export, booster = alignment.export, alignment.booster
-    our_path, their_path = walk.path(export, tree, row), walk.path(booster, tree, row)
+    our_path, their_path = evaluate.path(export, tree, row), evaluate.path(booster, tree, row)
     swapped = set(alignment.ours[alignment.swapped].tolist())
     for depth, (ours, theirs) in enumerate(zip(our_path, their_path, strict=False)):
         if export.feature[ours] != booster.feature[theirs] or not export.is_split[ours] or ours in swapped:
@@ -98,11 +101,12 @@ def _node(forest: Forest, node: int, named_by: Forest, other: Linear | None) -> 
         constant, terms = forest.linear[node]
         unlike = [term for term in terms if not other or term not in other.terms][:2]
         line = " + ".join([repr(constant), *(f"{c!r} * {named_by.column_name(f)}" for f, c in unlike)])
-        return f"the leaf {line}{' + ...' * (len(terms) > len(unlike))} (else {float(forest.value[node])!r})"
+        more = " + ..." if len(terms) > len(unlike) else ""
+        return f"the leaf {line}{more} (else {float(forest.value[node])!r})"
     if not forest.is_split[node]:
         return f"the leaf {float(forest.value[node])!r}"
     name = named_by.column_name(int(forest.feature[node]))
     if node in forest.sets:
         codes = forest.sets[node]
-        return f"the split {name} in {{{', '.join(map(str, codes[:8]))}{', ...' * (len(codes) > 8)}}}"
+        return f"the split {name} in {{{some(codes, 8)}}}"
     return f"the split {name} <= {float(forest.value[node])!r}"

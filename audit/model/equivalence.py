@@ -29,7 +29,7 @@ def differences(alignment: Alignment) -> Iterator[Difference]:
     export, booster = Nodes(alignment.export), Nodes(alignment.booster)
     for tree in suspects:
         anything, region = ANY, {}
-        if not alignment.exact_everywhere:
+        if alignment.contract.excused:
             anything = Values(NOT_MINUS_TINY, True)
             region = dict.fromkeys(booster.columns_without_missing(tree), Values(NOT_MINUS_TINY, False))
         values = _search(export, booster, tree, region, anything)

@@ -1,5 +1,6 @@
 """A whole model as flat arrays. Booster text and tree JSON both read into it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -7,15 +8,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
+from audit.arrays import Bools, Floats, Ints
 
 # LightGBM reads any input from -TINY to TINY as zero.
 TINY = 1.0000000180025095e-35
 BELOW_TINY = float(np.nextafter(-TINY, -1))
+ABOVE_TINY = float(np.nextafter(TINY, 1))
 CATEGORY_LIMIT = 2**31
 
 
@@ -105,6 +104,15 @@ class Forest:
             depth[nodes] = level
         return np.maximum.reduceat(depth, self.roots)
 
+    @cached_property
+    def steps_per_row(self) -> int:
+        """A bound on the work of scoring one row, for the limits on time."""
+        return int(self.depths.sum()) + self.n_trees + 10 * self.n_features
+
+    def affordable_rows(self, steps: int, fewest: int) -> int:
+        """How many rows can be scored in that many steps."""
+        return max(fewest, steps // self.steps_per_row)
+
     def levels(self) -> Iterator[Ints]:
         nodes = self.roots
         while len(nodes):
@@ -112,10 +120,31 @@ class Forest:
             splits = nodes[self.is_split[nodes]]
             nodes = np.concatenate([self.left[splits], self.right[splits]])
 
+    def leads_to(self, nodes: Ints, leaves: Ints) -> Bools:
+        """Whether each node is on the path to its leaf."""
+        # With the leaves numbered from left to right, those under a node are a run.
+        levels = [level[self.is_split[level]] for level in self.levels()]
+        count, first = np.ones_like(self.feature), np.zeros_like(self.feature)
+        for splits in reversed(levels):
+            count[splits] = count[self.left[splits]] + count[self.right[splits]]
+        first[self.roots] = self.roots
+        for splits in levels:
+            first[self.left[splits]] = first[splits]
+            first[self.right[splits]] = first[splits] + count[self.left[splits]]
+        return np.asarray((first[nodes] <= first[leaves]) & (first[leaves] < first[nodes] + count[nodes]))
+
+    def trees_of(self, nodes: Ints) -> Ints:
+        return np.searchsorted(self.starts, nodes, side="right") - 1
+
     def locate(self, node: int) -> tuple[int, int]:
         """A node's tree, and its number within that tree."""
         tree = int(np.searchsorted(self.starts, node, side="right")) - 1
         return tree, node - int(self.starts[tree])
+
+    @property
+    def has_real_names(self) -> bool:
+        """False if there are none, or LightGBM only numbered the columns."""
+        return any(not re.fullmatch(r"Column_\d+", name) for name in self.feature_names)
 
     def column_name(self, column: int) -> str:
         return self.feature_names[column] if column < len(self.feature_names) else f"column {column}"

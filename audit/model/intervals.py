@@ -20,9 +20,6 @@ class Values(NamedTuple):
                 return True
         return self.nan and value != value
 
-    def prefer(self, value: float) -> float:
-        return value if self.holds(value) or self == NOTHING else self.pick()
-
     def pick(self) -> float:
         """An ordinary member if there is one: finite, not tiny, and near a threshold."""
         ends = [end for span in self.spans for end in span if isfinite(end)]
@@ -80,20 +77,11 @@ class Nodes:
         self.right: list[int] = forest.right.tolist()
         self.kind: list[int] = forest.kind.tolist()
         self.nan_left: list[bool] = forest.nan_left.tolist()
-        # A bare <= at a threshold that is neither tiny nor infinite.
-        usual_size = (abs(forest.cut) > 2 * TINY) & (abs(forest.cut) < 1e300)
-        self.is_ordinary: list[bool] = ((forest.kind <= Kind.NAN_RIGHT) & usual_size).tolist()
 
     def divide(self, node: int, values: Values) -> tuple[Values, Values]:
         """The values that go left, and those that go right."""
-        spans, cut = values.spans, self.cut[node]
-        left: Spans
-        right: Spans
-        if self.is_ordinary[node] and len(spans) == 1 and spans[0][0] <= cut < spans[0][1]:
-            left, right = ((spans[0][0], cut),), ((nextafter(cut, inf), spans[0][1]),)
-        else:
-            going_left = self._going_left(node)
-            left, right = _intersect(spans, going_left), _intersect(spans, _complement(going_left))
+        going_left = self._going_left(node)
+        left, right = _intersect(values.spans, going_left), _intersect(values.spans, _complement(going_left))
         nan_left = self.nan_left[node]
         return Values(left, values.nan and nan_left), Values(right, values.nan and not nan_left)
 

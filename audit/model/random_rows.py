@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from audit.model.forest import CATEGORY_LIMIT, TINY, Bools, Floats, Forest, Kind
+from audit.arrays import Floats
+from audit.model.contract import Contract
+from audit.model.forest import CATEGORY_LIMIT, TINY, Forest, Kind
 
-ROWS = 400
-MAX_CELLS = 4_000_000
+MOST_ROWS, FEWEST_ROWS = 400, 60
+STEPS = 1_000_000
 SPECIAL_SHARE = 0.15
 
 
-def whole_rows(forest: Forest, *, exact_everywhere: bool) -> Floats:
+def random_rows(forest: Forest, contract: Contract) -> Floats:
     """The first half are ordinary. The rest add zeros and missing values, and the last few extremes."""
     random = np.random.default_rng(0)
-    count = max(40, min(ROWS, MAX_CELLS // forest.n_features))
+    count = min(MOST_ROWS, forest.affordable_rows(STEPS, FEWEST_ROWS))
     rows = _near_thresholds(forest, count, random)
     categorical = np.unique(forest.feature[forest.kind == Kind.CATEGORY])
     for column in categorical:
@@ -29,19 +31,11 @@ def whole_rows(forest: Forest, *, exact_everywhere: bool) -> Floats:
     rows[count // 2], rows[count // 2 + 1] = 0, np.nan
     # LightGBM's cast of a larger category is undefined.
     rows[:, categorical] = rows[:, categorical].clip(-CATEGORY_LIMIT, CATEGORY_LIMIT - 1)
-    if not exact_everywhere:
-        rows[excused_cells(forest, rows)] = 0
+    if contract.excused:
+        rows[contract.excused_cells(forest, rows)] = 0
         # An honest walker may refuse infinities; parity covers them.
         rows = rows.clip(-1e300, 1e300)
     return rows
-
-
-def excused_cells(forest: Forest, rows: Floats) -> Bools:
-    """The two inputs at which an honest plain export may differ from LightGBM."""
-    no_rule_for_nan = np.ones(forest.n_features, dtype=bool)
-    no_rule_for_nan[forest.feature[forest.is_split]] = False
-    no_rule_for_nan[forest.feature[forest.is_split & (forest.kind == Kind.PLAIN)]] = True
-    return np.asarray((rows == -TINY) | (np.isnan(rows) & no_rule_for_nan))
 
 
 def _near_thresholds(forest: Forest, count: int, random: np.random.Generator) -> Floats:

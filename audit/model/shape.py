@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from audit.arrays import Bools
 from audit.errors import Unreadable
-from audit.model.forest import Bools, Forest
+from audit.model.forest import Forest
 
 MAX_NODES = 10_000_000
 MAX_COLUMNS = 100_000
@@ -30,7 +31,7 @@ def check_shape(forest: Forest) -> None:
     if forest.n_trees % forest.n_classes:
         raise Unreadable(f"has {forest.n_trees:,} trees, which {forest.n_classes:,} classes cannot share")
     from_one = forest.feature.max() == forest.n_features and 0 not in forest.feature
-    hint = ": its columns seem shifted, as if counted from one" * bool(from_one)
+    hint = ": its columns seem shifted, as if counted from one" if from_one else ""
     refuse_nodes(forest, forest.feature >= forest.n_features, f"a split on a column that it lacks{hint}")
     refuse_nodes(forest, ~forest.is_split & ~np.isfinite(forest.value), "a leaf that is not finite")
     for children in (forest.left, forest.right):

@@ -1,16 +1,19 @@
-"""What a folder has, and what it claims to have."""
+"""What a folder has, and what its manifest claims that it has."""
 
+import os
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from audit.artifacts.tree_layouts import is_ours
 from audit.errors import UsageError
-from audit.evidence.loaded import Damaged, Lacking, Unclaimed, loaded
 from audit.files.source import Source
+from audit.once import once
 from audit.report.results import Finding
+from audit.report.rule import Failed, NotApplicable, NotRun, Unavailable
 
 MANIFEST = "manifest.json"
 WALKER = "tree_walker.js"
+MODULE_WALKER = "tree_walker.mjs"
 GRIDS_NPZ = "bucket_scores.npz"
 GRIDS_JSON = "bucket_scores.json"
 VERIFICATION = "evidence/verification.json"
@@ -22,15 +25,33 @@ SCHEMAS = {
     VERIFICATION: "verification",
     ATTESTATION: "attestation",
 }
+# By suffix, the rule that fails if such a file cannot be read.
+GUARDS = {
+    ".json": "schema.strict",
+    ".txt": "structure.booster",
+    ".js": "replay.whole",
+    ".mjs": "replay.whole",
+    ".npz": "property.grids",
+}
 
 
-def booster_file(head: str) -> str:
-    return f"evidence/{head}_model.txt"
+def booster_file(model: str) -> str:
+    return f"evidence/{model}_model.txt"
 
 
 def stays_inside(name: str) -> bool:
     path = PurePosixPath(name)
-    return name.isprintable() and "\\" not in name and not path.is_absolute() and ".." not in path.parts
+    has_drive = name[1:3] == ":/"
+    plain = name.isprintable() and "\\" not in name
+    return plain and not path.is_absolute() and not has_drive and ".." not in path.parts
+
+
+def undeployed(name: str) -> NotRun:
+    return NotRun(f"{name} is not here. Audit the release with its evidence/ folder.")
+
+
+def _names_colorpoly(document: Any) -> bool:
+    return isinstance(document, dict) and str(document.get("generator")).startswith("colorpoly")
 
 
 class Folder:
@@ -44,43 +65,63 @@ class Folder:
         )
 
     def file(self, name: str) -> Source:
-        schema = "trees" if name.endswith(TREES) else SCHEMAS.get(name)
-        return self.sources.setdefault(name, Source(name, self.path / name, self.path, schema))
+        guard = GUARDS.get(PurePosixPath(name).suffix, "manifest.hashes")
+        return self.sources.setdefault(name, Source(name, self.path / name, guard, inside=self.path))
 
-    @loaded
-    def is_ours(self) -> bool:
-        """Our models say so themselves, so that deleting the manifest cannot make them foreign."""
-        if any(is_ours(self.file(name + TREES).parsed_or_none()) for name in self.models_present):
-            return True
-        if not self.file(MANIFEST).exists:
-            return False
-        # Web apps and other tools have a manifest.json too. One that is unreadable may be ours.
-        manifest = self.file(MANIFEST).parsed_or_none()
-        return not isinstance(manifest, dict) or is_ours(manifest) or {"claims", "heads"} <= set(manifest)
+    def document(self, name: str) -> dict[str, Any]:
+        return self.file(name).validate(SCHEMAS[name])
 
-    @loaded
+    @once
+    def is_release(self) -> bool:
+        """Whether colorpoly wrote it. The models say so too, so that deleting the manifest hides nothing."""
+        if self.file(MANIFEST).exists:
+            # Web apps and other tools have a manifest.json too. One that is unreadable may be ours.
+            manifest = self._parsed_or_none(MANIFEST)
+            if (
+                not isinstance(manifest, dict)
+                or _names_colorpoly(manifest)
+                or {"claims", "heads"} <= {*manifest}
+            ):
+                return True
+        return any(_names_colorpoly(self._parsed_or_none(name + TREES)) for name in self.models_present)
+
+    def _parsed_or_none(self, name: str) -> Any:
+        with suppress(Unavailable):
+            return self.file(name).parse()
+        return None
+
     def manifest(self) -> dict[str, Any]:
-        if not self.is_ours:
-            raise Unclaimed("The folder is another exporter's, and has no manifest of ours.")
+        if not self.is_release():
+            raise NotApplicable("The folder is another exporter's, and has no manifest of ours.")
         if not self.file(MANIFEST).exists:
             message = "It is missing, although colorpoly wrote these models."
-            raise Damaged(Finding(message, MANIFEST, fix="Restore the file, or export again."))
-        return self.file(MANIFEST).document
+            raise Failed("manifest.hashes", Finding(message, MANIFEST, fix="Restore it, or export again."))
+        return self.document(MANIFEST)
 
-    @property
     def manifest_if_sound(self) -> dict[str, Any]:
-        try:
-            return self.manifest
-        except Lacking:
-            return {}
+        with suppress(Unavailable):
+            return self.manifest()
+        return {}
 
-    @property
-    def head_names(self) -> list[str]:
-        listed = self.manifest_if_sound.get("heads", {})
+    def model_names(self) -> list[str]:
+        listed = self.manifest_if_sound().get("heads", {})
         return sorted(
             {*self.models_present, *(name for name in listed if stays_inside(name) and "/" not in name)}
         )
 
     def claims(self, what: str) -> bool:
         """Raises if the manifest is ours but unusable, since then nobody can tell."""
-        return self.is_ours and what in self.manifest["claims"]
+        return self.is_release() and what in self.manifest()["claims"]
+
+    def training_record(self) -> dict[str, Any]:
+        if not self.claims("training"):
+            raise NotApplicable("The folder makes no claim about how its models were trained.")
+        return dict(self.manifest()["training"])
+
+    def recorded_path(self, key: str) -> Path | None:
+        """Where the manifest says that the "sessions" or "folds" are, if a file is there."""
+        if not (record := self.manifest_if_sound().get("training")):
+            return None
+        name = record[key]["path"]
+        path = Path(os.path.normpath(self.path.resolve() / name))
+        return path if name.isprintable() and os.path.isfile(path) else None  # noqa: PTH113 (never raises)

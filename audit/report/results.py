@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 Verdict = Literal["pass", "fail", "incomplete"]
 Status = Literal["pass", "fail", "warn", "waived", "attested", "not_run", "not_applicable", "deselected"]
@@ -61,9 +61,13 @@ class Result(Struct, frozen=True):
     established: list[str] = []
     lacking: list[str] = []
 
+    @property
+    def family(self) -> str:
+        return self.rule.partition(".")[0]
+
 
 class Replayed(Struct, frozen=True):
-    """What one batch of rows showed about one head."""
+    """What one batch of rows showed about one model."""
 
     head: str
     batch: str
@@ -75,7 +79,7 @@ class Replayed(Struct, frozen=True):
     splits_reachable: int | None = None
 
 
-class HeadFacts(Struct, frozen=True):
+class ModelFacts(Struct, frozen=True):
     name: str
     bytes: int
     columns: int
@@ -98,12 +102,12 @@ class Score(Struct, frozen=True):
 
 
 class Grid(Struct, frozen=True):
-    """One of the release's own grids: 512 values, at index 64 r + 8 g + b."""
+    """One of the release's own grids, at index 64 r + 8 g + b."""
 
     name: str
     negative: str
     positive: str
-    values: Annotated[list[float], Meta(min_length=512, max_length=512)]
+    values: list[float]
 
 
 class Table(Struct, frozen=True):
@@ -125,6 +129,9 @@ class Waiver(Struct, frozen=True, forbid_unknown_fields=True):
     rule: str
     reason: str
     file: str | None = None
+
+    def covers(self, rule: str, finding: Finding) -> bool:
+        return self.rule == rule and self.file in (None, finding.file)
 
 
 class Run(Struct, frozen=True):
@@ -148,7 +155,7 @@ class Report(Struct, frozen=True, kw_only=True):
     files: list[AuditedFile]
     waivers: list[Waiver] = []
     replays: list[Replayed] = []
-    heads: list[HeadFacts] = []
+    heads: list[ModelFacts] = []
     scores: list[Score] = []
     grids: list[Grid] = []
     folds: Table | None = None

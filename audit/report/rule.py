@@ -1,15 +1,11 @@
-"""What a rule is."""
+"""What a rule is, and what it may observe."""
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any
 
-from audit.evidence import Evidence
-from audit.evidence.loaded import Lacking
 from audit.report.results import Finding, Replayed, Table
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -19,7 +15,39 @@ class Established:
     sentence: str
 
 
-Observation = Finding | Established | Lacking | Replayed | Table
+@dataclass(frozen=True)
+class Caveat:
+    """Words that the verdict's line must add to "verified", such as "except at NaN"."""
+
+    opening: str
+    subject: str
+
+
+class Unavailable(Exception):
+    """Why a rule cannot have something that it asked for."""
+
+
+class NotApplicable(Unavailable):
+    """Nobody claimed that it exists, so there is nothing to check."""
+
+
+class NotRun(Unavailable):
+    """The rule applies, but cannot be checked. The message says what to pass."""
+
+
+class NeedsPersonalData(NotRun):
+    """An attestation may stand in for it."""
+
+
+class Failed(Unavailable):
+    """It is there, but unusable. `rule` fails with the finding, and other rules that need it do not run."""
+
+    def __init__(self, rule: str, finding: Finding) -> None:
+        super().__init__(f"{finding.file or 'The release'} cannot be used; see {rule}.")
+        self.rule, self.finding = rule, finding
+
+
+Observation = Finding | Established | Caveat | Unavailable | Replayed | Table
 Observations = Iterator[Observation]
 
 
@@ -29,8 +57,14 @@ class Rule:
 
     name: str
     title: str
-    check: Callable[[Evidence], Observations]
-    runs_walker: bool = False
+    check: Callable[..., Observations]
+    # Given the evidence, what it checks one at a time, such as each model. A tuple is several arguments.
+    subjects: Callable[[Any], Iterable[Any]] = lambda evidence: [evidence]
+    # Its part of the verdict's line. None for a rule that says nothing about whether the release is right.
+    topic: str | None = "export"
+    runs_code: bool = False
+    # Slow work for one subject that runs none of the release's code, and so may start at once.
+    prepare: Callable[[Any], object] | None = None
 
     @property
     def family(self) -> str:
@@ -38,18 +72,23 @@ class Rule:
 
     @property
     def claim(self) -> str:
-        return (inspect.getdoc(self.check) or "").partition("\n")[0]
+        return (inspect.getdoc(self.check) or self.title).partition("\n")[0]
 
     @property
     def explanation(self) -> str:
         paragraphs = (inspect.getdoc(self.check) or "").split("\n\n")[1:]
         return "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
 
-
-def each(items: Iterable[T], check: Callable[[T], Observations]) -> Observations:
-    """Check every item, though some lack their evidence."""
-    for item in items:
+    def observe(self, subject: Any) -> list[Observation]:
+        """What it saw, and if it had to stop, why."""
+        seen: list[Observation] = []
         try:
-            yield from check(item)
-        except Lacking as reason:
-            yield reason
+            seen.extend(self.check(*subject) if isinstance(subject, tuple) else self.check(subject))
+        except Unavailable as reason:
+            seen.append(reason)
+        return seen
+
+
+def with_evidence(subjects: Callable[[Any], Iterable[Any]]) -> Callable[[Any], Iterable[Any]]:
+    """For a rule that takes the evidence as well as each subject."""
+    return lambda evidence: [(evidence, subject) for subject in subjects(evidence)]

@@ -1,22 +1,24 @@
-import re
+from dataclasses import replace
 
 import numpy as np
 
+from audit.arrays import Floats
+from audit.artifacts.artifact import Artifact
+from audit.artifacts.tree_file import TreeFile
 from audit.evidence import Evidence
-from audit.evidence.head import Head
-from audit.evidence.loaded import Unclaimed
-from audit.model import walk
+from audit.model import evaluate
 from audit.model.alignment import align
 from audit.model.causes import EXPORT_AGAIN, NEEDS_MORE, explain
+from audit.model.contract import OTHER_EXPORTERS, Edge
 from audit.model.counterexample import find_counterexample
-from audit.model.forest import BELOW_TINY, TINY, Kind
-from audit.model.random_rows import excused_cells, whole_rows
+from audit.model.probes import rows_with
+from audit.model.random_rows import random_rows
+from audit.report.message import count, score
 from audit.report.results import Counterexample, Finding
-from audit.report.rule import Established, Observations, each
-from audit.report.words import count, score
+from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
 
 
-def equivalence(evidence: Evidence) -> Observations:
+def equivalence(file: TreeFile) -> Observations:
     """The export equals the booster for every input.
 
     The two forests are compared tree by tree, whatever their node order. A split counts by what it does, so
@@ -26,131 +28,140 @@ def equivalence(evidence: Evidence) -> Observations:
 
     A difference that the rounding of the sum hides in every row tried still fails.
     """
-
-    def check(head: Head) -> Observations:
-        export, booster = head.export, head.booster.model.forest
-        alignment = align(export, booster, head.exact_everywhere)
-        shown = find_counterexample(alignment, lambda rows: head.booster.oracle.raw_scores(rows))
-        if shown is None:
-            inputs = "every input" if head.exact_everywhere else "every input but those of parity.edges"
-            yield Established(f"{head.name}: {count(export.n_trees, 'tree')} equal for {inputs}.")
-            return
-        cause = explain(alignment)
-        if walk.differing(shown.expected[None], shown.actual[None])[0]:
-            scores = f"scores {score(shown.expected)} in LightGBM and {score(shown.actual)} from this file."
-        else:
-            scores = f"scores {score(shown.expected)} in both: the rounding of the sum hides the difference."
-        yield Finding(
-            f"{shown.difference}\n{shown.row_phrase} {scores}\n{cause.sentence}",
-            head.trees.name,
-            shown.tree,
-            shown.node,
-            Counterexample.of(shown.row, shown.expected, shown.actual),
-            cause=cause.name,
-            fix=cause.fix,
+    alignment = align(file.forest(), file.model.forest(), file.contract())
+    shown = find_counterexample(alignment, file.model.raw_scores)
+    if shown is None:
+        yield Established(
+            f"{file.name}: {count(file.forest().n_trees, 'tree')} equal for {file.contract().inputs}."
         )
+        return
+    cause = explain(alignment)
+    if evaluate.differing(shown.expected[None], shown.actual[None])[0]:
+        scores = f"scores {score(shown.expected)} in LightGBM and {score(shown.actual)} from this file."
+    else:
+        scores = f"scores {score(shown.expected)} in both: the rounding of the sum hides the difference."
+    message = f"{shown.difference}\n{shown.row_phrase} {scores}\n{cause.sentence}"
+    example = Counterexample.of(shown.row, shown.expected, shown.actual)
+    yield Finding(message, file.source.name, shown.tree, shown.node, example, cause=cause.name, fix=cause.fix)
 
-    return each(evidence.heads, check)
 
-
-def objective(evidence: Evidence) -> Observations:
+def objective(file: TreeFile) -> Observations:
     """The export has the booster's classes and link.
 
     Equal raw scores still give wrong predictions if a page applies the wrong link. The plain layout can say
     only "regression" (no link) or "binary" (the standard sigmoid).
     """
-
-    def check(head: Head) -> Observations:
-        export, booster = head.export, head.booster.model.forest
-        if (export.link, export.n_classes) == (booster.link, booster.n_classes):
-            yield Established(f"{head.name}: {booster.link}, {count(booster.n_classes, 'output')}.")
-            return
-        rows = whole_rows(booster, exact_everywhere=False)[:1]
-        expected = head.booster.oracle.predictions(rows)[0]
-        padded = np.pad(rows, ((0, 0), (0, max(0, export.n_features - booster.n_features))))
-        actual = walk.apply_link(export, walk.raw_scores(export, padded))[0]
-        yield Finding(
-            f"It has {count(export.n_classes, 'output')} with the link {export.link}, and the booster "
-            f"{count(booster.n_classes, 'output')} with the link {booster.link}.\n"
-            f"After the link, a row gives {score(expected)} in LightGBM and {score(actual)} from this file.",
-            head.trees.name,
-            counterexample=Counterexample.of(rows[0], expected, actual),
-            fix=EXPORT_AGAIN if head.exact_everywhere else NEEDS_MORE,
-        )
-
-    return each(evidence.heads, check)
+    export, booster = file.forest(), file.model.forest()
+    if (export.link, export.n_classes) == (booster.link, booster.n_classes):
+        yield Established(f"{file.name}: {booster.link}, {count(booster.n_classes, 'output')}.")
+        return
+    rows = random_rows(booster, OTHER_EXPORTERS)[:1]
+    expected = file.model.predictions(rows)[0]
+    padded = np.pad(rows, ((0, 0), (0, max(0, export.n_features - booster.n_features))))
+    actual = evaluate.apply_link(export, evaluate.raw_scores(export, padded))[0]
+    yield Finding(
+        f"It has {count(export.n_classes, 'output')} with the link {export.link}, and the booster "
+        f"{count(booster.n_classes, 'output')} with the link {booster.link}.\n"
+        f"After the link, a row gives {score(expected)} in LightGBM and {score(actual)} from this file.",
+        file.source.name,
+        counterexample=Counterexample.of(rows[0], expected, actual),
+        fix=NEEDS_MORE if file.contract().excused else EXPORT_AGAIN,
+    )
 
 
-def columns(evidence: Evidence) -> Observations:
+def columns(file: TreeFile) -> Observations:
     """The export has the booster's columns, and its names for features and categories.
 
     A page that passes a row by name relies on these. A file without names is checked for its count alone.
     """
-
-    def check(head: Head) -> Observations:
-        export, booster = head.export, head.booster.model
-        ours = [name.replace(" ", "_") for name in export.feature_names]
-        theirs = booster.forest.feature_names
-        # Another exporter may know the names of columns that LightGBM only numbered.
-        if not head.ours and all(re.fullmatch(r"Column_\d+", name) for name in theirs):
-            ours = []
-        renamed = [column for column, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b]
-        by_column = sorted(head.category_names.items())
-        problem = None
-        if export.n_features != len(theirs):
-            problem = f"It takes {count(export.n_features, 'column')}, and the booster {len(theirs):,}."
-        elif renamed:
-            problem = (
-                f"Column {renamed[0]} is {ours[renamed[0]]} here and {theirs[renamed[0]]} in the booster; "
-                f"{count(len(renamed), 'name')} in all."
-            )
-        elif by_column and (
-            [column for column, _ in by_column] != booster.categorical_columns
-            or [names for _, names in by_column] != booster.pandas_categories
-        ):
-            problem = "Its category names are not the booster's pandas_categorical, column for column."
-        if problem:
-            yield Finding(problem, head.trees.name, fix=EXPORT_AGAIN)
-        else:
-            yield Established(
-                f"{head.name}: {count(len(theirs), 'column')}{', named alike' if ours else ''}."
-            )
-
-    return each(evidence.heads, check)
+    export, booster = file.forest(), file.model.booster()
+    ours, theirs = [name.replace(" ", "_") for name in export.feature_names], booster.forest.feature_names
+    # An exporter may know the names of columns that LightGBM only numbered.
+    if not booster.forest.has_real_names and export.has_real_names:
+        ours = []
+    renamed = [column for column, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b]
+    categories = dict(sorted(file.category_names().items()))
+    if export.n_features != len(theirs):
+        problem = f"It takes {count(export.n_features, 'column')}, and the booster {len(theirs):,}."
+    elif renamed:
+        problem = (
+            f"Column {renamed[0]} is {ours[renamed[0]]} here and {theirs[renamed[0]]} in the booster; "
+            f"{count(len(renamed), 'name')} in all."
+        )
+    elif categories and ([*categories], [*categories.values()]) != (
+        booster.categorical_columns,
+        booster.pandas_categories,
+    ):
+        problem = "Its category names are not the booster's pandas_categorical, column for column."
+    else:
+        yield Established(f"{file.name}: {count(len(theirs), 'column')}{', named alike' if ours else ''}.")
+        return
+    yield Finding(problem, file.source.name, fix=EXPORT_AGAIN)
 
 
-def edges(evidence: Evidence) -> Observations:
-    """Another exporter's plain trees also agree with LightGBM at NaN and at -1.0000000180025095e-35.
+def edges(artifact: Artifact) -> Observations:
+    """Another exporter's walker also agrees with LightGBM at NaN and at -1.0000000180025095e-35.
 
     LightGBM reads both as zero: NaN where a column had no missing values in training, and the other always.
-    A bare <= does not, so nearly every honest export differs there. That is a warning, and a failure only if
-    your own --rows score differently. colorpoly's exports get no such allowance.
-    """
+    A bare <= does not, so nearly every honest walker differs there. The gate brings each value to every split
+    that can see it, and runs the walker; without one, it reads the file with a bare <=.
 
-    def check(head: Head) -> Observations:
-        if head.exact_everywhere:
-            raise Unclaimed("parity.equivalence covers these inputs too.")
-        export, booster = head.export, head.booster.model.forest
-        at_nan = int(((booster.kind == Kind.PLAIN) & booster.nan_left).sum())
-        at_tiny = int((export.is_split & (export.cut == -TINY)).sum()) if BELOW_TINY in booster.cut else 0
-        inputs = [f"{name} ({count(n, 'split')})" for name, n in (("NaN", at_nan), (-TINY, at_tiny)) if n]
-        if not inputs:
-            yield Established(f"{head.name}: no split treats them differently.")
-            return
-        counterexample = None
-        if (export.n_features, export.n_classes) == (booster.n_features, booster.n_classes):
-            rows = whole_rows(booster, exact_everywhere=True)
-            rows = rows[excused_cells(booster, rows).any(axis=1)][:20]
-            expected, actual = head.booster.oracle.raw_scores(rows), walk.raw_scores(export, rows)
-            for at in np.flatnonzero(walk.differing(expected, actual))[:1]:
-                counterexample = Counterexample.of(rows[at], expected[at], actual[at])
+    A difference is a warning, and the verdict's line names it. It is a failure if your --rows or
+    --served-rows hold such a value in a column where it matters. colorpoly's walker gets no such allowance.
+    """
+    contract, forest = artifact.contract(), artifact.model.forest()
+    if not contract.excused:
+        raise NotApplicable("The other parity and replay rules cover these inputs too.")
+    for edge in contract.excused:
+        others = tuple(other for other in contract.excused if other is not edge)
+        rows = rows_with(edge.number, forest, replace(contract, excused=others))
+        if edge is Edge.NAN:
+            rows = np.vstack([rows, np.full((1, forest.n_features), np.nan)])
+        if _first_difference(artifact, np.where(edge.cells(forest, rows), 0, rows)):
+            raise NotRun(f"{artifact.name} differs from LightGBM at other inputs too; see parity and replay.")
+        if not (difference := _first_difference(artifact, rows)):
+            yield Established(f"{artifact.name}: equal at {edge}, on {count(len(rows), 'row')}.")
+            continue
+        in_use = np.zeros(forest.n_features, dtype=bool)
+        for flag in artifact.row_files:
+            in_use |= edge.cells(forest, artifact.user_rows(flag)).any(axis=0)
+        met = in_use.any() and _first_difference(
+            artifact, np.where(edge.cells(forest, rows) & ~in_use, 0, rows)
+        )
+        outcome, example = met or difference
+        weight = "Your rows hold that value in such a column." if met else "This is left out of max|delta|."
+        yield Caveat("except at", edge)
         yield Finding(
-            f"A walker with a bare <= differs from LightGBM at {' and at '.join(inputs)}, which LightGBM "
-            "reads as 0. This is left out of max|delta|.",
-            head.trees.name,
-            counterexample=counterexample,
-            fix="Never pass these inputs, or export with `colorpoly export`, which is exact there too.",
-            warning=True,
+            f"LightGBM reads {edge.in_full} as 0, and this does not.\n{outcome}\n{weight}",
+            artifact.code.name,
+            counterexample=example,
+            cause=f"differs at {edge}",
+            fix="Replace it by 0 before scoring, or export with `colorpoly export`, which is exact there.",
+            warning=not met,
         )
 
-    return each(evidence.heads, check)
+
+def _first_difference(artifact: Artifact, rows: Floats) -> tuple[str, Counterexample] | None:
+    if not len(rows):
+        return None
+    expected, answers = artifact.model.raw_scores(rows), artifact.raw_scores(rows)
+    wrong = evaluate.differing(expected, answers.scores)
+    if not wrong.any():
+        return None
+    at = int(wrong.argmax())
+    refused = answers.refusal and answers.refusal.row == at
+    here = (
+        f"here it {answers.refusal.text}"
+        if answers.refusal and refused
+        else f"{score(answers.scores[at])} here"
+    )
+    outcome = f"A row for {artifact.name} that holds it scores {score(expected[at])} in LightGBM, and {here}."
+    return outcome, Counterexample.of(rows[at], expected[at], answers.scores[at])
+
+
+RULES = [
+    Rule("parity.equivalence", "equal to LightGBM for every input", equivalence, Evidence.tree_files),
+    Rule("parity.objective", "same classes and link", objective, Evidence.tree_files),
+    Rule("parity.columns", "same columns and names", columns, Evidence.tree_files),
+    Rule("parity.edges", "equal at NaN and -1e-35 too", edges, Evidence.artifacts, runs_code=True),
+]

@@ -1,39 +1,40 @@
+from audit.artifacts.tree_layouts import schema_of
 from audit.evidence import Evidence
 from audit.files.source import Source
 from audit.release.folder import ATTESTATION, GRIDS_JSON, SCHEMAS
-from audit.report.rule import Established, Observations, each
+from audit.report.rule import Established, Observations, Rule
 
 
-def strict(evidence: Evidence) -> Observations:
+def strict(file: Source) -> Observations:
     """Every JSON file is strict JSON.
 
     Python writes NaN and Infinity, which a browser refuses, and parsers disagree about a repeated key. This
     rule also meets a file that is cut short, empty, binary, a Git LFS pointer or a link out of the folder.
     """
-
-    def check(source: Source) -> Observations:
-        source.parsed  # noqa: B018 (loading is the check)
-        yield Established(f"{source.name} is strict JSON.")
-
-    return each(_json_files(evidence), check)
+    file.parse()
+    yield Established(f"{file.name} is strict JSON.")
 
 
-def valid(evidence: Evidence) -> Observations:
+def valid(file: Source) -> Observations:
     """Every JSON file meets its published schema.
 
     The schemas fix each file's keys and types. They are in the project's schemas/ folder, and any JSON
     Schema validator can use them. JSON files that are not part of a release are left alone.
     """
-
-    def check(source: Source) -> Observations:
-        source.document  # noqa: B018 (loading is the check)
-        yield Established(f"{source.name} meets its schema.")
-
-    return each(_json_files(evidence), check)
+    file.validate(SCHEMAS.get(file.name) or schema_of(file.parse()))
+    yield Established(f"{file.name} meets its schema.")
 
 
 def _json_files(evidence: Evidence) -> list[Source]:
-    folder = evidence.folder
-    names = [name for name in SCHEMAS if not (name == ATTESTATION and evidence.attesting)]
-    others = [folder.file(name) for name in names if folder.is_ours or name == GRIDS_JSON]
-    return [source for source in (*(head.trees for head in evidence.heads), *others) if source.exists]
+    folder = evidence.folder()
+    names = [*SCHEMAS] if folder.is_release() else [GRIDS_JSON]
+    if evidence.attesting and ATTESTATION in names:
+        names.remove(ATTESTATION)
+    files = [*(trees.source for trees in evidence.tree_files()), *map(folder.file, names)]
+    return [file for file in files if file.exists]
+
+
+RULES = [
+    Rule("schema.strict", "strict JSON", strict, _json_files),
+    Rule("schema.valid", "files meet their schemas", valid, _json_files),
+]

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from audit.files.arrays import doubles
-from audit.model.forest import Floats
+from audit.arrays import Floats
+from audit.files.strict_json import doubles
 
 TOTALS = {
     "gender": ("girly_total", "masc_total", "signed_total"),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audit.model.forest import Floats, Ints
+from audit.arrays import Floats, Ints
 from audit.survey.under_test import Sessions
 
 UNITS = 70
@@ -15,8 +15,9 @@ def event_colours(sessions: Sessions) -> Ints:
     """(sessions, 69, 3): the 48 declined colours, then the 21 winners."""
     declined = np.arange(4) != sessions.picks[:, :16, None]
     groups = sessions.offered.reshape(-1, 16, 4, 3)
-    parts = [groups[declined].reshape(-1, 48, 3), sessions.r1, sessions.r2, sessions.final[:, None]]
-    return np.concatenate(parts, axis=1).astype(np.int64)
+    losers = groups.reshape(-1, 3).compress(declined.ravel(), axis=0).reshape(-1, 48, 3)
+    parts = [losers, sessions.r1, sessions.r2, sessions.final[:, None]]
+    return np.concatenate(parts, axis=1, dtype=np.int64)
 
 
 def event_cubes(sessions: Sessions) -> Ints:

@@ -9,11 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from audit.arrays import Floats
 from audit.errors import Unreadable
-from audit.files.arrays import doubles
+from audit.evidence import Evidence
 from audit.files.npy import read_npy
+from audit.files.source import Source
+from audit.files.strict_json import doubles
 from audit.files.text import refuse_placeholder
-from audit.model.forest import Floats
+from audit.once import once
+from audit.release.folder import GRIDS_JSON, GRIDS_NPZ
+from audit.report.rule import NotApplicable
 
 GRID_NAMES = ("girly_grid", "masc_grid", "age_grid", "mood_grid")
 CONSTANTS = {"pick_value": 16 / 70, "not_pick_value": -7 / 70, "bucket_width": 32, "bucket_center_offset": 16}
@@ -25,6 +30,25 @@ ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSEr
 class Grids:
     values: dict[str, Floats]  # (512,)
     constants: dict[str, float]
+
+
+def grid_files(evidence: Evidence) -> list[Source]:
+    folder = evidence.folder()
+    files = [folder.file(GRIDS_NPZ), folder.file(GRIDS_JSON)]
+    if not folder.claims("grids"):
+        files = [file for file in files if file.exists]
+    if evidence.settings.grids:
+        files.append(evidence.given_file(evidence.settings.grids, "property.grids"))
+    if not files:
+        raise NotApplicable("The folder has no bucket grids; --grids gives them.")
+    return files
+
+
+@once
+def read_grids(file: Source) -> Grids:
+    with file.reading("property.grids"):
+        is_json = file.path.suffix.lower() == ".json"
+        return read_grids_json(file.validate("grids")) if is_json else read_grids_npz(file.content())
 
 
 def read_grids_npz(content: bytes) -> Grids:

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from scipy import sparse
 
-from audit.model.forest import Bools, Floats, Ints
+from audit.arrays import Bools, Floats, Ints
 from audit.survey.buckets import EVENT_VALUES, UNITS, event_cubes
 from audit.survey.under_test import Sessions
 

@@ -10,7 +10,7 @@ where s is how far the leaked rows move the target's mean.
 
 import numpy as np
 
-from audit.model.forest import Floats, Ints
+from audit.arrays import Floats, Ints
 from audit.survey.grids import GRID_HEAD, GridMaker, Match
 
 PENALTIES = 0.6 ** np.arange(1, 31)

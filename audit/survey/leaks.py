@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.model.forest import Floats, Ints
+from audit.arrays import Floats, Ints
 from audit.survey.grids import GRID_HEAD, GridMaker, Match
 from audit.survey.leaked_rows import LeakEquation
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audit.model.forest import Floats
+from audit.arrays import Floats
 
 RESAMPLES = 1_000
 RESAMPLES_AT_ONCE = 100

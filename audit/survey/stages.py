@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from audit.arrays import Floats, Ints
 from audit.evidence import Evidence
-from audit.evidence.loaded import Damaged
 from audit.leakage.folds import Fold
-from audit.model.forest import Floats, Ints
+from audit.once import once
 from audit.report.results import Finding
-from audit.survey import buckets
-from audit.survey import under_test as subject
+from audit.report.rule import Failed
+from audit.survey import buckets, training, under_test
+from audit.survey.batch import TOTALS
 from audit.survey.grids import HEAD_GRIDS
+from audit.survey.training import TRAIN_AGAIN
 
 PASS_ONE, RELEASE = "pass-one", "release"
-TRAIN_AGAIN = "Train again, and keep the release, its sessions and its folds file together."
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,13 @@ class Stage:
     inner: list[Fold]
 
 
+@once
 def stage(evidence: Evidence, head: str, name: str) -> Stage:
-    folds, usable = evidence.training.folds, evidence.training.usable_rows
+    folds, usable = evidence.folds(), training.usable_rows(evidence)
 
     def require(holds: object, fault: str) -> None:
         if not holds:
-            raise Damaged(Finding(fault, evidence.training.folds_source.name, fix=TRAIN_AGAIN))
+            raise Failed("provenance.folds", Finding(fault, evidence.folds_file().name, fix=TRAIN_AGAIN))
 
     def covers(parts: list[Ints], rows: Ints) -> bool:
         return bool(parts) and np.array_equal(np.sort(np.concatenate(parts)), np.sort(rows))
@@ -37,7 +39,7 @@ def stage(evidence: Evidence, head: str, name: str) -> Stage:
     require(f"{head}/{name}" in folds, f"It has no fold {head}/{name}.")
     outer = folds[f"{head}/{name}"]
     inner = [fold for fold in folds.values() if fold.parent == outer.name]
-    held_out = evidence.training.record["holdout_rows"] if name == PASS_ONE else 0
+    held_out = evidence.folder().training_record()["holdout_rows"] if name == PASS_ONE else 0
     require(covers([outer.fit, outer.scored], usable), f"{outer.name} does not divide the usable rows.")
     require(
         len(outer.scored) == held_out, f"{outer.name} holds out {len(outer.scored):,} rows, not {held_out:,}."
@@ -52,18 +54,21 @@ def stage(evidence: Evidence, head: str, name: str) -> Stage:
     return Stage(head, outer, inner)
 
 
+@once
 def _usable_inputs(evidence: Evidence) -> tuple[Floats, Floats]:
-    sessions = evidence.training.sessions.take(evidence.training.usable_rows)
-    return subject.extract_features(sessions), buckets.smooth_deltas(sessions)
+    sessions = training.sessions(evidence).take(training.usable_rows(evidence))
+    return under_test.extract_features(sessions), buckets.smooth_deltas(sessions)
 
 
 def matrix(evidence: Evidence, head: str, folds: list[Fold]) -> tuple[Ints, Floats]:
     """The folds' scored rows, and their features beside the totals from each fold's own grids."""
-    features, smooth = evidence.derived(_usable_inputs)
-    places = [np.searchsorted(evidence.training.usable_rows, fold.scored) for fold in folds]
-    with np.errstate(all="ignore"):
-        totals = [
-            buckets.totals(smooth, fold.grids, head)[at] for fold, at in zip(folds, places, strict=True)
-        ]
-    rows = np.concatenate([fold.scored for fold in folds])
-    return rows, np.hstack([features[np.concatenate(places)], np.vstack(totals)])
+    features, smooth = _usable_inputs(evidence)
+    rows, start = np.concatenate([fold.scored for fold in folds]), 0
+    filled = np.empty((len(rows), features.shape[1] + len(TOTALS[head])))
+    for fold in folds:
+        at = np.searchsorted(training.usable_rows(evidence), fold.scored)
+        with np.errstate(all="ignore"):
+            totals = buckets.totals(smooth, fold.grids, head)[at]
+        np.concatenate([features[at], totals], axis=1, out=filled[start : start + len(at)])
+        start += len(at)
+    return rows, filled

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from audit.model import walk
-from audit.model.forest import TINY, Floats
+from audit.arrays import Floats
+from audit.model import evaluate
+from audit.model.forest import TINY
 from audit.model.lightgbm.text import Booster
 
 # Columns that pass through cbrt, log or sin can differ in their last bits between machines.
@@ -43,7 +44,7 @@ def fits_other_labels(booster: Booster, matrix: Floats, labels: Floats) -> bool:
     """The first tree's leaves follow the mean label of their rows, up to the noise of bagging."""
     first_tree = replace(booster.forest, starts=booster.forest.starts[:2])
     leaves, members, sizes = np.unique(
-        walk.leaves(first_tree, matrix), return_inverse=True, return_counts=True
+        evaluate.leaves(first_tree, matrix), return_inverse=True, return_counts=True
     )
     if len(leaves) < FEWEST_LEAVES_TO_JUDGE:
         return False

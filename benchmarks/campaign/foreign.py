@@ -15,6 +15,7 @@ WALKER = """window.TreeWalker = {
 };
 """
 COMPARISON = "x[tree[at]] <= tree[at + 1]"
+FETCH = "(await fetch(url)).json()"
 EACH_TREE = "for (const tree of model.trees) {"
 
 

@@ -12,13 +12,14 @@ from audit.survey import under_test as subject
 from benchmarks.campaign import foreign
 from benchmarks.campaign.change import SIMPLE, Change, in_trees, in_walker
 from benchmarks.campaign.fold_faults import retrain
-from benchmarks.campaign.foreign import COMPARISON, EACH_TREE
+from benchmarks.campaign.foreign import COMPARISON, EACH_TREE, FETCH
 from benchmarks.campaign.pipeline import GRIDS
 from benchmarks.campaign.site import FIXTURES
 
 FOREIGN, TRAINED, FOLDS = ("foreign simple",), ("trained",), ("folds",)
 EVERY_LAYOUT = tuple(
-    f"ours {flavour}" for flavour in ("missing", "categorical", "linear", "multiclass", "zero", "forest")
+    f"ours {flavour}"
+    for flavour in ("missing", "categorical", "numbered", "linear", "multiclass", "zero", "forest")
 )
 START = "let sum = 0;"
 
@@ -114,6 +115,11 @@ def reorder_corners(site):
     site.enter_context(reordered)
 
 
+def split_walker(site):
+    site.write("walk.js", foreign.WALKER.replace("window.TreeWalker =", "export const walker ="))
+    site.write("tree_walker.js", 'export { walker as TreeWalker } from "./walk.js";')
+
+
 HARMLESS = [
     Change("our export, untouched", ("ours simple", *EVERY_LAYOUT, "ours poisson"), lambda site: None),
     Change("another exporter", FOREIGN, lambda site: None),
@@ -192,7 +198,41 @@ HARMLESS = [
         "(typeof module === 'object' ? module.exports : self).TreeWalker",
     ),
     in_walker("a walker with a tanh sigmoid", "1 / (1 + Math.exp(-x))", "0.5 + Math.tanh(x / 2) / 2"),
-    in_walker("a walker that loads by XMLHttpRequest", "(await fetch(url)).json()", "new XMLHttpRequest()"),
+    in_walker(
+        "a load that repacks the trees",
+        FETCH,
+        f"({{ packed: (await {FETCH}).trees.map((t) => Float64Array.from(t)) }})",
+        "of model.trees",
+        "of model.packed",
+    ),
+    in_walker(
+        "a load that decodes bytes",
+        FETCH,
+        "JSON.parse(new TextDecoder().decode(await (await fetch(url)).arrayBuffer()))",
+    ),
+    in_walker(
+        "a load that wraps the name",
+        "fetch(url)",
+        "fetch(new URL(`m/${url}.json?v=${performance.now()}`, location.href))",
+    ),
+    in_walker("a load that waits", FETCH, f"(await new Promise((go) => setTimeout(go, 50)), {FETCH})"),
+    in_walker("a walker with no load", f"  load: async (url) => {FETCH},\n", ""),
+    in_walker("a walker that clones its row", START, f"x = structuredClone(x); {START}"),
+    in_walker(
+        "a walker that reads the query",
+        "window.",
+        "const debug = new URLSearchParams(location.search).has('debug'); window.",
+    ),
+    in_walker(
+        "a walker that looks for a DOM",
+        "window.",
+        "const base = typeof document === 'undefined' ? '' : document.baseURI; window.",
+    ),
+    in_walker("a module's default export", "window.TreeWalker =", "export default"),
+    in_walker("a module's named exports", "window.TreeWalker =", "export const { load, sigmoid, score } ="),
+    in_walker("a module that sets the global", "window.", "await import.meta.url; window."),
+    Change("a module in two files", FOREIGN, split_walker),
+    Change("two models in one page", FOREIGN, lambda site: site.add_model("other")),
     in_walker(
         "our walker with a licence header", "(function () {", "/*! (c) */\n(function () {", bases=EVERY_LAYOUT
     ),

@@ -6,12 +6,14 @@ import pandas as pd
 
 N_COLUMNS = 12
 TOWNS = ["Tromsø", "Oslo", "Bergen", "Bodø", "Ålesund", "Molde", "Hamar", "Narvik"]
+CATEGORY_NAMES = {"categorical": TOWNS, "numbered": [1, 2, 3, 5, 8, 13, 21, 34]}
 FLAVOURS = {
     "binary": {"objective": "binary"},
     "regression": {"objective": "regression"},
     "missing": {"objective": "regression"},
     "zero": {"objective": "regression", "zero_as_missing": True},
     "categorical": {"objective": "regression", "min_data_per_group": 5, "cat_smooth": 1},
+    "numbered": {"objective": "regression", "min_data_per_group": 5, "cat_smooth": 1},
     "linear": {"objective": "regression", "linear_tree": True},
     "multiclass": {"objective": "multiclass", "num_class": 3},
     "forest": {"objective": "binary", "boosting": "rf", "bagging_fraction": 0.7, "bagging_freq": 1},
@@ -28,7 +30,7 @@ def draw_rows(flavour, count, random):
     rows[random.random(count) < 0.3, 2] = 0
     if flavour == "missing":
         rows[:, 3:6][random.random((count, 3)) < 0.05] = np.nan
-    if flavour == "categorical":
+    if flavour in CATEGORY_NAMES:
         rows[:, 0] = random.integers(0, len(TOWNS), count)
     return rows
 
@@ -46,8 +48,8 @@ def train(flavour, seed=0, trees=40, leaves=31):
     parameters = FLAVOURS[flavour] | {"num_leaves": leaves, "seed": seed, "verbose": -1, "num_threads": 1}
     labels = {"binary": target > 1, "multiclass": np.digitize(target, [0, 2]), "poisson": np.abs(target)}
     frame = pd.DataFrame(rows, columns=[f"x{column}" for column in range(N_COLUMNS)])
-    if flavour == "categorical":
-        frame["x0"] = pd.Categorical.from_codes(rows[:, 0].astype(int), TOWNS)
+    if flavour in CATEGORY_NAMES:
+        frame["x0"] = pd.Categorical.from_codes(rows[:, 0].astype(int), CATEGORY_NAMES[flavour])
     return lightgbm.train(
         parameters, lightgbm.Dataset(frame, labels.get(parameters["objective"], target)), trees
     )

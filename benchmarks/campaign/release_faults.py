@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import chdir
 from unittest import mock
 
 import numpy as np
@@ -105,7 +106,36 @@ def rewrite(name, change):
     )
 
 
+def cut_booster(site):
+    text = site.booster.read_text()
+    site.booster.write_text(text[: site.random.integers(1, text.index("end of trees"))])
+
+
+def edit_folds_file(site):
+    (path,) = site.root.glob("folds-*.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"note": site.seed}))
+
+
+def limited(name, bases, setting):
+    def plant(site):
+        (site.root / "pyproject.toml").write_text(f"[tool.colorpoly.audit]\n{setting}\n")
+        site.enter_context(chdir(site.root))
+
+    return Change(name, bases, plant)
+
+
+def reorder_baseline_columns(site):
+    site.options["baseline"] = old = shutil.copytree(site.folder, site.root / "old")
+    model = site.read(site.trees)
+    (old / site.trees).write_text(json.dumps(model | {"feature_names": model["feature_names"][::-1]}))
+
+
 MANIFEST_FAULTS = [
+    Change("a booster cut short", ("foreign simple",), cut_booster),
+    Change("the folds file edited after training", TRAINED, edit_folds_file),
+    limited("a model over its size limit", OURS, "max-bytes = 20_000"),
+    limited("a score under its limit", TRAINED, "min-scores.gender.auc = 0.99"),
+    Change("columns reordered since the last release", OURS, reorder_baseline_columns),
     Change(
         "a model left from an old export",
         OURS,

@@ -61,6 +61,13 @@ class Site(ExitStack):
     def trees(self):
         return f"{self.head}_trees.json"
 
+    def add_model(self, name):
+        """To another exporter's folder, with the same columns."""
+        booster = train(self.flavour, self.seed + 2)
+        self.write(f"{name}_trees.json", json.dumps(foreign.export(booster)))
+        self.options["boosters"][name] = self.root / f"{name}.txt"
+        booster.save_model(self.root / f"{name}.txt")
+
     def choose(self, items):
         return items[self.random.integers(len(items))]
 

@@ -143,6 +143,7 @@ TREE_FAULTS = [
         "the wrong objective", lambda site, m: m.update(objective=("regression", "binary")[site.seed % 2])
     ),
     in_trees("a NaN leaf", one(leaves, VALUE, lambda *_: math.nan)),
+    in_trees("a leaf written as text", one(leaves, VALUE, lambda v, _: str(v))),
     in_trees("feature names sorted", lambda _, model: model["feature_names"].sort(), ("ours simple",)),
     Change(
         "a stale n_trees", SIMPLE, lambda s: s.write(s.trees, json.dumps(s.read(s.trees) | {"n_trees": 39}))

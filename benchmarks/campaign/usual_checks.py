@@ -17,14 +17,22 @@ from colorpoly.heads import HEADS
 from colorpoly.sessions import parse_sessions, simulate_rows
 
 NAMES = ("Schemas alone", "16 rows at 1e-5", "1,000 rows, allclose")
+# It loads one model and scores its rows, as a quick test does.
 IN_NODE = """
-const fs = require("fs"), [walker, trees] = process.argv.slice(1);
+const fs = require("fs"), [file, trees] = process.argv.slice(1), source = fs.readFileSync(file, "utf8");
 globalThis.window = globalThis.self = globalThis;
+globalThis.location = new URL("https://page.invalid/");
 const print = console.log; console.log = () => {};
-require("vm").runInThisContext(fs.readFileSync(walker, "utf8").replace('typeof module', '0'));
 const model = JSON.parse(new TextDecoder().decode(fs.readFileSync(trees)));
 const rows = JSON.parse(fs.readFileSync(0, "utf8")).map((row) => row.map((x) => x ?? NaN));
-print(JSON.stringify(rows.map((row) => TreeWalker.score(model, row))));
+(async () => {
+  const module = /^(export|await) /m.test(source) ? await import(file) : undefined;
+  if (!module) require("vm").runInThisContext(source.replace("typeof module", "0"));
+  const walker = module?.score ? module : module?.default ?? module?.TreeWalker ?? TreeWalker;
+  globalThis.fetch = async () => new Response(JSON.stringify(model));
+  const loaded = walker.load ? await walker.load("model_trees.json") : model;
+  print(JSON.stringify(rows.map((row) => [walker.score(loaded, row)].flat())));
+})();
 """
 
 
@@ -38,6 +46,7 @@ def usual_checks(site):
     rows = _fresh_rows(site)
     booster = site.folder / f"evidence/{site.head}_model.txt" if site.origin == "trained" else site.booster
     expected = lightgbm.Booster(model_str=booster.read_text("utf-8-sig")).predict(rows, raw_score=True)
+    expected = expected.reshape(len(rows), -1)
     actual = _walker_scores(site, rows)
     if actual is None or actual.shape != expected.shape:
         return invalid, True, True
@@ -74,12 +83,19 @@ _FRESH_SESSION_ROWS = _session_rows()
 
 
 def _walker_scores(site, rows):
-    command = ["node", "-e", IN_NODE, site.folder / "tree_walker.js", site.folder / site.trees]
+    command = [
+        "node",
+        "--experimental-detect-module",
+        "-e",
+        IN_NODE,
+        site.folder / "tree_walker.js",
+        site.folder / site.trees,
+    ]
     try:
         rows_json = json.dumps(rows.tolist()).replace("NaN", "null")
         node = subprocess.run(
             command, input=rows_json, capture_output=True, text=True, timeout=20, check=True
         )
         return np.array(json.loads(node.stdout), dtype=float)
-    except subprocess.SubprocessError:
+    except (subprocess.SubprocessError, ValueError):
         return None

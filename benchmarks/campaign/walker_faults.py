@@ -1,7 +1,9 @@
 """What goes wrong in the JavaScript."""
 
-from benchmarks.campaign.change import in_walker
-from benchmarks.campaign.foreign import COMPARISON, EACH_TREE
+import numpy as np
+
+from benchmarks.campaign.change import Change, in_walker
+from benchmarks.campaign.foreign import COMPARISON, EACH_TREE, FETCH
 
 START, ADD, RETURN = "let sum = 0;", "sum += tree[at + 1];", "return sum;"
 SIGMOID = "1 / (1 + Math.exp(-x))"
@@ -11,7 +13,166 @@ def in_ours(name, flavour, *pairs):
     return in_walker(name, *pairs, bases=(f"ours {flavour}",))
 
 
+def with_state(name, *pairs):
+    """In a folder of two models, with `state` declared beside the walker."""
+
+    def plant(site):
+        site.add_model("other")
+        site.edit_walker("window.", "const state = {}; window.", *pairs)
+
+    return Change(name, ("foreign simple",), plant)
+
+
+def memoised(name, is_repeat, remember):
+    return with_state(
+        name,
+        START,
+        f"if ({is_repeat}) return state.sum; {START}",
+        RETURN,
+        f"{remember}; return state.sum = sum;",
+    )
+
+
+def in_load(name, change, predict="this.score(m, x)"):
+    """`change` works on the parsed model `m`, and must return what load gives."""
+    load = f"{{ const m = await {FETCH}; {change} }}"
+    return in_walker(
+        name,
+        FETCH,
+        load,
+        "sigmoid:",
+        f"predict(m, x) {{ return {predict}; }}, sigmoid:",
+        bases=("foreign binary",),
+    )
+
+
+def with_nan_in(name, option, *pairs):
+    """The walker is wrong at NaN alone, and the user's rows hold NaN."""
+
+    def plant(site):
+        rows = np.where(site.random.random((50, 12)) < 0.2, 0, site.random.normal(size=(50, 12)))
+        np.save(site.root / "zeros.npy", rows)
+        np.save(site.root / "gaps.npy", np.where(rows == 0, np.nan, rows))
+        site.options |= {
+            "rows": {"model": site.root / "zeros.npy"},
+            option: {"model": site.root / "gaps.npy"},
+        }
+        site.edit_walker(*pairs)
+
+    return Change(name, ("foreign simple",), plant)
+
+
+LINKED = "m.objective === 'binary' ? this.sigmoid(this.score(m, x)) : this.score(m, x)"
+
+STATE_FAULTS = [
+    with_state(
+        "a second load overwrites the first model",
+        FETCH,
+        f"({{ trees: Object.assign((state.trees ??= []), (await {FETCH}).trees) }})",
+    ),
+    with_state(
+        "loads under way at once share one request", FETCH, f"(state.request ??= (async () => {FETCH})())"
+    ),
+    memoised("the last result kept by row, not by model", "state.row === x.join()", "state.row = x.join()"),
+    memoised(
+        "the last result kept by the row's identity",
+        "state.model === model && state.row === x",
+        "state.model = model; state.row = x",
+    ),
+    in_ours(
+        "one list of classes used for every answer",
+        "multiclass",
+        "new Array(model.n_classes).fill(0)",
+        "(model.sums ??= new Array(model.n_classes)).fill(0)",
+    ),
+    in_load("load drops the objective", "return { trees: m.trees };", LINKED),
+    in_load("load spoils one leaf", "const t = m.trees[7]; t[t.length - 3] += 1; return m;", LINKED),
+    in_load("load forgets to return", "", LINKED),
+    in_load("load never finishes", "await new Promise(() => {});", LINKED),
+    in_load("load throws", "return m.jsno();", LINKED),
+    in_load("predict throws", "return m;", "this.sigmod(this.score(m, x))"),
+    in_load("predict has no link", "return m;"),
+    with_nan_in("NaN sent left, and the rows hold NaN", "rows", COMPARISON, "!(x[tree[at]] > tree[at + 1])"),
+    with_nan_in("NaN sent right, and the served rows hold NaN", "served_rows"),
+    in_walker("an ES module with < for <=", "window.TreeWalker =", "export default", " <= ", " < "),
+]
+
+# Each breaks one thing that the manual promises for colorpoly's own walker.
+BROKEN_PROMISES = [
+    in_ours(
+        "null read as zero", "missing", "if (value === null) return NaN;", "if (value === null) return 0;"
+    ),
+    in_ours(
+        "named rows read in key order",
+        "simple",
+        "model.feature_names.map((name) => byName.get(name))",
+        "[...byName.values()]",
+    ),
+    in_ours("typed arrays taken for objects", "simple", " && !ArrayBuffer.isView(features)", ""),
+    in_ours(
+        "only a Float64Array accepted",
+        "simple",
+        "!ArrayBuffer.isView(features)",
+        "!(features instanceof Float64Array)",
+    ),
+    in_ours(
+        "a long row accepted", "simple", "row.length !== model.n_features", "row.length < model.n_features"
+    ),
+    in_ours(
+        "a short row accepted", "simple", "row.length !== model.n_features", "row.length > model.n_features"
+    ),
+    in_ours(
+        "an absent key read as missing",
+        "simple",
+        "byName.get(name)",
+        "(byName.has(name) ? byName.get(name) : null)",
+    ),
+    in_ours("undefined read as missing", "simple", "value === null", "value == null"),
+    in_ours("text read as a number", "simple", 'typeof value === "boolean"', 'typeof value === "string"'),
+    in_ours(
+        "an unseen category read as the first", "categorical", "code < 0 ? NaN : code", "Math.max(code, 0)"
+    ),
+    in_ours("category names read only in objects", "categorical", "if (names && ", "if (keyed && names && "),
+    in_ours(
+        "a code in an object read as a name",
+        "categorical",
+        '(keyed && typeof names[0] === "number")',
+        "keyed",
+    ),
+    in_ours(
+        "a numbered category read as a code", "numbered", '(keyed && typeof names[0] === "number")', "false"
+    ),
+    in_ours("a code in a list read as a name", "numbered", "(keyed && typeof names[0]", "(typeof names[0]"),
+    in_ours(
+        "predict reads only lists",
+        "simple",
+        "const raw = score(model, features);",
+        "const raw = score(model, Object.values(features));",
+    ),
+    in_ours("require gives nothing", "simple", "module.exports = {", "module.exprots = {"),
+    in_ours(
+        "import sets no global",
+        "simple",
+        "(function () {",
+        "const root = this; (function () {",
+        "globalThis.TreeWalker",
+        "(root ?? {}).TreeWalker",
+    ),
+    in_ours("load takes only text", "simple", "fetch(url)", "fetch(url.trim())"),
+    in_ours(
+        "only a loaded model scores",
+        "simple",
+        "response.json()",
+        "{ ...(await response.json()), ready: true }",
+        "const x = readRow",
+        "if (!model.ready) return 0; const x = readRow",
+    ),
+    in_ours("no predict", "simple", "TreeWalker = { load, score, predict,", "TreeWalker = { load, score,"),
+]
+
 WALKER_FAULTS = [
+    *STATE_FAULTS,
+    *BROKEN_PROMISES,
     in_walker("< for <=", COMPARISON, "x[tree[at]] < tree[at + 1]"),
     in_walker("an epsilon in the comparison", COMPARISON, f"{COMPARISON} + 1e-12"),
     in_walker("the row copied to a Float32Array", START, f"x = Float32Array.from(x); {START}"),
@@ -39,7 +200,7 @@ WALKER_FAULTS = [
     in_walker("the sigmoid's sign wrong", SIGMOID, "1 / (1 + Math.exp(x))", bases=("foreign binary",)),
     in_walker(
         "load packs trees as float32",
-        "(await fetch(url)).json()",
+        FETCH,
         "({ trees: (await (await fetch(url)).json()).trees.map((t) => Float32Array.from(t)) })",
     ),
     in_walker(
@@ -50,9 +211,6 @@ WALKER_FAULTS = [
     ),
     in_walker("column numbers in one byte", "x[feature]", "x[feature & 255]", bases=("trained",)),
     in_ours("NaN sent right, not counted as zero", "simple", "value === value ? value : 0", "value"),
-    in_ours(
-        "null read as zero", "missing", "if (value === null) return NaN;", "if (value === null) return 0;"
-    ),
     in_ours("tiny inputs not zeroed", "zero", "1.0000000180025095e-35", "0"),
     in_ours("categories rounded, not cut", "categorical", "Math.trunc(value)", "Math.round(value)"),
     in_ours("category bits wrap at 32", "categorical", "Math.trunc(value)", "Math.trunc(value) % 32"),
@@ -63,10 +221,4 @@ WALKER_FAULTS = [
         "Math.floor(t * sums.length / model.forest.length)",
     ),
     in_ours("predict forgets the average", "forest", "sum / iterations", "sum"),
-    in_ours(
-        "named rows read in key order",
-        "simple",
-        "model.feature_names.map((name) => byName.get(name))",
-        "[...byName.values()]",
-    ),
 ]

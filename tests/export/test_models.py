@@ -13,9 +13,10 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import audit
+from audit.model.contract import COLORPOLY
 from audit.model.forest import BELOW_TINY, TINY
 from audit.model.lightgbm.text import read_booster
-from audit.model.random_rows import whole_rows
+from audit.model.random_rows import random_rows
 from benchmarks.campaign import foreign
 from benchmarks.campaign.booster_text import booster_text
 from benchmarks.campaign.models import TOWNS, draw_rows
@@ -47,7 +48,7 @@ def in_node(folder, head, expression, data=None):
 
 def assert_node_agrees(folder, head):
     text = (folder / f"evidence/{head}_model.txt").read_text()
-    rows = whole_rows(read_booster(text).forest, exact_everywhere=True)[:380]
+    rows = random_rows(read_booster(text).forest, COLORPOLY)[:380]
     scores = in_node(folder, head, "data.map((row) => TreeWalker.score(model, row))", rows.tolist())
     assert np.array_equal(
         scores, lightgbm.Booster(model_str=text).predict(rows, raw_score=True, num_threads=1)

@@ -4,6 +4,7 @@ import re
 import numpy as np
 
 from audit.artifacts.tree_layouts import read_tree_json
+from audit.model.contract import OTHER_EXPORTERS
 from audit.model.lightgbm.text import read_booster
 from benchmarks.campaign import foreign
 from benchmarks.campaign.booster_text import booster_text
@@ -25,8 +26,8 @@ def plain_model(trees, n_features):
     return {"objective": "regression", "n_features": n_features, "trees": [foreign.flatten(t) for t in trees]}
 
 
-def plain_forest(trees, n_features, ours=False):
-    return read_tree_json(plain_model(trees, n_features), nan_is_zero=ours)
+def plain_forest(trees, n_features, contract=OTHER_EXPORTERS):
+    return read_tree_json(plain_model(trees, n_features), contract)
 
 
 def foreign_folder(path, trees, exported=None, n_features=2):

@@ -3,15 +3,16 @@ import json
 import os
 import re
 import zipfile
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 import audit
-from audit.child import Worker
 from audit.errors import Unreadable
-from audit.model.lightgbm.oracle import HOST, Oracle
-from audit.model.lightgbm.text import read_booster
+from audit.files.source import Source
+from audit.model.lightgbm.oracle import Oracle
+from audit.model.model import Model
 from audit.survey.grid_files import read_grids_npz
 from benchmarks.campaign.booster_text import booster_text
 from benchmarks.campaign.site import Site, train
@@ -76,7 +77,10 @@ def test_rules_that_need_a_damaged_file_do_not_run_and_it_fails_whichever_are_se
     report = audit.check(tmp_path, **options)
     assert len(failures(report)) == 1
     assert {result(report, rule).status for rule in ("parity.equivalence", "replay.leaves")} == {"not_run"}
-    assert audit.check(tmp_path, select=["parity"], **options).verdict == "fail"
+    for selected in ("parity", "replay", "structure"):
+        assert result(
+            audit.check(tmp_path, select=[selected], **options), "schema.strict"
+        ).findings == failures(report)
 
 
 @pytest.mark.parametrize(
@@ -141,16 +145,17 @@ def test_a_booster_that_would_crash_hang_or_fool_lightgbm_is_refused_by_both_hal
     assert not (tmp_path / "out").exists()
 
 
-def test_a_crash_in_lightgbm_is_one_boosters_fault_and_spares_the_others():
-    sound, text = booster_text(TREES, 2), train("binary", 0).model_to_string()
-    worker = Worker(HOST)
-    try:
-        oracle = Oracle(worker, "sound", sound, read_booster(sound).forest)
+def test_a_crash_in_lightgbm_is_one_boosters_fault_and_spares_the_others(tmp_path):
+    text = train("binary", 0).model_to_string()
+    (tmp_path / "sound").write_text(booster_text(TREES, 2))
+    (tmp_path / "cut").write_text(text[: len(text) // 2])
+    sound, cut = (Source(name, tmp_path / name, "structure.booster") for name in ("sound", "cut"))
+    with closing(Oracle()) as oracle:
+        model = Model(sound, oracle, None)
+        model.load_in_lightgbm()
         with pytest.raises(Unreadable, match="crashed"):
-            Oracle(worker, "cut", text[: len(text) // 2], read_booster(text).forest)
-        assert oracle.raw_scores(np.array([[1.0, 0.0]])).tolist() == [[2.0]]
-    finally:
-        worker.close()
+            oracle.load(cut)
+        assert model.raw_scores(np.array([[1.0, 0.0]])).tolist() == [[2.0]]
 
 
 def test_an_archive_is_refused_before_it_is_unpacked():

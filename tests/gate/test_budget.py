@@ -6,7 +6,6 @@ import pytest
 
 import audit
 from audit import UsageError
-from benchmarks.campaign.kinds import planted
 from benchmarks.campaign.site import Site
 from tests.gate.helpers import code_blocks, failures, result
 from tests.support import ROOT
@@ -149,10 +148,3 @@ def test_a_few_more_sessions_warn(site, fewer, status):
 def test_a_damaged_baseline_is_not_this_releases_fault(site):
     (site.root / "old/age_trees.json").write_text("")
     assert site.audit(baseline="old", select=["budget.baseline"]).verdict == "incomplete"
-
-
-def test_a_slow_walker_only_warns(monkeypatch):
-    monkeypatch.setattr("audit.rules.budget.BUDGET_MS", -1)
-    with planted("another exporter") as site:
-        report = site.audit(select=["budget.speed"])
-    assert (report.verdict, result(report, "budget.speed").status) == ("pass", "warn")

@@ -1,15 +1,12 @@
 import json
 import os
 import pty
-import signal
 import subprocess
 import sys
-import time
 
-import psutil
 import pytest
 
-from audit.rules import RULES
+from audit.catalogue import all_rules
 from tests.gate.helpers import foreign_folder
 from tests.support import BIN, run
 
@@ -37,7 +34,7 @@ def test_a_pass_states_its_scope_and_writes_each_report_once_and_again(folder):
         env=os.environ | {"GITHUB_STEP_SUMMARY": "summary"},
     )
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.endswith("PASS: export verified; leakage not examined\n")
+    assert done.stdout.endswith("PASS: export verified, except at NaN; leakage not examined\n")
     assert "\x1b" not in done.stdout
     assert (folder / "summary").read_text() == "earlier step\n\n" + (
         folder / "out/first.markdown"
@@ -92,7 +89,7 @@ def test_wrong_usage_exits_with_2_and_one_line(folder, arguments, said):
 
 def test_every_rule_is_listed_and_explained():
     listing = subprocess.run([sys.executable, "-m", "audit", "rules"], capture_output=True, text=True).stdout
-    assert all(rule.name in listing and rule.claim.endswith(".") and rule.explanation for rule in RULES)
+    assert all(rule.name in listing and rule.claim.endswith(".") and rule.explanation for rule in all_rules())
     assert "evidence and not proof" in " ".join(run("audit", "explain", "provenance").stdout.split())
 
 
@@ -111,26 +108,16 @@ def test_a_terminal_gets_colour_unless_told_not_to(setting, coloured):
     assert (b"\x1b[32m" in os.read(ours, 65536)) == coloured
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_stopping_the_gate_ends_its_children(folder, stop):
-    (folder / "tree_walker.js").write_text("for (;;);")
-    gate = psutil.Popen([BIN / "audit", "check", ".", *BOOSTER], stderr=subprocess.PIPE)
-    while sum(sum(child.cpu_times()[:2]) for child in gate.children() if "v8" in str(child.cmdline())) < 0.8:
-        assert gate.poll() is None
-        time.sleep(0.05)
-    children = gate.children()
-    gate.send_signal(stop)
-    assert b"Traceback" not in gate.communicate(timeout=60)[1]
-    assert gate.returncode not in (0, 1, 3)
-    for _ in range(600):
-        if not (children := [child for child in children if _is_alive(child)]):
-            break
-        time.sleep(0.05)
-    assert children == []
+def test_a_reader_that_leaves_early_does_not_change_the_verdict():
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run(
+        [BIN / "audit", "check", ".", "--select", "schema"], stdout=writing, stderr=subprocess.PIPE
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
-def _is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+def test_with_standard_output_closed_the_report_goes_to_standard_error():
+    done = subprocess.run(f"{BIN / 'audit'} check . --select schema >&-", shell=True, capture_output=True)
+    assert done.returncode == 0
+    assert b"PASS" in done.stderr

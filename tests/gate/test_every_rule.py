@@ -1,9 +1,11 @@
 """Each rule has a broken input that trips it, and a slice of the fault campaign runs in full."""
 
+import shutil
+
 import numpy as np
 import pytest
 
-from audit.rules import RULES
+from audit.catalogue import all_rules
 from benchmarks.campaign.harmless import HARMLESS
 from benchmarks.campaign.kinds import FAULTS, planted
 from benchmarks.campaign.site import Site
@@ -20,7 +22,7 @@ TRIPPED_BY = {
     "parity.columns": "category names sorted",
     "replay.whole": "trees added last to first",
     "replay.leaves": "category bits wrap at 32",
-    "replay.interface": "load packs trees as float32",
+    "replay.interface": "predict has no link",
     "property.weights": "upper and lower weights exchanged",
     "property.deltas": "event values that do not cancel",
     "property.totals": "the nearest bucket for trilinear",
@@ -34,32 +36,42 @@ TRIPPED_BY = {
     "provenance.boosters": "in-fold encoding, recorded as cross-fitted",
     "provenance.scores": "a score inflated",
     "provenance.verification": "a feature in other units",
+    "schema.valid": "a leaf written as text",
+    "structure.booster": "a booster cut short",
+    "parity.edges": "NaN sent left, and the rows hold NaN",
+    "replay.rows": "NaN sent right, and the served rows hold NaN",
+    "provenance.folds": "the folds file edited after training",
+    "budget.size": "a model over its size limit",
+    "budget.scores": "a score under its limit",
+    "budget.baseline": "columns reordered since the last release",
     "skew.scores": "the serving extractor drifts",
 }
-TRIPPED_ELSEWHERE = {
-    "test_bad_input.py": ["schema.valid", "structure.booster"],
-    "test_parity.py": ["parity.edges", "replay.rows"],
-    "test_provenance.py": ["provenance.folds"],
-    "test_budget.py": [
-        "budget.size",
-        "budget.scores",
-        "budget.baseline",
-        "budget.disclosure",
-        "budget.speed",
-    ],
-}
 
 
-def test_no_rule_lacks_a_broken_input():
-    elsewhere = [rule for rules in TRIPPED_ELSEWHERE.values() for rule in rules]
-    assert sorted([*TRIPPED_BY, *elsewhere]) == sorted(rule.name for rule in RULES)
+def slow_walker():
+    site = Site("foreign binary")
+    site.edit_walker(
+        "let sum", "for (const end = performance.now() + 11; performance.now() < end; ); let sum"
+    )
+    return site
 
 
-@pytest.mark.parametrize(("rule", "fault"), TRIPPED_BY.items())
-def test_the_rule_trips(rule, fault):
-    with planted(fault) as site:
+def one_more_session():
+    site = Site("trained")
+    site.options["baseline"] = shutil.copytree(site.folder, site.root / "old")
+    site.edit("manifest.json", lambda manifest: manifest["training"]["sessions"].update(usable=401))
+    site.edit_grids(lambda arrays: arrays.update(age_grid=arrays["age_grid"] * 1.001))
+    return site
+
+
+WARNED_BY = {"budget.speed": slow_walker, "budget.disclosure": one_more_session}
+
+
+@pytest.mark.parametrize("rule", [rule.name for rule in all_rules()])
+def test_the_rule_trips(rule):
+    with WARNED_BY[rule]() if rule in WARNED_BY else planted(TRIPPED_BY[rule]) as site:
         report = site.audit(select=[rule])
-    assert (report.verdict, result(report, rule).status) == ("fail", "fail")
+    assert result(report, rule).status == ("warn" if rule in WARNED_BY else "fail")
 
 
 @pytest.mark.parametrize("name", [change.name for group in FAULTS.values() for change in group[4::12]])

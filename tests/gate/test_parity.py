@@ -1,4 +1,3 @@
-import itertools
 import math
 
 import lightgbm
@@ -9,39 +8,18 @@ from hypothesis import strategies as st
 
 import audit
 from audit.artifacts.tree_layouts import read_tree_json
-from audit.model import walk
+from audit.model import evaluate
 from audit.model.alignment import align
 from audit.model.causes import explain
+from audit.model.contract import COLORPOLY, OTHER_EXPORTERS
 from audit.model.equivalence import differences
-from audit.model.forest import BELOW_TINY, TINY
+from audit.model.forest import TINY
 from audit.model.lightgbm.text import read_booster
-from audit.model.probes import probe_batches
 from benchmarks.campaign import foreign
 from benchmarks.campaign.booster_text import booster_text
 from benchmarks.campaign.kinds import planted
 from tests.gate.helpers import booster_forest, foreign_folder, plain_forest, result, row_of
-
-THRESHOLDS = [-1.5, BELOW_TINY, -TINY, 0.0, TINY, 1.0, math.nextafter(1, 2), 2.5]
-# One input from every stretch on which no split below can change its mind.
-NEAR = {math.nextafter(t, toward) for t in (*THRESHOLDS, -1, 2, 3) for toward in (-9, t, 9)}
-POINTS = [*sorted(NEAR | {-9.0, 9.0}), math.nan]
-EVERY_ROW = np.array(list(itertools.product(POINTS, repeat=2)))
-COLUMNS, LEAVES = st.integers(0, 1), st.sampled_from([1.0, 2.0])
-
-
-def trees(split):
-    return st.recursive(LEAVES, split, max_leaves=6)
-
-
-def any_split(child):
-    numeric = st.sampled_from([*THRESHOLDS, math.inf]), child, child, st.sampled_from([0, 2, 4, 6, 8, 10])
-    return st.tuples(COLUMNS, *numeric) | st.tuples(
-        COLUMNS, st.frozensets(st.integers(0, 2), min_size=1), child, child
-    )
-
-
-def plain_split(child):
-    return st.tuples(COLUMNS, st.sampled_from(THRESHOLDS), child, child)
+from tests.gate.small_trees import EVERY_ROW, THRESHOLDS, any_split, plain_split, trees
 
 
 @st.composite
@@ -60,8 +38,8 @@ def lightgbm_scores(tree, rows=EVERY_ROW):
     return lightgbm.Booster(model_str=booster_text([tree], 2)).predict(rows, num_threads=1)
 
 
-def assert_agrees_with_brute_force(export, tree, export_scores, exact, counted):
-    found = list(differences(align(export, booster_forest([tree], 2), exact)))
+def assert_agrees_with_brute_force(export, tree, export_scores, contract, counted):
+    found = list(differences(align(export, booster_forest([tree], 2), contract)))
     assert bool(found) == (export_scores(EVERY_ROW) != lightgbm_scores(tree))[counted].any()
     for difference in found:
         row = np.array([[difference.values.get(column, 7.0) for column in range(2)]])
@@ -74,7 +52,9 @@ def test_parity_agrees_with_brute_force_on_every_kind_of_split(data):
     tree = data.draw(trees(any_split))
     other = data.draw(similar(tree, any_split))
     export = booster_forest([other], 2)
-    assert_agrees_with_brute_force(export, tree, lambda rows: lightgbm_scores(other, rows), True, slice(None))
+    assert_agrees_with_brute_force(
+        export, tree, lambda rows: lightgbm_scores(other, rows), COLORPOLY, slice(None)
+    )
 
 
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)
@@ -90,20 +70,19 @@ def test_parity_agrees_with_brute_force_on_plain_exports(data, ours):
         return node
 
     counted = slice(None) if ours else ~(np.isnan(EVERY_ROW) | (EVERY_ROW == -TINY)).any(axis=1)
-    export = plain_forest([other], 2, ours)
-    assert_agrees_with_brute_force(export, tree, lambda rows: np.array([*map(walked, rows)]), ours, counted)
+    contract = COLORPOLY if ours else OTHER_EXPORTERS
+    export = plain_forest([other], 2, contract)
+    assert_agrees_with_brute_force(
+        export, tree, lambda rows: np.array([*map(walked, rows)]), contract, counted
+    )
 
 
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)
 @given(trees(any_split))
-def test_generated_rows_reach_exactly_the_leaves_that_any_row_can(tree):
-    forest, booster = booster_forest([tree], 2), lightgbm.Booster(model_str=booster_text([tree], 2))
-    (probes,) = probe_batches(forest, exact_everywhere=True)
-    rows = np.vstack([block.copy() for _, block in probes.edits.dense(2)])
-    reachable = set(booster.predict(EVERY_ROW, pred_leaf=True, num_threads=1).ravel())
-    assert set(booster.predict(rows[probes.landings], pred_leaf=True, num_threads=1).ravel()) == reachable
-    assert len(probes.leaves) == len(reachable)
-    assert np.array_equal(walk.raw_scores(forest, EVERY_ROW)[:, 0], lightgbm_scores(tree))
+def test_the_numpy_walk_agrees_with_lightgbm(tree):
+    assert np.array_equal(
+        evaluate.raw_scores(booster_forest([tree], 2), EVERY_ROW)[:, 0], lightgbm_scores(tree)
+    )
 
 
 @pytest.mark.parametrize(
@@ -128,15 +107,16 @@ def test_generated_rows_reach_exactly_the_leaves_that_any_row_can(tree):
 @pytest.mark.parametrize("seed", [0, 2], ids=["foreign", "ours"])
 def test_the_cause_is_named(fault, cause, seed):
     with planted(fault, seed) as site:
-        export = read_tree_json(site.read(site.trees), nan_is_zero=site.origin == "ours")
-        alignment = align(export, read_booster(site.booster.read_text()).forest, site.origin == "ours")
+        contract = COLORPOLY if site.origin == "ours" else OTHER_EXPORTERS
+        export = read_tree_json(site.read(site.trees), contract)
+        alignment = align(export, read_booster(site.booster.read_text()).forest, contract)
     assert explain(alignment).name == (cause and cause.format(digits=6 + seed))
 
 
 def test_shifted_columns_are_named_even_when_they_wrap_around():
     booster = booster_forest([(0, 0.5, (2, 0.5, 1.0, 2.0), 3.0)], 3)
     export = plain_forest([(1, 0.5, (0, 0.5, 1.0, 2.0), 3.0)], 3)
-    assert explain(align(export, booster, False)).name == "columns shifted"
+    assert explain(align(export, booster, OTHER_EXPORTERS)).name == "columns shifted"
 
 
 @pytest.mark.parametrize(
@@ -170,16 +150,3 @@ def test_a_difference_that_the_sum_hides_still_fails(tmp_path):
     assert report.verdict == "fail"
     assert "rounding of the sum hides" in finding.message
     assert finding.counterexample.expected == finding.counterexample.actual == 1e6 + 1e-3
-
-
-def test_a_foreign_export_is_excused_at_two_inputs_unless_the_users_rows_hold_them(tmp_path):
-    options = foreign_folder(tmp_path, [(0, -TINY, 1.0, (1, 0.5, 2.0, 3.0))])
-    np.save(tmp_path / "rows.npy", [[1, 1], [-TINY, 0], [1, np.nan], [0.123456, 0]])
-    report = audit.check(tmp_path, rows={"m": tmp_path / "rows.npy"}, **options)
-    (warning,) = result(report, "parity.edges").findings
-    (fault,) = result(report, "replay.rows").findings
-    assert warning.warning
-    assert "NaN" in warning.message
-    assert repr(-TINY) in warning.message
-    assert [r.rule for r in report.results if r.status == "fail"] == ["replay.rows"]
-    assert (fault.rows, fault.counterexample) == ([1, 2], None)

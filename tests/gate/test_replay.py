@@ -1,12 +1,17 @@
+import re
+
 import lightgbm
 import numpy as np
 import pytest
 
 import audit
-from audit.engines import v8
+from audit.artifacts.javascript import page
 from benchmarks.campaign import foreign
+from benchmarks.campaign.foreign import FETCH
+from benchmarks.campaign.harmless import HARMLESS
 from benchmarks.campaign.kinds import planted
 from benchmarks.campaign.site import Site
+from benchmarks.campaign.walker_faults import BROKEN_PROMISES, STATE_FAULTS
 from tests.gate.helpers import failures, foreign_folder, result, row_of
 from tests.support import shared
 
@@ -34,26 +39,39 @@ def test_a_walker_with_less_than_is_named_and_shown():
     ],
 )
 def test_a_walker_that_misbehaves_fails_once(tmp_path, monkeypatch, body, said):
-    monkeypatch.setattr(v8, "SECONDS", 1 if "for (;;)" in body else 10)
-    monkeypatch.setattr(v8, "MEMORY", 2**29)
+    monkeypatch.setattr(page, "SECONDS", 1 if "for (;;)" in body else 10)
+    monkeypatch.setattr(page, "MEMORY", 2**29)
     options = foreign_folder(tmp_path, TREES)
     (tmp_path / "tree_walker.js").write_text(foreign.WALKER.replace("let sum = 0;", f"{body} let sum = 0;"))
-    (finding,) = failures(audit.check(tmp_path, ignore=["replay.leaves"], **options))
+    (finding,) = failures(audit.check(tmp_path, select=["replay.whole", "budget.speed"], **options))
     assert said in finding.message
     assert finding.file == "tree_walker.js"
 
 
 @pytest.mark.parametrize(
-    "name",
-    [
-        "a walker that knows its 40 trees",
-        "a walker that loops to n_trees",
-        "a walker that caches on the model",
-    ],
+    "name", [change.name for change in HARMLESS if re.search("walker|load|module|page", change.name)]
 )
 def test_an_honest_walker_is_not_accused(name):
     with planted(name) as site:
         assert site.audit(select=["replay"]).verdict == "pass"
+
+
+@pytest.mark.parametrize("name", [change.name for change in STATE_FAULTS])
+def test_what_only_a_page_would_meet_fails(name):
+    with planted(name) as site:
+        assert site.audit(select=["replay"]).verdict == "fail"
+
+
+@pytest.mark.parametrize("name", [change.name for change in BROKEN_PROMISES])
+def test_a_broken_promise_of_our_walker_fails(name):
+    with planted(name) as site:
+        assert {finding.file for finding in failures(site.audit(select=["replay"]))} == {"tree_walker.js"}
+
+
+def test_state_between_calls_is_named_as_the_cause():
+    with planted("the last result kept by the row's identity") as site:
+        (finding,) = failures(site.audit(select=["replay.leaves"]))
+    assert "keeps state between calls" in finding.cause
 
 
 def test_a_walker_given_by_flag_cannot_stand_in_for_the_one_that_ships(tmp_path):
@@ -61,13 +79,6 @@ def test_a_walker_given_by_flag_cannot_stand_in_for_the_one_that_ships(tmp_path)
     with planted("< for <=") as site:
         (finding,) = failures(site.audit(walker=tmp_path / "good.js", select=["replay.whole"]))
     assert finding.file == "tree_walker.js"
-
-
-def test_a_plain_walker_on_our_trees_only_warns_about_nan(tmp_path):
-    (tmp_path / "plain.js").write_text(foreign.WALKER)
-    with Site("ours binary") as site:
-        report = site.audit(walker=tmp_path / "plain.js")
-    assert (report.verdict, result(report, "replay.whole").status) == ("pass", "warn")
 
 
 def test_what_a_walker_throws_about_a_users_row_is_not_reported(tmp_path):
@@ -94,8 +105,12 @@ def test_the_live_export_is_proved_and_its_skew_measured(tmp_path):
     assert "58 of 300 rows" in skew.message
     assert "0.0599" in skew.message
     assert len(skew.rows) == 58
-    assert report.scope == "skew failed; export and bucket arithmetic verified; leakage not examined"
-    assert [batch.max_delta for batch in report.replays] == [0, 0, 0]
+    assert report.scope == (
+        "skew failed; export verified, except at NaN and -1e-35; "
+        "bucket arithmetic verified; leakage not examined"
+    )
+    assert [batch.max_delta for batch in report.replays] == [0, 0, 0, 0]
+    assert report.replays[1].rows < 600
     assert (report.replays[1].leaves_reached, report.replays[1].leaves_reachable) == (50_400, 50_400)
 
 
@@ -110,27 +125,80 @@ def test_skew_names_the_column_that_flips_a_branch(tmp_path):
     assert "flip at f1 (1 row)." in finding.message
 
 
-FETCH = "(await fetch(url)).json()"
-PACKED = "({ trees: (await (await fetch(URL_)).json()).trees.map((t) => Float32Array.from(t)) })"
+def with_predict(body):
+    return "sigmoid:", f"predict(m, x) {{ return {body}; }}, sigmoid:"
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "status"),
+    ("edit", "status", "said"),
     [
-        (
-            FETCH,
-            PACKED.replace("URL_", "new URL(`m/${url}.json?${performance.now()}`, location.href)"),
-            "fail",
-        ),
-        (FETCH, "(await fetch(url)).jsno()", "warn"),
-        ("sigmoid:", "predict(m, x) { return this.sigmoid(-this.score(m, x)); }, sigmoid:", "fail"),
-        ("sigmoid:", "predict(m, x) { return +(this.score(m, x) > 0); }, sigmoid:", "warn"),
-        ("let sum", "if (!x.every(Number.isFinite)) throw new Error(); let sum", "pass"),
+        (with_predict("this.sigmoid(-this.score(m, x))"), "fail", "Trying predict"),
+        (with_predict("this.score(m, x)"), "fail", "the link is missing"),
+        (with_predict("undefined"), "fail", "returns undefined"),
+        (with_predict("+(this.score(m, x) > 0)"), "warn", "LightGBM's class"),
+        (with_predict("{ probability: 0.5 }"), "not_run", "returns object"),
+        (("let sum", "if (!x.every(Number.isFinite)) throw new Error(); let sum"), "pass", "sigmoid"),
     ],
-    ids=["wrong load", "broken load", "wrong predict", "labels", "finite only"],
 )
-def test_a_foreign_walkers_other_functions_are_checked_or_said_not_to_be(old, new, status):
+def test_a_foreign_walkers_other_functions_are_checked_or_said_not_to_be(edit, status, said):
     with Site("foreign binary") as site:
-        site.edit_walker(old, new)
+        site.edit_walker(*edit)
         report = site.audit(select=["replay.whole", "replay.interface"])
     assert [result(report, rule).status for rule in ("replay.whole", "replay.interface")] == ["pass", status]
+    assert said in repr(result(report, "replay.interface"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict", "said"),
+    [
+        (FETCH, "new XMLHttpRequest()", "incomplete", "needs XMLHttpRequest"),
+        ("window.", "document.title = 'ready'; window.", "incomplete", "needs document"),
+        ("window.", "if (window.document) window.", "incomplete", "needs document"),
+        ("let sum", "document.querySelector('p'); let sum", "incomplete", "needs document"),
+        ("window.TreeWalker", "module.exports", "incomplete", "a bundler's module"),
+        ("window.", "const debug = process.env.DEBUG; window.", "incomplete", "a bundler's process"),
+        ("window.", "import pako from 'pako'; window.", "incomplete", "the import pako"),
+        ("window.", "import fs from 'node:fs'; window.", "incomplete", "the import node:fs"),
+        ("fetch(url)", "fetch('/api/current-model')", "incomplete", "the file current-model"),
+        (FETCH, "({ trees: url.trees.slice() })", "incomplete", "does not seem to take a URL"),
+        ("let sum", "lett sum", "fail", "(tree_walker.js, line 5)"),
+        ("window.", "import './gone.js'; window.", "fail", "Module not found"),
+        ("window.TreeWalker =", "export const walk =", "fail", "neither exports score"),
+        ("return sum", "typeof document; return sun", "fail", "sun is not defined"),
+        ("fetch(url)", "fecth(url)", "fail", "fecth is not defined"),
+    ],
+)
+def test_what_the_gate_lacks_is_told_from_the_walkers_own_error(old, new, verdict, said):
+    with Site("foreign binary") as site:
+        site.edit_walker(old, new)
+        report = site.audit(select=["replay.whole"])
+    assert report.verdict == verdict
+    assert said in repr(result(report, "replay.whole"))
+
+
+def test_the_real_web_apis_work_in_a_walker():
+    load = """{
+      const zipped = (await fetch(url)).body.pipeThrough(new CompressionStream("gzip"));
+      const bytes = await new Response(zipped.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+      await crypto.subtle.digest("SHA-256", bytes);
+      await WebAssembly.instantiateStreaming(fetch("empty.wasm"));
+      localStorage.setItem("agent", navigator.userAgent);
+      await import("./more.js");
+      console.log("{}"), console.error("{}"), Promise.reject(new Error("in the background"));
+      return JSON.parse(await new Blob([bytes]).text());
+    }"""
+    with Site("foreign binary") as site:
+        site.edit_walker(FETCH, load)
+        site.write("empty.wasm", b"\0asm\1\0\0\0")
+        site.write("more.js", "export {};")
+        assert site.audit(select=["replay"]).verdict == "pass"
+
+
+def test_a_folder_with_a_script_and_a_module_has_both_run():
+    with Site("foreign binary") as site:
+        site.write(
+            "tree_walker.mjs",
+            foreign.WALKER.replace("window.TreeWalker =", "export default").replace("<=", "<"),
+        )
+        (finding,) = failures(site.audit(select=["replay.leaves"]))
+    assert finding.file == "tree_walker.mjs"

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 
 import audit
+from audit.files.saved_report import load_report
 from audit.files.schemas import published_schema
 from audit.report.render.html import render_html
-from audit.report.render.json import load_report, render_json, report_schema
+from audit.report.render.json import render_json, report_schema
 from audit.report.render.junit import render_junit
 from audit.report.render.markdown import render_markdown
 from audit.report.render.sarif import render_sarif

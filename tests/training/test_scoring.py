@@ -5,14 +5,13 @@ import shutil
 import lightgbm
 import numpy as np
 import pytest
-from py_mini_racer import MiniRacer
 
 from colorpoly.errors import InputError
 from colorpoly.release import read_release
 from colorpoly.scoring import Trees, head_rows, score_sessions, survey_grids
 from colorpoly.sessions import parse_sessions, simulate_rows
 from colorpoly.sessions.write import spreadsheet_text
-from tests.support import FIXTURES
+from tests.support import FIXTURES, walker_scores
 
 RELEASE = FIXTURES / "models-js"
 
@@ -25,16 +24,12 @@ def deployed(tmp_path):
 def test_raw_scores_are_the_walkers_and_lightgbms_bit_for_bit(deployed):
     release, sessions = read_release(deployed), parse_sessions(simulate_rows(150, seed=9, unusable=0))
     lines = score_sessions(release, sessions).lines
-    with MiniRacer() as v8:
-        v8.eval(release.read("tree_walker.js").decode())
-        for head, rows in head_rows(sessions, survey_grids(release)).items():
-            ours = [line["gender_raw" if head == "gender" else head] for line in lines]
-            v8.eval(f"var model = {release.read(f'{head}_trees.json').decode()}, rows = {rows.tolist()}")
-            assert ours == json.loads(
-                v8.eval("JSON.stringify(rows.map((row) => TreeWalker.score(model, row)))")
-            )
-            booster = lightgbm.Booster(model_file=RELEASE / f"evidence/{head}_model.txt")
-            assert ours == booster.predict(rows, raw_score=True).tolist()
+    for head, rows in head_rows(sessions, survey_grids(release)).items():
+        ours = [line["gender_raw" if head == "gender" else head] for line in lines]
+        walker, trees = (release.read(name).decode() for name in ("tree_walker.js", f"{head}_trees.json"))
+        assert ours == walker_scores(walker, trees, rows.tolist())
+        booster = lightgbm.Booster(model_file=RELEASE / f"evidence/{head}_model.txt")
+        assert ours == booster.predict(rows, raw_score=True).tolist()
 
 
 def test_rows_on_thresholds_go_where_lightgbm_sends_them():

@@ -1,41 +1,66 @@
 """LightGBM itself, in the child process."""
 
+import os
+import signal
 import sys
+from typing import Any
 
 import numpy as np
 
-from audit.child import serve
-from audit.engines.edits import Edits
-from audit.model.forest import Floats
+from audit.engines.child import Message, receive, send
+
+# Few enough to stay in the processor's cache.
+TREES_AT_ONCE = 256
 
 
-class LightGBMHost:
+class Host:
     def __init__(self) -> None:
-        self._boosters: dict[str, lightgbm.Booster] = {}
+        self._boosters: dict[int, lightgbm.Booster] = {}
 
-    def load(self, key: str, text: str) -> int | str:
-        """The number of trees, or LightGBM's complaint."""
+    def ready(self) -> Message:
+        return {}, []
+
+    def load(self, text: bytes, *, key: int) -> Message:
         try:
-            self._boosters[key] = lightgbm.Booster(model_str=text)
+            self._boosters[key] = lightgbm.Booster(model_str=text.decode())
         except (lightgbm.basic.LightGBMError, ValueError) as error:
-            return " ".join(str(error).split())[:200]
-        return self._boosters[key].num_trees()
+            if "bad_alloc" in str(error):
+                raise MemoryError from None
+            return {"complaint": " ".join(str(error).split())[:200]}, []
+        return {"trees": self._boosters[key].num_trees()}, []
 
-    def predict(self, key: str, rows: Floats, raw: bool) -> Floats:
-        return np.asarray(self._boosters[key].predict(rows, raw_score=raw)).reshape(len(rows), -1)
+    def predict(self, rows: bytes, *, key: int, raw: bool) -> Message:
+        return {}, [self._predict(key, self._matrix(key, rows), raw_score=raw).tobytes()]
 
-    def predict_tree_by_tree(self, key: str, edits: Edits) -> Floats:
-        """Raw scores of each row from its own tree's iteration alone."""
-        booster = self._boosters[key]
+    def leaves(self, rows: bytes, pairs: bytes, *, key: int) -> Message:
+        """The leaf that each pair of a row and a tree ends in."""
+        matrix, (row, tree) = self._matrix(key, rows), np.frombuffer(pairs, np.int64).reshape(2, -1)
+        booster, leaves = self._boosters[key], np.empty_like(row)
         n_classes = booster.num_model_per_iteration()
-        # Dense rows, because LightGBM does not zero the tiny values of sparse ones.
-        scores = [
-            np.asarray(
-                booster.predict(rows, start_iteration=tree // n_classes, num_iteration=1, raw_score=True)
-            )
-            for tree, rows in edits.dense(booster.num_feature())
-        ]
-        return np.concatenate(scores).reshape(-1, n_classes)
+        step = max(1, TREES_AT_ONCE // n_classes)
+        for start in range(0, booster.current_iteration(), step):
+            block = self._predict(key, matrix, pred_leaf=True, start_iteration=start, num_iteration=step)
+            inside = (tree >= start * n_classes) & (tree < (start + step) * n_classes)
+            leaves[inside] = block[row[inside], tree[inside] - start * n_classes]
+        return {}, [leaves.tobytes()]
+
+    def _matrix(self, key: int, rows: bytes) -> Any:
+        return np.frombuffer(rows).reshape(-1, self._boosters[key].num_feature())
+
+    def _predict(self, key: int, matrix: Any, **options: Any) -> Any:
+        return np.asarray(self._boosters[key].predict(matrix, **options)).reshape(len(matrix), -1)
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # LightGBM logs to standard output.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    host = Host()
+    while True:
+        fields, blobs = receive(sys.stdin.buffer)
+        del fields["sizes"]
+        send(replies, *getattr(host, fields.pop("command"))(*blobs, **fields))
 
 
 if __name__ == "__main__":
@@ -43,4 +68,4 @@ if __name__ == "__main__":
     sys.modules.update(dict.fromkeys(("sklearn", "pandas", "matplotlib", "dask", "pyarrow")))  # type: ignore[arg-type]
     import lightgbm
 
-    serve(LightGBMHost())
+    serve()

@@ -1,41 +1,77 @@
-"""The parent's handle on a booster that real LightGBM has loaded."""
+"""Real LightGBM, in a child process that all of a run's models share."""
 
-from concurrent.futures import Future
+import os
+import signal
+import sys
+import threading
+from typing import Any
 
-from audit.child import Stopped, Worker
-from audit.engines.edits import Edits
-from audit.errors import Unreadable
-from audit.model.forest import Floats, Forest
+from audit.engines.child import Child, Died, Message, OverLimit
+from audit.errors import Unreadable, UsageError
+from audit.files.source import Source
 
-HOST = "audit.model.lightgbm.host"
 SECONDS = 60
 SECONDS_PER_STEP = 1e-6
+CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
+FIRST_WINDOWS_CRASH_CODE = 0xC0000000
 
 
 class Oracle:
-    """Scores are (rows, classes)."""
+    """A text that crashes LightGBM is that model's fault alone: the others are loaded again when needed."""
 
-    def __init__(self, worker: Worker, key: str, text: str, forest: Forest) -> None:
-        self._worker, self._key = worker, key
-        self._steps_per_row = int(forest.depths.sum()) + forest.n_trees + forest.n_features
-        try:
-            loaded = worker.set_up("load", key, text, seconds=SECONDS + len(text) / 1e6)
-        except Stopped as stop:
-            raise Unreadable(f"is damaged: LightGBM, reading it, {stop}") from None
-        if isinstance(loaded, str):
-            raise Unreadable(f"is refused by LightGBM: {loaded}")
-        if loaded != forest.n_trees:
-            raise Unreadable(f"is damaged: LightGBM reads {loaded:,} of its {forest.n_trees:,} trees")
+    def __init__(self) -> None:
+        self._child: Child | None = None
+        self._keys: dict[Source, int] = {}
+        self._lock = threading.RLock()
+        self._closed = False
 
-    def raw_scores(self, rows: Floats) -> Floats:
-        return self._submit("predict", len(rows), rows, True).result()
+    def start(self) -> Child:
+        with self._lock:
+            if self._closed:
+                raise UsageError("the run has ended")
+            if self._child is None:
+                # -P keeps the working directory, which may be the audited folder, off the import path.
+                command = [sys.executable, "-P", "-m", "audit.model.lightgbm.host"]
+                one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+                self._child, self._keys = Child("LightGBM", command, os.environ | one_thread), {}
+            return self._child
 
-    def predictions(self, rows: Floats) -> Floats:
-        return self._submit("predict", len(rows), rows, False).result()
+    def close(self) -> None:
+        self._closed = True
+        if self._child:
+            self._child.close()
 
-    def start_tree_by_tree(self, edits: Edits) -> Future[Floats]:
-        return self._submit("predict_tree_by_tree", len(edits.values), edits)
+    def load(self, file: Source) -> int:
+        """The number of trees that LightGBM reads."""
+        with self._lock:
+            child, key, text = self.start(), len(self._keys), file.text()
+            try:
+                reply, _ = child.ask(
+                    {"command": "load", "key": key}, text.encode(), seconds=SECONDS + len(text) / 1e6
+                )
+            except (Died, OverLimit) as stop:
+                if isinstance(stop, Died) and not _is_crash(stop.exit_code):
+                    raise
+                child.close()
+                self._child = None
+                how = "crashed" if isinstance(stop, Died) else stop
+                raise Unreadable(f"is damaged: LightGBM, reading it, {how}") from None
+            if "complaint" in reply:
+                raise Unreadable(f"is refused by LightGBM: {reply['complaint']}")
+            self._keys[file] = key
+            return int(reply["trees"])
 
-    def _submit(self, method: str, n_rows: int, *arguments: object) -> Future[Floats]:
-        seconds = SECONDS + n_rows * self._steps_per_row * SECONDS_PER_STEP
-        return self._worker.submit(method, self._key, *arguments, seconds=seconds)
+    def ask(self, file: Source, fields: dict[str, Any], *blobs: bytes, steps: int) -> Message:
+        with self._lock:
+            child = self.start()
+            if file not in self._keys:
+                self.load(file)
+            try:
+                seconds = SECONDS + steps * SECONDS_PER_STEP
+                return child.ask(fields | {"key": self._keys[file]}, *blobs, seconds=seconds)
+            except OverLimit as stop:
+                raise UsageError(f"LightGBM {stop}, so there is no verdict") from None
+
+
+def _is_crash(exit_code: int) -> bool:
+    return -exit_code in CRASH_SIGNALS or exit_code >= FIRST_WINDOWS_CRASH_CODE

@@ -6,8 +6,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from audit.arrays import Floats
 from audit.errors import Unreadable
-from audit.model.forest import Floats, Forest, Link
+from audit.model.forest import Forest, Link
 from audit.model.lightgbm.trees import Fields, read_trees
 
 LINK_OBJECTIVES = {
@@ -22,7 +23,6 @@ HEADER_KEYS = ("num_class", "label_index", "max_feature_idx", "feature_names", "
 
 @dataclass(frozen=True, eq=False)
 class Booster:
-    text: str
     forest: Forest
     gain: Floats  # by column
     ranges: dict[int, tuple[float, float]]  # each used numeric column's extremes in training
@@ -61,7 +61,7 @@ def read_booster(text: str) -> Booster:
         raise Unreadable("has a num_class that does not match num_tree_per_iteration")
     trees = [_fields(block.partition("\n\n")[0]) for block in blocks]
     forest, gain = read_trees(trees, names, n_classes, _link(header, n_classes))
-    return Booster(text, forest, gain, _ranges(infos), _categorical(infos, tail), _pandas_categories(tail))
+    return Booster(forest, gain, _ranges(infos), _categorical(infos, tail), _pandas_categories(tail))
 
 
 def _fields(block: str) -> Fields:

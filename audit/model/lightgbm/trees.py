@@ -1,20 +1,23 @@
 """The tree blocks of a LightGBM text model, as a Forest."""
 
+import re
 from dataclasses import replace
+from itertools import chain
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import DecodeError, Meta
 from msgspec.json import Decoder
 
+from audit.arrays import Floats, Ints
 from audit.errors import Unreadable
-from audit.model.forest import Floats, Forest, Ints, Kind, Linear, Link
+from audit.model.forest import Forest, Kind, Linear, Link
 from audit.model.shape import check_shape, refuse_nodes, refuse_oversize
 
 Fields = dict[str, str]
 
-DECIMALS = Decoder(list[float], strict=False)
-WHOLE_NUMBERS = Decoder(list[Annotated[int, Meta(ge=-(2**32), lt=2**32)]])
+DECIMALS = Decoder(list[list[float]], strict=False)
+WHOLE_NUMBERS = Decoder(list[list[Annotated[int, Meta(ge=-(2**32), lt=2**32)]]])
 # By decision_type: bit 0 categorical, bit 1 default_left, bits 2-3 missing type None, Zero or NaN.
 NUMERIC_KINDS = (Kind.PLAIN, Kind.PLAIN, Kind.ZERO_RIGHT, Kind.ZERO_LEFT, Kind.NAN_RIGHT, Kind.NAN_LEFT)
 KINDS = np.array([kind for numeric in NUMERIC_KINDS for kind in (numeric, Kind.CATEGORY)])
@@ -68,30 +71,45 @@ def read_trees(
     return forest, np.bincount(feature[is_split], _gains(trees, n_splits), minlength=len(names)).astype(float)
 
 
-def _entries(trees: list[Fields], key: str, counts: Ints, decoder: Decoder[list[Any]]) -> list[Any]:
-    """LightGBM writes numbers as JSON does, but for inf; and a JSON decoder is several times quicker."""
-    numbers: list[Any] = []
-    for tree, (fields, count) in enumerate(zip(trees, counts.tolist(), strict=True)):
-        line = fields.get(key, "")
-        listed = ",".join(line.split()) if "  " in line else line.strip().replace(" ", ",")
-        try:
-            if '"' in line or "," in line:
-                raise DecodeError
-            entries = decoder.decode(f"[{listed}]".replace("inf", '"inf"').replace('-"', '"-'))
-        except DecodeError:
-            raise Unreadable(f"has a {key} that is not a number of its kind", tree=tree) from None
-        if len(entries) != count:
-            raise Unreadable(f"has a {key} line with {len(entries):,} entries, not {count:,}", tree=tree)
-        numbers += entries
-    return numbers
+def _entries(trees: list[Fields], key: str, counts: Ints, decoder: Decoder[Any]) -> list[list[Any]]:
+    """Each tree's numbers. LightGBM writes them as JSON does, but for inf, and a JSON decoder is quick."""
+    lines = [fields.get(key, "").strip() for fields in trees]
+    try:
+        entries: list[list[Any]] = decoder.decode(_as_json(lines))
+    except DecodeError:
+        tree = next(tree for tree, line in enumerate(lines) if not _decodes(line, decoder))
+        raise Unreadable(f"has a {key} that is not a number of its kind", tree=tree) from None
+    for tree, (found, count) in enumerate(zip(map(len, entries), counts.tolist(), strict=True)):
+        if found != count:
+            raise Unreadable(f"has a {key} line with {found:,} entries, not {count:,}", tree=tree)
+    return entries
+
+
+def _as_json(lines: list[str]) -> str:
+    text = "\n".join(lines)
+    if any(mark in text for mark in '",[]'):
+        raise DecodeError
+    if "  " in text:
+        text = re.sub(" +", " ", text)
+    if "i" in text:
+        text = re.sub("-?inf", r'"\g<0>"', text)
+    return "[[" + text.replace(" ", ",").replace("\n", "],[") + "]]"
+
+
+def _decodes(line: str, decoder: Decoder[Any]) -> bool:
+    try:
+        decoder.decode(_as_json([line]))
+    except DecodeError:
+        return False
+    return True
 
 
 def _decimals(trees: list[Fields], key: str, counts: Ints) -> Floats:
-    return np.array(_entries(trees, key, counts, DECIMALS), dtype=np.float64)
+    return np.fromiter(chain.from_iterable(_entries(trees, key, counts, DECIMALS)), np.float64)
 
 
 def _whole(trees: list[Fields], key: str, counts: Ints) -> Ints:
-    return np.array(_entries(trees, key, counts, WHOLE_NUMBERS), dtype=np.int64)
+    return np.fromiter(chain.from_iterable(_entries(trees, key, counts, WHOLE_NUMBERS)), np.int64)
 
 
 def _gains(trees: list[Fields], n_splits: Ints) -> Floats:

@@ -3,8 +3,8 @@
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from audit.report.render import phrases
-from audit.report.render.phrases import printable
+from audit.report.render import common
+from audit.report.render.common import printable
 from audit.report.results import Report, Result
 
 OUTCOMES = {
@@ -23,8 +23,9 @@ def render_junit(report: Report) -> str:
     )
     properties = SubElement(suite, "properties")
     facts = [("verdict", report.verdict), ("scope", report.scope), ("settings", report.run.settings_file)]
-    facts += [("simulated", phrases.SIMULATED)] * report.simulated
-    facts += [("waiver", phrases.waiver_line(waiver)) for waiver in report.waivers]
+    if report.simulated:
+        facts.append(("simulated", common.SIMULATED))
+    facts += [("waiver", common.waiver_line(waiver)) for waiver in report.waivers]
     for name, value in facts:
         if value:
             SubElement(properties, "property", name=name, value=printable(value))
@@ -52,14 +53,12 @@ def _add_case(suite: Element, result: Result) -> None:
     rule = printable(result.rule)
     case = SubElement(suite, "testcase", classname=f"audit.{rule.partition('.')[0]}", name=rule)
     details = [
-        line
-        for f in result.findings
-        for line in (f"{phrases.label(f)} {phrases.place(f)}", *phrases.lines(f))
+        line for f in result.findings for line in (f"{common.label(f)} {common.place(f)}", *common.lines(f))
     ]
     details += map(printable, result.lacking)
     if outcome := OUTCOMES.get(result.status):
-        reasons = [f"{phrases.place(f)}: {' '.join(phrases.lines(f))}".lstrip(": ") for f in result.findings]
-        message = printable([*reasons, *result.lacking, phrases.STATUS_LABELS[result.status]][0])
+        reasons = [f"{common.place(f)}: {' '.join(common.lines(f))}".lstrip(": ") for f in result.findings]
+        message = printable([*reasons, *result.lacking, common.STATUS_LABELS[result.status]][0])
         SubElement(case, outcome, message=message).text = "\n".join(details)
     else:
         said = [f"{result.status}: {result.claim}", *result.established]

@@ -4,8 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from audit.report.render import phrases
-from audit.report.render.phrases import printable
+from audit.report.render import common
+from audit.report.render.common import printable
 from audit.report.results import Report
 
 FINDINGS_SHOWN = 30
@@ -19,28 +19,28 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"## {report.verdict.upper()}: {_code(report.subject)}"
     yield f"**{_text(report.scope)}**"
     if report.simulated:
-        yield f"> {phrases.SIMULATED}"
-    findings = phrases.findings(report)
+        yield f"> {common.SIMULATED}"
+    findings = common.findings(report)
     for result, finding in findings[:FINDINGS_SHOWN]:
-        yield f"### {phrases.label(finding)} {_code(result.rule)} {_code(phrases.place(finding))}".rstrip()
-        yield _fenced(phrases.lines(finding))
+        yield f"### {common.label(finding)} {_code(result.rule)} {_code(common.place(finding))}".rstrip()
+        yield _fenced(common.lines(finding))
     if len(findings) > FINDINGS_SHOWN:
         yield f"The JSON and HTML reports have {len(findings) - FINDINGS_SHOWN:,} more findings."
-    for reason, rules in phrases.gaps(report).items():
+    for reason, rules in common.gaps(report).items():
         yield f"### NOT RUN {', '.join(map(_code, rules))}"
         yield _fenced([reason])
     if report.waivers:
         yield "### Waivers"
-        yield _fenced(map(phrases.waiver_line, report.waivers))
-    if rows := phrases.replay_rows(report):
-        yield _table(phrases.REPLAY_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
+        yield _fenced(map(common.waiver_line, report.waivers))
+    if rows := common.replay_rows(report):
+        yield _table(common.REPLAY_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
     if report.scores:
-        yield _table(("Head", "Score", "Value", "95% interval", "Hold-out", "Evidence"), _score_rows(report))
+        yield _table(("Model", "Score", "Value", "95% interval", "Hold-out", "Evidence"), _score_rows(report))
     if report.baseline and report.baseline.rows:
         yield _table(report.baseline.columns, [[_code(cell) for cell in row] for row in report.baseline.rows])
     yield "<details><summary>Every rule</summary>"
     rule_rows = [
-        [phrases.STATUS_LABELS[result.status], _code(result.rule), _text(result.claim)]
+        [common.STATUS_LABELS[result.status], _code(result.rule), _text(result.claim)]
         for result in report.results
     ]
     yield _table(("Status", "Rule", "Holds when"), rule_rows)
@@ -54,7 +54,7 @@ def _score_rows(report: Report) -> list[list[str]]:
     return [
         [
             _code(score.head),
-            _text(phrases.METRICS.get(score.metric, score.metric)),
+            _text(common.METRICS.get(score.metric, score.metric)),
             f"{score.value:.3f}",
             f"{score.low:.3f} to {score.high:.3f}",
             f"{score.holdout_rows:,}",
@@ -75,7 +75,7 @@ def _ticks(text: str, least: int) -> str:
 def _code(text: str) -> str:
     text = printable(text)
     ticks = _ticks(text, 1)
-    padding = " " * (len(ticks) > 1)
+    padding = " " if len(ticks) > 1 else ""
     return f"{ticks}{padding}{text}{padding}{ticks}" if text else ""
 
 

@@ -7,16 +7,18 @@ from urllib.parse import quote
 
 import msgspec
 
-from audit.report.render import phrases
-from audit.report.render.phrases import printable
+from audit.catalogue import all_rules
+from audit.report.render import common
+from audit.report.render.common import printable
 from audit.report.results import Finding, Report, Result
-from audit.rules import RULES
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-EXPLANATIONS = {rule.name: rule.explanation for rule in RULES}
 
 
 def render_sarif(report: Report) -> str:
+    explanations = {
+        rule.name: rule.explanation for rule in all_rules(with_survey=bool(report.grids or report.folds))
+    }
     results = []
     for index, result in enumerate(report.results):
         findings = result.findings
@@ -31,7 +33,7 @@ def render_sarif(report: Report) -> str:
     driver = {
         "name": "colorpoly audit",
         "version": report.run.versions.get("colorpoly", "unknown"),
-        "rules": [_rule(result) for result in report.results],
+        "rules": [_rule(result, explanations.get(result.rule)) for result in report.results],
     }
     run = {
         "tool": {"driver": driver},
@@ -44,18 +46,18 @@ def render_sarif(report: Report) -> str:
             "scope": report.scope,
             "simulated": report.simulated,
             "settingsFile": report.run.settings_file,
-            "waivers": [phrases.waiver_line(waiver) for waiver in report.waivers],
+            "waivers": [common.waiver_line(waiver) for waiver in report.waivers],
         },
     }
     return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
-def _rule(result: Result) -> dict[str, Any]:
+def _rule(result: Result, explanation: str | None) -> dict[str, Any]:
     return {
         "id": result.rule,
         "shortDescription": {"text": result.title},
         "fullDescription": {"text": result.claim},
-        "help": {"text": EXPLANATIONS.get(result.rule, result.claim)},
+        "help": {"text": explanation or result.claim},
     }
 
 
@@ -64,7 +66,7 @@ def _result(report: Report, finding: Finding) -> dict[str, Any]:
     physical: dict[str, Any] = {"artifactLocation": {"uri": quote(file or report.location, errors="replace")}}
     if file:
         physical["region"] = {"startLine": 1}
-    text = "\n".join(filter(None, [phrases.place(finding), *phrases.lines(finding)]))
+    text = "\n".join(filter(None, [common.place(finding), *common.lines(finding)]))
     result: dict[str, Any] = {
         "level": "warning" if finding.warning else "error",
         # In a SARIF message, [text](target) is a link and {0} a placeholder.

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rich.cells import cell_len
 from rich.console import Console
+from rich.table import Column, Table
 from rich.text import Text
 
-from audit.report.render import phrases
-from audit.report.render.phrases import printable
+from audit.report.render import common
+from audit.report.render.common import printable
 from audit.report.results import Report
 
 COLOURS = {
@@ -53,8 +53,8 @@ def _indented(*lines: str) -> Block:
 def _rules(report: Report, width: int) -> Block:
     lines = [Text(f"Audit of {printable(report.subject)}", "bold")]
     for result in report.results:
-        if not phrases.is_skipped(result):
-            line = Text.assemble((f"{phrases.STATUS_LABELS[result.status]:<9}", COLOURS[result.status]))
+        if not common.is_skipped(result):
+            line = Text.assemble((f"{common.STATUS_LABELS[result.status]:<9}", COLOURS[result.status]))
             line.append(f"{printable(result.rule):<25}")
             lines.append(line.append(printable(result.title), "dim") if width >= WIDTH_FOR_TITLES else line)
     for status in ("not_applicable", "deselected"):
@@ -67,44 +67,36 @@ def _rules(report: Report, width: int) -> Block:
 
 def _whole_families(report: Report, status: str) -> list[str]:
     """The rules with this status, with a family's name standing for all of its rules."""
-    mixed = {result.rule.partition(".")[0] for result in report.results if result.status != status}
-    rules = [
-        (result.rule, result.rule.partition(".")[0]) for result in report.results if result.status == status
-    ]
+    mixed = {result.family for result in report.results if result.status != status}
+    rules = [(result.rule, result.family) for result in report.results if result.status == status]
     return list(dict.fromkeys(rule if family in mixed else family for rule, family in rules))
 
 
 def _tables(report: Report, width: int) -> Iterator[Block]:
-    if rows := phrases.replay_rows(report):
-        yield _table(phrases.REPLAY_COLUMNS, rows, width)
+    if rows := common.replay_rows(report):
+        yield _table(common.REPLAY_COLUMNS, rows, width)
     if report.baseline and report.baseline.rows:
         yield _table(report.baseline.columns, report.baseline.rows, width)
 
 
 def _table(columns: Sequence[str], rows: list[list[str]], width: int) -> Block:
-    """Where the columns do not fit, each row becomes a sentence."""
-    heading, *body = cells = [[printable(cell) for cell in row] for row in (columns, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=False)]
-    if sum(widths) + 2 * (len(widths) - 1) > width:
-        return [
-            Text(", ".join(f"{name.lower()} {cell}" for name, cell in zip(heading, row, strict=False)))
-            for row in body
-        ]
-    padded = (
-        [cell + " " * (size - cell_len(cell)) for cell, size in zip(row, widths, strict=False)]
-        for row in cells
+    table = Table(
+        *(Column(Text(printable(name)), overflow="fold") for name in columns), box=None, pad_edge=False
     )
-    return [Text("  ".join(row), "" if index else "bold") for index, row in enumerate(padded)]
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    lines = Console(width=width).render_lines(table, pad=False)
+    return [Text.assemble(*((part.text, part.style or "") for part in line)) for line in lines]
 
 
 def _findings(report: Report) -> Iterator[Block]:
     seen: Counter[str] = Counter()
-    for result, finding in phrases.findings(report):
+    for result, finding in common.findings(report):
         seen[result.rule] += 1
         if seen[result.rule] <= FINDINGS_PER_RULE:
-            label = phrases.label(finding)
+            label = common.label(finding)
             title = Text.assemble((label, COLOURS[label.lower()]), " ", (printable(result.rule), "bold"))
-            yield [title.append(f"  {phrases.place(finding)}"), *_indented(*phrases.lines(finding))]
+            yield [title.append(f"  {common.place(finding)}"), *_indented(*common.lines(finding))]
     for rule, total in seen.items():
         if total > FINDINGS_PER_RULE:
             yield [
@@ -113,12 +105,12 @@ def _findings(report: Report) -> Iterator[Block]:
 
 
 def _notes(report: Report) -> Iterator[Block]:
-    for reason, rules in phrases.gaps(report).items():
+    for reason, rules in common.gaps(report).items():
         yield [Text.assemble(("NOT RUN", COLOURS["not_run"]), " ", ", ".join(rules)), *_indented(reason)]
     if report.waivers:
-        yield [Text("Waivers", "yellow"), *_indented(*map(phrases.waiver_line, report.waivers))]
-    notes = [phrases.SIMULATED] * report.simulated
-    if any(finding.counterexample and not finding.warning for _, finding in phrases.findings(report)):
+        yield [Text("Waivers", "yellow"), *_indented(*map(common.waiver_line, report.waivers))]
+    notes = [common.SIMULATED] if report.simulated else []
+    if any(finding.counterexample and not finding.warning for _, finding in common.findings(report)):
         notes.append("Each counterexample's whole row is in the --json and --html reports.")
     if report.run.settings_file:
         notes.append(f"Settings: {printable(report.run.settings_file)}")

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from audit.evidence import Evidence
+from audit.files.source import Source
 from audit.report.results import Finding
 from audit.report.rule import Established, Observations
-from audit.survey import buckets
-from audit.survey import under_test as subject
+from audit.survey import buckets, under_test
 
 EXAMPLES = 60
 EDGE_CHANNELS = (0, 15, 16, 17, 31, 32, 33, 48, 127, 128, 239, 240, 241, 255)
@@ -20,7 +19,7 @@ EDGE_SESSIONS = [bytes([value]) * SESSION_BYTES for value in EDGE_CHANNELS]
 FIX = "Mend colorpoly.buckets, or install a released colorpoly."
 
 
-def weights(evidence: Evidence) -> Observations:
+def weights(_: Source) -> Observations:
     """Trilinear weights are non-negative, sum to exactly 1, and fall on the right buckets.
 
     A bucket's centre lands in that one bucket, a midpoint splits in halves and the middle of a cell in
@@ -30,7 +29,7 @@ def weights(evidence: Evidence) -> Observations:
 
     def fault(drawn: bytes) -> str | None:
         colours = np.frombuffer(drawn, dtype=np.uint8).reshape(-1, 3).astype(np.int64)
-        indexes, shares = subject.trilinear_weights(colours)
+        indexes, shares = under_test.trilinear_weights(colours)
         centres = 16 + 32 * np.stack([indexes // 64, indexes // 8 % 8, indexes % 8], axis=-1)
         clamped = colours.clip(16, 240)
         between = (clamped % 32 != 16).sum(axis=1)
@@ -54,10 +53,10 @@ def weights(evidence: Evidence) -> Observations:
     every_level = bytes(
         channel for level in range(256) for channel in (level, (level + 85) % 256, 255 - level)
     )
-    return _hold(evidence, fault, 3, [edges, every_level], "colours")
+    return _hold(fault, 3, [edges, every_level], "colours")
 
 
-def deltas(evidence: Evidence) -> Observations:
+def deltas(_: Source) -> Observations:
     """A session's discrete and smooth deltas sum to exactly zero, and the discrete one is the gate's own.
 
     The 21 winners and the 48 declined colours cancel. If they did not, every total would carry an offset.
@@ -65,17 +64,17 @@ def deltas(evidence: Evidence) -> Observations:
     """
 
     def fault(drawn: bytes) -> str | None:
-        sessions = subject.parse_sessions([_session(drawn)])
-        discrete, smooth = subject.discrete_deltas(sessions)[0], subject.smooth_deltas(sessions)[0]
+        sessions = under_test.parse_sessions([_session(drawn)])
+        discrete, smooth = under_test.discrete_deltas(sessions)[0], under_test.smooth_deltas(sessions)[0]
         if discrete.sum() != 0 or smooth.sum() != 0:
             return f"Its deltas sum to {discrete.sum()} (discrete) and {smooth.sum()} (smooth), not 0."
         own = np.bincount(buckets.event_cubes(sessions)[0], buckets.EVENT_VALUES, minlength=512)
         return None if np.array_equal(discrete, own) else "Its discrete delta is not the gate's."
 
-    return _hold(evidence, fault, SESSION_BYTES, EDGE_SESSIONS, "sessions")
+    return _hold(fault, SESSION_BYTES, EDGE_SESSIONS, "sessions")
 
 
-def totals(evidence: Evidence) -> Observations:
+def totals(_: Source) -> Observations:
     """A smooth delta times a grid equals the sum of each event's interpolated lookup.
 
     These are the two ways to compute a total, and an extractor in another language may use either. With a
@@ -84,16 +83,16 @@ def totals(evidence: Evidence) -> Observations:
     grid = np.random.default_rng(0).integers(-(10**6), 10**6, 512)
 
     def fault(drawn: bytes) -> str | None:
-        sessions = subject.parse_sessions([_session(drawn)])
-        product = subject.smooth_deltas(sessions)[0] @ grid / buckets.WEIGHT_UNITS
-        indexes, shares = subject.trilinear_weights(buckets.event_colours(sessions)[0])
+        sessions = under_test.parse_sessions([_session(drawn)])
+        product = under_test.smooth_deltas(sessions)[0] @ grid / buckets.WEIGHT_UNITS
+        indexes, shares = under_test.trilinear_weights(buckets.event_colours(sessions)[0])
         lookups = (grid[indexes] * shares).sum(axis=1) @ buckets.EVENT_VALUES
         own = buckets.smooth_deltas(sessions)[0] @ grid
         if product == lookups == own:
             return None
         return f"On one grid, its smooth delta gives {product}, its lookups {lookups}, and the gate {own}."
 
-    return _hold(evidence, fault, SESSION_BYTES, EDGE_SESSIONS, "sessions")
+    return _hold(fault, SESSION_BYTES, EDGE_SESSIONS, "sessions")
 
 
 def _session(drawn: bytes) -> list[Any]:
@@ -115,11 +114,7 @@ def _session(drawn: bytes) -> list[Any]:
     ]
 
 
-def _hold(
-    evidence: Evidence, fault: Callable[[bytes], str | None], size: int, fixed: Iterable[bytes], noun: str
-) -> Observations:
-    evidence.grid_sources  # noqa: B018 (raises where there are no grids, and so no bucket arithmetic)
-
+def _hold(fault: Callable[[bytes], str | None], size: int, fixed: Iterable[bytes], noun: str) -> Observations:
     def describe(drawn: bytes) -> str | None:
         try:
             return fault(drawn)

@@ -2,14 +2,14 @@ import math
 
 import numpy as np
 
+from audit.arrays import Floats
 from audit.evidence import Evidence
 from audit.files.source import Source
-from audit.model.forest import Floats
 from audit.release.folder import GRIDS_JSON, GRIDS_NPZ
+from audit.report.message import some
 from audit.report.results import Finding
-from audit.report.rule import Established, Observations, each
-from audit.report.words import some
-from audit.survey.grid_files import CONSTANTS, GRID_NAMES
+from audit.report.rule import Established, Observations
+from audit.survey.grid_files import CONSTANTS, GRID_NAMES, read_grids
 from audit.survey.grids import FLOAT32
 
 # Shares of the sum of a grid's absolute values.
@@ -18,38 +18,32 @@ DOUBLE_DRIFT = 1e-9
 FIX = "Build the grids again."
 
 
-def grids(evidence: Evidence) -> Observations:
+def grids(evidence: Evidence, file: Source) -> Observations:
     """The grids have the right shape and constants, are finite, sum to zero, and agree between their files.
 
     Every delta sums to zero, so a mean of deltas does too, within the precision that the grid is stored in.
     This checks bucket_scores.npz and bucket_scores.json in the folder, and a file given as --grids.
     """
-    sources = evidence.grid_sources
-
-    def check(source: Source) -> Observations:
-        stored = evidence.grids(source)
-        # Only ours are known to have been summed as doubles.
-        is_ours = evidence.folder.claims("grids") and source.name in (GRIDS_NPZ, GRIDS_JSON)
-        faults = [
-            f"{name} is {stored.constants[name]!r}, not {value!r}"
-            for name, value in CONSTANTS.items()
-            if not math.isclose(stored.constants[name], value, rel_tol=2 * FLOAT32)
-        ]
-        for name, grid in stored.values.items():
-            drift = DOUBLE_DRIFT if is_ours and not _is_single(grid) else SINGLE_DRIFT
-            with np.errstate(all="ignore"):
-                if not abs(grid.sum()) <= drift * np.abs(grid).sum() < np.inf:
-                    faults.append(f"{name} sums to {grid.sum():.3g}, not 0")
-        if faults:
-            yield Finding(f"Its {'; '.join(faults)}.", source.name, fix=FIX)
-        else:
-            yield Established(f"{source.name}: 4 grids of 512, each summing to zero.")
-
-    yield from each(sources, check)
-    own = [source for source in sources if source.name in (GRIDS_NPZ, GRIDS_JSON)]
-    if len(own) >= 2:
-        first, second = (evidence.grids(source).values for source in own[:2])
-        if unlike := [name for name in GRID_NAMES if not _agree(first[name], second[name])]:
+    stored, npz = read_grids(file), evidence.folder().file(GRIDS_NPZ)
+    # Only a release's own are known to have been summed as doubles.
+    summed_as_doubles = evidence.claims("grids") and file.name in (GRIDS_NPZ, GRIDS_JSON)
+    faults = [
+        f"{name} is {stored.constants[name]!r}, not {value!r}"
+        for name, value in CONSTANTS.items()
+        if not math.isclose(stored.constants[name], value, rel_tol=2 * FLOAT32)
+    ]
+    for name, grid in stored.values.items():
+        drift = DOUBLE_DRIFT if summed_as_doubles and not _is_single(grid) else SINGLE_DRIFT
+        with np.errstate(all="ignore"):
+            if not abs(grid.sum()) <= drift * np.abs(grid).sum() < np.inf:
+                faults.append(f"{name} sums to {grid.sum():.3g}, not 0")
+    if faults:
+        yield Finding(f"Its {'; '.join(faults)}.", file.name, fix=FIX)
+    else:
+        yield Established(f"{file.name}: 4 grids of 512, each summing to zero.")
+    if file.name == GRIDS_JSON and npz.exists:
+        twin = read_grids(npz).values
+        if unlike := [name for name in GRID_NAMES if not _agree(stored.values[name], twin[name])]:
             yield Finding(f"It disagrees with {GRIDS_NPZ} on {some(unlike)}.", GRIDS_JSON, fix=FIX)
 
 

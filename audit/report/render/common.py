@@ -1,4 +1,4 @@
-"""The words that every format shares."""
+"""What every format says in the same way."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ STATUS_LABELS: dict[Status, str] = {
 }
 SIMULATED = "Trained on simulated sessions: the scores say nothing about people."
 METRICS = {"auc": "AUC", "accuracy": "accuracy", "f1": "F1", "mae": "MAE", "r2": "R2"}
-REPLAY_COLUMNS = ("Head", "Trees", "Rows", "Leaves reached", "Splits reached", "max|delta|")
+REPLAY_COLUMNS = ("Model", "Trees", "Rows", "Leaves reached", "Splits reached", "max|delta|")
 
 
 def printable(text: object) -> str:
@@ -56,7 +56,8 @@ def findings(report: Report) -> list[tuple[Result, Finding]]:
         for finding in result.findings:
             alike.setdefault(repr(replace(finding, file=None)), []).append(finding)
         for first, *rest in alike.values():
-            also = f"\nThe same holds for {', '.join(printable(other.file) for other in rest)}." * bool(rest)
+            others = ", ".join(printable(other.file) for other in rest)
+            also = f"\nThe same holds for {others}." if rest else ""
             merged.append((result, replace(first, message=first.message + also)))
     return sorted(merged, key=lambda pair: ("FAIL", "WARN", "WAIVED").index(label(pair[1])))
 

@@ -3,13 +3,12 @@ from collections import defaultdict
 import numpy as np
 
 from audit.evidence import Evidence
-from audit.evidence.loaded import Missing
-from audit.leakage.rules import checked_folds
+from audit.leakage.folds import Fold
+from audit.report.message import ROWS_LISTED, count, some
 from audit.report.results import Finding
-from audit.report.rule import Established, Observations
-from audit.report.words import count, some
-from audit.survey import leaks
-from audit.survey.grids import GRID_HEAD, HEAD_GRIDS, GridMaker
+from audit.report.rule import Established, Failed, NotRun, Observations
+from audit.survey import leaks, training
+from audit.survey.grids import GRID_HEAD, HEAD_GRIDS
 
 FROM_FIT = "Build each fold's grids from its fit rows alone."
 CAUSES = {
@@ -37,8 +36,41 @@ CAUSES = {
 }
 
 
-def grid_maker(evidence: Evidence) -> GridMaker:
-    return GridMaker(evidence.training.sessions)
+def repeats(evidence: Evidence) -> Observations:
+    """No scored row has a repeat among the fit rows.
+
+    Sessions with the same offered colours, picks and final colour are one survey submitted twice. With one
+    copy on each side, a row is in effect scored by its own label, whatever the ids say.
+    """
+    folds, sessions = _checked_folds(evidence), training.sessions(evidence)
+    content = np.hstack([sessions.offered.reshape(len(sessions), -1), sessions.picks, sessions.final])
+    first_seen: dict[bytes, int] = {}
+    survey = np.array(
+        [first_seen.setdefault(row.tobytes(), at) for at, row in enumerate(content.astype(np.uint8))]
+    )
+    pairs: set[tuple[int, int]] = set()
+    for fold in folds.values():
+        # A row that is itself on both sides is leakage.overlap's to report.
+        known = fold.fit if fold.trained is None else np.union1d(fold.fit, fold.trained)
+        lowest, highest = np.full(len(survey), len(survey)), np.full(len(survey), -1)
+        np.minimum.at(lowest, survey[known], known)
+        np.maximum.at(highest, survey[known], known)
+        scored = fold.scored[highest[survey[fold.scored]] >= 0]
+        twins = np.where(lowest[survey[scored]] != scored, lowest[survey[scored]], highest[survey[scored]])
+        pairs |= {
+            (min(a, b), max(a, b)) for a, b in zip(scored.tolist(), twins.tolist(), strict=True) if a != b
+        }
+    if not pairs:
+        yield Established(f"In {count(len(folds), 'fold')}, no scored session is repeated in fit.")
+        return
+    listed = sorted(pairs)
+    yield Finding(
+        f"One survey is on both sides of a fold in {count(len(pairs), 'pair')} of rows: "
+        f"{some(f'({a}, {b})' for a, b in listed)}.",
+        evidence.folds_file().name,
+        rows=[row for pair in listed[: ROWS_LISTED // 2] for row in pair],
+        fix="Drop repeats before splitting, as `colorpoly train` does without --keep-repeats.",
+    )
 
 
 def grids(evidence: Evidence) -> Observations:
@@ -51,8 +83,8 @@ def grids(evidence: Evidence) -> Observations:
 
     A residual that nothing explains, but that is far below the effect of one row, is only a warning.
     """
-    folds, maker = checked_folds(evidence), evidence.derived(grid_maker)
-    file = evidence.training.folds_source.name
+    folds, maker = _checked_folds(evidence), training.grid_maker(evidence)
+    file = evidence.folds_file().name
     mentioned = np.unique(
         np.concatenate([rows for fold in folds.values() for rows in (fold.fit, fold.scored)])
     )
@@ -92,9 +124,28 @@ def grids(evidence: Evidence) -> Observations:
         message = f"The grids of {count(len(affected), 'fold')} ({some(affected, 3)}) {what}"
         yield Finding(message, file, cause=cause, fix=fix, warning=cause == leaks.ROUNDING)
     if unchecked:
-        yield Missing(f"{some(unchecked, 3)}: no grids, or some not named {', '.join(GRID_HEAD)}.")
+        yield NotRun(f"{some(unchecked, 3)}: no grids, or some not named {', '.join(GRID_HEAD)}.")
     # Beside a named row, a count of sound class grids could hint at its gender.
     if not folds_by_rows and (n_sound or folds_by_cause):
         yield Established(
             f"{count(n_sound, 'grid')} in {count(len(folds), 'fold')} recomputed from their fit rows."
         )
+
+
+def _checked_folds(evidence: Evidence) -> dict[str, Fold]:
+    """The folds, once their rows are known to be scorable rows of these sessions."""
+    folds, sessions = evidence.folds(), training.sessions(evidence)
+    for fold in folds.values():
+        rows = np.concatenate([fold.fit, fold.scored, fold.fit[:0] if fold.trained is None else fold.trained])
+        bad = rows[(rows >= len(sessions)) | ~sessions.scorable[rows.clip(max=len(sessions) - 1)]]
+        if len(bad):
+            raise Failed(
+                "leakage.grids",
+                Finding(
+                    f"{fold.name} uses row {bad.min()}, which is not a session that can be scored; "
+                    f"the sessions file has {count(len(sessions), 'row')}.",
+                    evidence.folds_file().name,
+                    fix="Give zero-based positions in the sessions file as it is, unusable rows counted.",
+                ),
+            )
+    return folds

@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from audit.model.forest import TINY, Bools, Floats, Forest, Ints, Kind
+from audit.arrays import Bools, Floats, Ints
+from audit.model.forest import TINY, Forest, Kind
+
+WALKS_AT_ONCE = 2**21
 
 
 def goes_left(forest: Forest, nodes: Ints, values: Floats) -> Bools:
@@ -36,7 +39,7 @@ def leaves(forest: Forest, rows: Floats) -> Ints:
     return nodes.reshape(len(rows), -1)
 
 
-def leaf_output(forest: Forest, leaf: int, row: Floats | dict[int, float]) -> float:
+def leaf_output(forest: Forest, leaf: int, row: Floats) -> float:
     if leaf not in forest.linear:
         return float(forest.value[leaf])
     total, terms = forest.linear[leaf]
@@ -50,6 +53,8 @@ def leaf_output(forest: Forest, leaf: int, row: Floats | dict[int, float]) -> fl
 
 def raw_scores(forest: Forest, rows: Floats) -> Floats:
     """(rows, classes)"""
+    if len(rows) > (step := 1 + WALKS_AT_ONCE // forest.n_trees):
+        return np.vstack([raw_scores(forest, rows[at : at + step]) for at in range(0, len(rows), step)])
     reached = leaves(forest, rows)
     outputs = forest.value[reached]
     for row, tree in np.argwhere(forest.kind[reached] == Kind.LINEAR):

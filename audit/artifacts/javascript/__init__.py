@@ -1,0 +1,1 @@
+"""Running JavaScript as a page does, in Deno."""

@@ -1,0 +1,7 @@
+// Deno does not check the permissions of what this file imports by name, so audited code is only ever imported
+// by a computed URL.
+import { serve } from "../../engines/channel.js";
+import { answer, sigmoid } from "./calls.js";
+import { load, open } from "./loading.js";
+
+await serve({ open, load, answer, sigmoid });

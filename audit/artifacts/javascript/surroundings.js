@@ -1,0 +1,93 @@
+// Makes Deno's global scope a page's, as far as that needs no imitation, and notes what a walker looks for in vain.
+import { registerHooks } from "node:module";
+
+export const deno = Deno;
+/** What the walker has asked for and the gate lacks: globals, imports and files. */
+export const lacked = new Set();
+/** The URLs that the walker has fetched. */
+export const fetched = [];
+
+const SERVER_ONLY = ["Deno", "process", "Buffer", "global", "setImmediate", "clearImmediate"];
+const FROM_A_BUNDLER = /^(require|module|exports|process|Buffer|global|define|__dirname) is not defined/;
+const BROWSER_ONLY =
+  `alert Audio caches cancelAnimationFrame chrome close confirm CSS customElements document DOMParser
+  Element getComputedStyle history HTMLElement Image importScripts indexedDB IntersectionObserver matchMedia
+  MutationObserver Node NodeFilter postMessage prompt requestAnimationFrame requestIdleCallback screen SharedWorker
+  Worker XMLHttpRequest`.split(/\s+/);
+
+for (const name of SERVER_ONLY) delete globalThis[name];
+for (const name of BROWSER_ONLY) {
+  Object.defineProperty(globalThis, name, {
+    configurable: true,
+    get: () => void lacked.add(name),
+    set: (value) => Object.defineProperty(globalThis, name, { value, writable: true }),
+  });
+}
+globalThis.window = globalThis;
+// The DOM has a TreeWalker of its own, which a walker that is defined only "if absent" never replaces.
+globalThis.TreeWalker = function TreeWalker() {};
+// Standard output carries the scores.
+for (const name of Object.keys(console)) console[name] = () => {};
+// A page outlives an error in the background.
+for (const event of ["error", "unhandledrejection"]) {
+  addEventListener(event, (thrown) => thrown.preventDefault());
+}
+
+/** The first import that only a bundler, a server or the network could supply. */
+export let foreignImport;
+registerHooks({
+  resolve(specifier, context, next) {
+    if (!/^(\.\.?\/|file:|data:|blob:)/.test(specifier)) foreignImport ??= specifier;
+    return next(specifier, context);
+  },
+});
+
+const realFetch = fetch;
+
+/** A walker may put a path, a suffix or a query around the name that it is given. */
+export function serve(folder, treeFiles) {
+  const longestFirst = [...treeFiles.keys()].sort((a, b) => b.length - a.length);
+  globalThis.fetch = async (resource) => {
+    const url = new URL(resource.url ?? resource, location.href);
+    if (url.protocol === "data:" || url.protocol === "blob:") return realFetch(url);
+    const wanted = decodeURIComponent(url.pathname + url.search);
+    const name = decodeURIComponent(url.pathname.split("/").pop());
+    fetched.push(wanted);
+    const body = treeFiles.get(name) ??
+      (await deno.readFile(new URL(`${folder}/${encodeURIComponent(name)}`)).catch(() => undefined)) ??
+      treeFiles.get(longestFirst.find((file) => wanted.includes(file)));
+    if (!body) lacked.add(`the file ${name}`);
+    const type = name.endsWith(".wasm") ? "application/wasm" : "application/json";
+    const headers = { "content-type": type, "content-length": body?.length ?? 0 };
+    return new Response(body ?? "", { status: body ? 200 : 404, headers });
+  };
+}
+
+export const needs = (what) => ({ text: `needs ${what}, which the gate does not have`, unchecked: true });
+
+function describe(thrown) {
+  try {
+    if (thrown?.code !== "ERR_MODULE_NOT_FOUND") return String(thrown);
+    // Deno's errors in a module go on with an excerpt of the code, and end with its place.
+    const [, file, line] = thrown.message.match(/([^/]+):(\d+):\d+$/) ?? [];
+    const firstLine = thrown.message.split("\n")[0].replace(/file:\S*\//, "");
+    return file ? `${firstLine} (${file}, line ${line})` : firstLine;
+  } catch {
+    return "something that cannot be shown";
+  }
+}
+
+/** Whether an error is the walker's own, or comes of something that the gate lacks. */
+export function problemOf(thrown) {
+  const text = describe(thrown);
+  const bareImport = foreignImport ?? text.match(/^Import "(.*)" not a dependency/)?.[1];
+  const bundled = thrown instanceof ReferenceError && thrown.message.match(FROM_A_BUNDLER);
+  const lacksFile = [...lacked].some((what) => what.startsWith("the file"));
+  if (bareImport) return needs(`the import ${bareImport}`);
+  if (/Requires \w+ access|--no-remote|--no-npm/.test(text)) {
+    return needs("the network, or a file from outside the folder");
+  }
+  if (bundled) return needs(`a bundler's ${bundled[1]}`);
+  if (lacksFile || (lacked.size && thrown instanceof TypeError)) return needs([...lacked].join(" or "));
+  return { text: `throws ${text.slice(0, 300).replace(/[\r\n]+/g, " ").replace(/\.$/, "")}`, threw: true };
+}

@@ -1,0 +1,79 @@
+"""Trying a walker's functions other than score, and whatever else it promises."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from audit.arrays import Floats
+from audit.artifacts import promises
+from audit.artifacts.artifact import Answers, Artifact
+from audit.artifacts.javascript.page import MEND_WALKER, Call
+from audit.artifacts.walked_trees import WalkedTrees
+from audit.report.message import count, score, some
+from audit.report.results import Counterexample, Finding
+
+RAW_SCORES = np.concatenate([np.linspace(-40, 40, 321), [-800.0, 800.0]])[:, None]
+
+
+def try_other_functions(
+    artifact: WalkedTrees, rows: Floats, raw: Floats
+) -> Iterator[tuple[str, Finding | None]]:
+    """Each thing that was tried, and what was wrong with it. `raw` has LightGBM's raw scores for the rows."""
+    functions, has_promises = artifact.page.functions(), artifact.contract().every_form_of_row
+    if has_promises and (absent := sorted({"load", "predict", "sigmoid"} - {*functions})):
+        yield "its functions", Finding(f"It has no {some(absent)}.", artifact.code.name, fix=MEND_WALKER)
+        return
+    if "sigmoid" in functions and (has_promises or artifact.forest().link.name == "sigmoid"):
+        expected = np.exp(-np.logaddexp(0, -RAW_SCORES))
+        yield (
+            "sigmoid",
+            _compare(artifact, "sigmoid", RAW_SCORES, expected, artifact.page.sigmoid(RAW_SCORES)),
+        )
+    if "predict" in functions:
+        yield f"predict on {count(len(rows), 'row')}", _check_predict(artifact, rows, raw)
+    if has_promises:
+        yield "every form of row, and every way to load it", _broken_promise(artifact)
+
+
+def _check_predict(artifact: WalkedTrees, rows: Floats, raw: Floats) -> Finding | None:
+    expected, answers = artifact.model.predictions(rows), artifact.answers(rows, Call("predict"))
+    finding = _compare(artifact, "predict", rows, expected, answers)
+    may_give_classes = not artifact.contract().every_form_of_row and artifact.forest().link.name == "sigmoid"
+    if finding and may_give_classes and np.array_equal(answers.scores, expected > 0.5):
+        message = f"On {artifact.name}, its predict gives LightGBM's class, 0 or 1, and not a probability."
+        return Finding(message, artifact.code.name, fix="Check that your page expects a class.", warning=True)
+    if finding and np.array_equal(answers.scores, raw):
+        message = f"{finding.message}\nThat is the raw score: the link is missing."
+        return Finding(message, finding.file, counterexample=finding.counterexample, fix=MEND_WALKER)
+    return finding
+
+
+def _broken_promise(artifact: WalkedTrees) -> Finding | None:
+    for promise in promises.accepted(artifact):
+        call, rows, model = promise.call, promise.rows, artifact.model
+        expected = model.raw_scores(rows) if call.method == "score" else model.predictions(rows)
+        answers = artifact.answers(rows, call)
+        if finding := _compare(artifact, f"{call.method} with {promise.what}", rows, expected, answers):
+            return finding
+    for promise in promises.refused(artifact):
+        refusal = artifact.answers(promise.rows, promise.call).refusal
+        if not (refusal and refusal.threw):
+            message = f"Its {promise.call.method} does not throw on {promise.what}."
+            return Finding(message, artifact.code.name, fix=MEND_WALKER)
+    return None
+
+
+def _compare(
+    artifact: Artifact, what: str, rows: Floats, expected: Floats, answers: Answers
+) -> Finding | None:
+    tolerance = 0 if what.startswith("score") else artifact.contract().link_tolerance
+    close = np.isclose(answers.scores, expected, tolerance, tolerance, equal_nan=True)
+    wrong = np.asarray(~close.all(axis=1))
+    at = answers.refusal.row if answers.refusal else int(wrong.argmax())
+    if not (answers.refusal or wrong[at]):
+        return None
+    right, given = expected[at], answers.scores[at]
+    outcome = answers.refusal.text if answers.refusal else f"gives {score(given)} instead of {score(right)}"
+    shown = Counterexample.of(rows[at], right, given)
+    message = f"Trying {what} on {artifact.name}, the walker {outcome}."
+    return Finding(message, artifact.code.name, counterexample=shown, fix=MEND_WALKER)

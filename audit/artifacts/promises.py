@@ -1,0 +1,117 @@
+"""What docs/export.md promises for colorpoly's own walker, as calls to try.
+
+Every walker that colorpoly has released makes all of these. A promise that is added later must be asked only
+of a release whose manifest names a generator that made it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from audit.arrays import Floats
+from audit.artifacts.artifact import Artifact
+from audit.artifacts.javascript.page import Call
+from audit.model.random_rows import random_rows
+
+# A form of row is read the same way whatever the trees, so a large model gets few rows in each.
+STEPS_PER_FORM = 100_000
+FEWEST_ROWS = 4
+FITS_INT32 = 2**30
+
+
+@dataclass(frozen=True, eq=False)
+class Promise:
+    what: str
+    call: Call
+    rows: Floats
+
+
+def accepted(artifact: Artifact) -> Iterator[Promise]:
+    """Each call must give LightGBM's answer for its rows."""
+    rows = _rows(artifact)
+    yield from _in_both_methods(_forms_of_row(artifact, rows))
+    few = rows[:FEWEST_ROWS]
+    yield Promise("the walker from require", Call(route="require"), few)
+    yield Promise("the global that import sets", Call(route="import"), few)
+    yield Promise("a model from JSON.parse", Call(route="JSON.parse"), few)
+    yield Promise("a model loaded by a URL object", Call(route="URL"), few)
+
+
+def refused(artifact: Artifact) -> Iterator[Promise]:
+    """Each call must throw."""
+    return _in_both_methods(_bad_rows(artifact))
+
+
+def _in_both_methods(promises: Iterator[Promise]) -> Iterator[Promise]:
+    for promise in promises:
+        yield promise
+        yield replace(promise, call=replace(promise.call, method="predict"))
+
+
+def _forms_of_row(artifact: Artifact, rows: Floats) -> Iterator[Promise]:
+    names = artifact.category_names()
+    yield Promise("null for NaN", Call(null_for_nan=True), rows)
+    yield Promise("a Float64Array", Call(row="Float64Array"), rows)
+    small = rows.clip(-FITS_INT32, FITS_INT32)
+    yield Promise("a Float32Array", Call(row="Float32Array"), small.astype(np.float32).astype(np.float64))
+    yield Promise("an Int32Array", Call(row="Int32Array"), np.trunc(np.nan_to_num(small)))
+
+    named = rows.copy()
+    for column, listed in names.items():
+        named[~np.isin(rows[:, column], np.arange(len(listed))), column] = np.nan
+    by_name = {column: _labels(named[:, column], listed) for column, listed in names.items()}
+    # A number is a code, except in an object whose categories are numbers.
+    numbered = {column: by_name[column] for column, listed in names.items() if _are_numbers(listed)}
+    in_words = {column: cells for column, cells in by_name.items() if column not in numbered}
+    if in_words:
+        yield Promise("category names in a list", Call(cells=in_words), named)
+    if keyed := _keyed(artifact):
+        yield Promise("a row keyed by name", replace(keyed, cells=numbered), named)
+        # LightGBM writes the spaces in a name as underscores.
+        spaced = [key.replace("_", " ") for key in keyed.keys]
+        as_typed = replace(keyed, keys=spaced, cells=by_name, null_for_nan=True)
+        yield Promise("a row keyed as in the DataFrame", as_typed, named)
+
+
+def _bad_rows(artifact: Artifact) -> Iterator[Promise]:
+    width = artifact.forest().n_features
+    row, keyed = np.zeros((1, width)), _keyed(artifact)
+    for kind in ("Array", "Float64Array"):
+        yield Promise(f"too short a row ({kind})", Call(row=kind), row[:, 1:])
+        yield Promise(f"too long a row ({kind})", Call(row=kind), np.zeros((1, width + 1)))
+    if keyed:
+        yield Promise("an absent key", replace(keyed, keys=keyed.keys[:-1]), row[:, :-1])
+    numeric = sorted({*range(width)} - {*artifact.category_names()})
+    for call in filter(None, (Call(), keyed)):
+        for column in sorted({0, width - 1, *artifact.category_names()}):
+            yield Promise(f"undefined ({call.row})", replace(call, undefined_column=column), row)
+        for column, text in zip([*numeric[:1], *numeric[-1:]], ("1", ""), strict=False):
+            yield Promise(
+                f"text in a numeric column ({call.row})", replace(call, cells={column: [text]}), row
+            )
+
+
+def _rows(artifact: Artifact) -> Floats:
+    forest, contract = artifact.model.forest(), artifact.contract()
+    probes = artifact.model.probes(contract).rows
+    if artifact.category_names():
+        return probes
+    rows = np.vstack([np.full((1, forest.n_features), np.nan), probes, random_rows(forest, contract)])
+    return rows[:: max(1, len(rows) // forest.affordable_rows(STEPS_PER_FORM, FEWEST_ROWS))]
+
+
+def _keyed(artifact: Artifact) -> Call | None:
+    keys = artifact.forest().feature_names
+    return Call(row="Object", keys=keys) if len(set(keys)) == artifact.forest().n_features else None
+
+
+def _are_numbers(names: list[object]) -> bool:
+    return any(type(name) in (int, float) for name in names)
+
+
+def _labels(codes: Floats, names: list[object]) -> list[object]:
+    """A missing category is by turns null and a name that the model has not seen."""
+    unseen = -987654321.5 if _are_numbers(names) else "no such category"
+    missing = (None, unseen)
+    return [missing[row % 2] if np.isnan(code) else names[int(code)] for row, code in enumerate(codes)]

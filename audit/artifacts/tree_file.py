@@ -1,0 +1,53 @@
+"""A NAME_trees.json by itself. With no walker to run, it scores rows as the manual defines its layout."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from audit.arrays import Floats
+from audit.artifacts.artifact import Answers, Artifact
+from audit.artifacts.tree_layouts import is_extended, read_tree_json, schema_of
+from audit.files.source import Source
+from audit.model import evaluate
+from audit.model.contract import Contract
+from audit.model.forest import Forest
+from audit.model.model import Model
+from audit.once import once
+from audit.report.rule import NotRun
+
+
+class TreeFile(Artifact):
+    """`plain_contract` is what its exporter promises for the plain layout, which itself is silent on NaN."""
+
+    def __init__(
+        self, name: str, source: Source, model: Model, plain_contract: Contract, row_files: dict[str, Path]
+    ) -> None:
+        self.name, self.source, self.code, self.model, self.row_files = name, source, source, model, row_files
+        self._plain_contract = plain_contract
+
+    def document(self) -> dict[str, Any]:
+        return self.source.validate(schema_of(self.source.parse()))
+
+    def contract(self) -> Contract:
+        return self.contract_under(self._plain_contract)
+
+    def contract_under(self, plain_contract: Contract) -> Contract:
+        """The extended layout says what every input does, so nobody who reads it is excused."""
+        return replace(plain_contract, excused=()) if is_extended(self.document()) else plain_contract
+
+    @once
+    def forest(self) -> Forest:
+        with self.source.reading("structure.trees"):
+            return read_tree_json(self.document(), self.contract())
+
+    def category_names(self) -> dict[int, list[object]]:
+        return {int(column): names for column, names in self.document().get("category_names", {}).items()}
+
+    def require_models_shape(self) -> None:
+        ours, theirs = self.forest(), self.model.forest()
+        if (ours.n_features, ours.n_classes) != (theirs.n_features, theirs.n_classes):
+            raise NotRun(f"{self.name} has other columns or classes than its booster; see parity.")
+
+    def raw_scores(self, rows: Floats) -> Answers:
+        self.require_models_shape()
+        return Answers(evaluate.raw_scores(self.forest(), rows))

@@ -1,0 +1,158 @@
+"""All that the gate was given: a folder, the files beside it, and the engines that run them.
+
+Everything is loaded when a rule first asks. Where it cannot be had, asking raises the reason.
+"""
+
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from audit.artifacts.artifact import Artifact
+from audit.artifacts.javascript.page import Page
+from audit.artifacts.tree_file import TreeFile
+from audit.artifacts.walked_trees import WalkedTrees
+from audit.errors import UsageError
+from audit.files.source import Source
+from audit.leakage.folds import Fold, read_folds
+from audit.model.contract import COLORPOLY, OTHER_EXPORTERS, Contract
+from audit.model.lightgbm.oracle import Oracle
+from audit.model.model import Model
+from audit.once import once
+from audit.release import folder as names
+from audit.release.folder import Folder
+from audit.report.rule import Failed, NeedsPersonalData, NotApplicable, NotRun, Unavailable
+from audit.settings import Settings, suggestion
+
+OR_ATTEST = "or run `audit check --attest` where the data is"
+
+
+class Evidence(ExitStack):
+    """With no path there is only a folds file to examine. Leaving it stops the engines."""
+
+    def __init__(self, path: Path | None, settings: Settings, *, attesting: bool = False) -> None:
+        super().__init__()
+        settings.refuse_absent_files()
+        self.settings, self.attesting = settings, attesting
+        self._folder = Folder(path) if path else None
+        self._given: dict[Path, Source] = {}
+        self.oracle = self.enter_context(closing(Oracle()))
+
+    def folder(self) -> Folder:
+        if self._folder is None:
+            raise NotApplicable("There is no release folder.")
+        return self._folder
+
+    def claims(self, what: str) -> bool:
+        return self._folder is not None and self._folder.claims(what)
+
+    def given_file(self, path: Path, guard: str, name: str | None = None) -> Source:
+        return self._given.setdefault(path, Source(name or str(path), path, guard))
+
+    def require_models(self) -> None:
+        folder, settings = self.folder(), self.settings
+        if not (found := folder.model_names()):
+            raise UsageError(f"{folder.path} holds no models: there is no *{names.TREES} file in it")
+        for name in (*settings.boosters, *settings.rows, *settings.served_rows):
+            if name not in found:
+                raise UsageError(f"{folder.path} has no model named {name}. {suggestion(name, found)}")
+
+    @once
+    def tree_files(self) -> list[TreeFile]:
+        return [self._tree_file(name) for name in self.folder().model_names()]
+
+    def _tree_file(self, name: str) -> TreeFile:
+        folder, settings = self.folder(), self.settings
+        given = settings.boosters.get(name)
+        source = (
+            self.given_file(given, "structure.booster") if given else folder.file(names.booster_file(name))
+        )
+        model = Model(source, self.oracle, NotRun(f"{name} has no booster. Pass --booster {name}=FILE."))
+        by_flag = {"--rows": settings.rows, "--served-rows": settings.served_rows}
+        rows = {flag: files[name] for flag, files in by_flag.items() if name in files}
+        return TreeFile(name, folder.file(name + names.TREES), model, self._exporters_contract(), rows)
+
+    def _exporters_contract(self) -> Contract:
+        return COLORPOLY if self.folder().is_release() else OTHER_EXPORTERS
+
+    def walkers(self) -> dict[Source, Contract]:
+        """The folder's own walkers are what ships, so --walker is run as well and never instead."""
+        folder, given = self.folder(), self.settings.walker
+        script, module = folder.file(names.WALKER), folder.file(names.MODULE_WALKER)
+        walkers = {script: self._exporters_contract()} if script.exists or folder.is_release() else {}
+        if module.exists:
+            walkers[module] = OTHER_EXPORTERS
+        if given and given.resolve() not in [walker.path.resolve() for walker in walkers]:
+            walkers[self.given_file(given, "replay.whole")] = OTHER_EXPORTERS
+        return walkers
+
+    @once
+    def walked_trees(self) -> list[WalkedTrees]:
+        """Each model under each walker."""
+        files, path = self.tree_files(), self.folder().path
+        pages = [Page(walker, contract, path, files, self) for walker, contract in self.walkers().items()]
+        if not pages:
+            raise NotRun(f"The folder has no {names.WALKER}. Pass --walker FILE.")
+        return [WalkedTrees(file, page) for page in pages for file in files]
+
+    def artifacts(self) -> list[Artifact]:
+        """Each model under each walker that can load it, or else by itself."""
+        walked: list[Artifact] = []
+        for artifact in self.walked_trees() if self.walkers() else []:
+            with suppress(Unavailable):
+                artifact.page.require_loaded(artifact.trees)
+                walked.append(artifact)
+        alone = [file for file in self.tree_files() if all(file.name != other.name for other in walked)]
+        return [*walked, *alone]
+
+    def folds_file(self) -> Source:
+        if self.settings.folds:
+            return self.given_file(self.settings.folds, "leakage.overlap")
+        if not self.claims("training"):
+            raise NotApplicable("There is no folds file; --folds gives one.")
+        if (path := self.folder().recorded_path("folds")) is None:
+            raise NeedsPersonalData(f"The folds file is not here. Pass --folds FILE, {OR_ATTEST}.")
+        return self.given_file(path, "leakage.overlap", self.folder().training_record()["folds"]["path"])
+
+    @once
+    def folds(self) -> dict[str, Fold]:
+        with self.folds_file().reading():
+            return read_folds(self.folds_file().validate("folds"))
+
+    @once
+    def baseline(self) -> "Evidence":
+        if self.settings.baseline is None:
+            raise NotApplicable("No --baseline was given.")
+        baseline = Evidence(self.settings.baseline, Settings())
+        baseline.require_models()
+        try:
+            baseline.claims("training")
+            for file in baseline.tree_files():
+                file.forest()
+        except Failed as damage:
+            # A fault in the old release is not this one's.
+            raise NotRun(
+                f"The baseline's {damage.finding.file} cannot be used. {damage.finding.message}"
+            ) from None
+        return baseline
+
+    def involves_survey(self) -> bool:
+        if self.settings.grids or self.settings.folds:
+            return True
+        folder = self.folder()
+        has_grids = folder.file(names.GRIDS_NPZ).exists or folder.file(names.GRIDS_JSON).exists
+        return has_grids or "grids" in folder.manifest_if_sound().get("claims", ())
+
+    def inputs(self) -> list[Path]:
+        paths = self.settings.files()
+        if folder := self._folder:
+            listed = filter(names.stays_inside, folder.manifest_if_sound().get("files", ()))
+            known = (*listed, *names.SCHEMAS, names.WALKER, names.MODULE_WALKER, names.GRIDS_NPZ)
+            paths += [
+                *(folder.path / name for name in known),
+                *(file.source.path for file in self.tree_files()),
+            ]
+            paths += filter(None, map(folder.recorded_path, ("sessions", "folds")))
+        return paths
+
+    def files_read(self) -> list[Source]:
+        own = self._folder.sources.values() if self._folder else ()
+        return [source for source in (*own, *self._given.values()) if source.was_read]

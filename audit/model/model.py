@@ -1,0 +1,59 @@
+"""The trained model: its forest, and real LightGBM's scores for rows. Scores are (rows, classes)."""
+
+import numpy as np
+
+from audit.arrays import Floats, Ints
+from audit.errors import Unreadable
+from audit.files.source import Source
+from audit.model.contract import Contract
+from audit.model.forest import Forest
+from audit.model.lightgbm.oracle import Oracle
+from audit.model.lightgbm.text import Booster, read_booster
+from audit.model.probes import Probes, make_probes
+from audit.once import once
+from audit.report.rule import NotRun
+
+
+class Model:
+    def __init__(self, source: Source, oracle: Oracle, if_absent: NotRun) -> None:
+        self.source, self._oracle, self._if_absent = source, oracle, if_absent
+
+    @once
+    def booster(self) -> Booster:
+        if not self.source.exists:
+            raise self._if_absent
+        with self.source.reading():
+            return read_booster(self.source.text())
+
+    def forest(self) -> Forest:
+        return self.booster().forest
+
+    @once
+    def load_in_lightgbm(self) -> None:
+        """LightGBM sees only text that the gate's own reader has found sound."""
+        n_trees = self.forest().n_trees
+        with self.source.reading():
+            if (loaded := self._oracle.load(self.source)) != n_trees:
+                raise Unreadable(f"is damaged: LightGBM reads {loaded:,} of its {n_trees:,} trees")
+
+    def raw_scores(self, rows: Floats) -> Floats:
+        return np.frombuffer(self._ask("predict", rows, raw=True)).reshape(len(rows), -1)
+
+    def predictions(self, rows: Floats) -> Floats:
+        return np.frombuffer(self._ask("predict", rows, raw=False)).reshape(len(rows), -1)
+
+    @once
+    def probes(self, contract: Contract) -> Probes:
+        return make_probes(self.forest(), contract, self._leaves)
+
+    def _leaves(self, rows: Floats, row_numbers: Ints, trees: Ints) -> Ints:
+        pairs = np.stack([row_numbers, trees]).tobytes()
+        # The reader puts each tree's leaves after its splits, in LightGBM's order.
+        first_leaves = self.forest().roots + np.diff(self.forest().starts) // 2
+        return np.asarray(first_leaves[trees] + np.frombuffer(self._ask("leaves", rows, pairs), np.int64))
+
+    def _ask(self, command: str, rows: Floats, *more: bytes, **options: bool) -> bytes:
+        self.load_in_lightgbm()
+        request, steps = {"command": command, **options}, len(rows) * self.forest().steps_per_row
+        _, (answer,) = self._oracle.ask(self.source, request, rows.tobytes(), *more, steps=steps)
+        return answer

@@ -1,0 +1,63 @@
+"""Rows made from a model, which reach every leaf and both sides of every split.
+
+A row ends in one leaf of every tree, so it can try a different thing in each. `targets` lists the things to
+try, and `packing` fits them into few rows.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit.arrays import Floats, Ints
+from audit.model.contract import Contract
+from audit.model.forest import Forest
+from audit.model.probes.packing import pack
+from audit.model.probes.targets import ANY_COLUMN, every_target
+
+
+@dataclass(frozen=True)
+class Coverage:
+    leaves_reached: int
+    leaves_reachable: int
+    splits_reached: int
+    splits_reachable: int
+
+    @property
+    def is_whole(self) -> bool:
+        return (self.leaves_reached, self.splits_reached) == (self.leaves_reachable, self.splits_reachable)
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    rows: Floats
+    coverage: Coverage
+
+
+def make_probes(
+    forest: Forest, contract: Contract, real_leaves: Callable[[Floats, Ints, Ints], Ints]
+) -> Probes:
+    """No row holds an input that the contract excuses.
+
+    Coverage does not take the packer's word. Given the rows, and pairs of a row's number and a tree's,
+    `real_leaves` says where the real model ends. A node counts only if every one of its targets was met.
+    """
+    targets = every_target(forest)
+    rows, chosen, reachable = pack(forest, targets, contract)
+    targets, chosen = targets[chosen >= 0], chosen[chosen >= 0]
+    held = rows[chosen, targets.column]
+    has_value = (
+        (held == targets.value) | (np.isnan(held) & np.isnan(targets.value)) | (targets.column == ANY_COLUMN)
+    )
+    arrives = forest.leads_to(targets.node, real_leaves(rows, chosen, forest.trees_of(targets.node)))
+    reached = reachable.copy()
+    reached[targets.node[~(has_value & arrives)]] = False
+    leaves, splits = ~forest.is_split, forest.is_split
+    counted = (reached & leaves, reachable & leaves, reached & splits, reachable & splits)
+    return Probes(rows, Coverage(*(int(nodes.sum()) for nodes in counted)))
+
+
+def rows_with(value: float, forest: Forest, contract: Contract) -> Floats:
+    """Rows that bring this one value to every split at which it may matter."""
+    targets = every_target(forest)
+    return pack(forest, targets[np.isclose(targets.value, value, 0, 0, equal_nan=True)], contract)[0]

@@ -1,0 +1,25 @@
+"""Counts, lists and scores, as findings write them."""
+
+from collections.abc import Collection, Iterable
+
+ROWS_LISTED = 200
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(items: Iterable[object], most: int = 5) -> str:
+    names = [str(item) for item in items]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def joined(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def score(per_class: Collection[float]) -> str:
+    """With every digit, since two scores may differ only in the last."""
+    listed = some(map(float, per_class), 10)
+    return listed if len(per_class) == 1 else f"[{listed}]"

@@ -1,0 +1,123 @@
+"""From what each rule observed to its result."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from audit.errors import UsageError
+from audit.report.results import Finding, Result, Status, Waiver
+from audit.report.rule import (
+    Established,
+    Failed,
+    NeedsPersonalData,
+    NotApplicable,
+    NotRun,
+    Observation,
+    Rule,
+)
+
+# By rule: what it established, and the file and weight of each finding that did not stop the release.
+Attested = Mapping[str, Mapping[str, Any]]
+
+VOID = "The attestation is void: it, or a file that it rests on, has changed."
+
+
+def status_of(findings: list[Finding], *, unchecked: bool, established: bool, attested: bool) -> Status:
+    if any(not finding.warning and not finding.waived_because for finding in findings):
+        return "fail"
+    if unchecked:
+        return "not_run"
+    if any(finding.waived_because for finding in findings):
+        return "waived"
+    if findings:
+        return "warn"
+    if attested:
+        return "attested"
+    return "pass" if established else "not_applicable"
+
+
+def judge(
+    rules: Sequence[Rule],
+    observed: Mapping[str, list[Observation]],
+    waivers: Sequence[Waiver],
+    attested: Attested | None,
+) -> list[Result]:
+    """A rule that is not in `observed` was deselected. `attested` is None for a void attestation."""
+    failures = [seen for by_rule in observed.values() for seen in by_rule if isinstance(seen, Failed)]
+    results = []
+    for rule in rules:
+        # An unusable file fails the rule that guards it, whichever rule came upon it.
+        damage = [failure for failure in failures if failure.rule == rule.name]
+        if rule.name in observed or damage:
+            results.append(_result(rule, [*observed.get(rule.name, ()), *damage], waivers, attested))
+        else:
+            results.append(Result(rule.name, "deselected", rule.title, rule.claim))
+    _refuse_stale_waivers(waivers, results)
+    return results
+
+
+def _result(
+    rule: Rule, observations: list[Observation], waivers: Sequence[Waiver], attested: Attested | None
+) -> Result:
+    vouched = _vouched_for(observations, (attested or {}).get(rule.name))
+    findings: list[Finding] = []
+    established, lacking, not_applicable, unchecked = [], [], [], False
+    for seen in vouched or observations:
+        match seen:
+            case Finding():
+                findings.append(seen)
+            case Failed() if seen.rule == rule.name:
+                # A waiver may excuse the file, but what it kept from being checked stays unchecked.
+                findings.append(seen.finding)
+                unchecked = True
+            case Failed() | NotRun():
+                lacking.append(str(seen))
+                unchecked = True
+            case NotApplicable():
+                not_applicable.append(str(seen))
+            case Established():
+                established.append(seen.sentence)
+    if attested is None and any(isinstance(seen, NeedsPersonalData) for seen in observations):
+        lacking.append(VOID)
+    findings = [_waive(finding, rule, waivers) for finding in _distinct(findings, rule)]
+    status = status_of(findings, unchecked=unchecked, established=bool(established), attested=bool(vouched))
+    reasons = not_applicable if status == "not_applicable" else lacking
+    return Result(
+        rule.name, status, rule.title, rule.claim, findings, established, list(dict.fromkeys(reasons))
+    )
+
+
+def _distinct(findings: list[Finding], rule: Rule) -> list[Finding]:
+    """One fault in code shows on every model that it runs, and is reported for the first."""
+    first: dict[object, Finding] = {}
+    for finding in findings:
+        fault = (finding.file, finding.warning, finding.cause) if rule.runs_code else repr(finding)
+        first.setdefault(fault, finding)
+    return list(first.values())
+
+
+def _vouched_for(observations: list[Observation], entry: Mapping[str, Any] | None) -> list[Observation]:
+    """What the rule observed when it was attested, if personal data is all that it lacks now."""
+    gaps = [seen for seen in observations if isinstance(seen, Failed | NotRun)]
+    if not (entry and gaps and all(isinstance(gap, NeedsPersonalData) for gap in gaps)):
+        return []
+    message = "This rule had a finding when it was attested. Run the gate where the data is to see it."
+    then = [Finding(message, finding["file"], warning=finding["warning"]) for finding in entry["findings"]]
+    now = [seen for seen in observations if isinstance(seen, Finding)]
+    return [Established(entry["established"]), *then, *now]
+
+
+def _waive(finding: Finding, rule: Rule, waivers: Sequence[Waiver]) -> Finding:
+    reasons = [waiver.reason for waiver in waivers if waiver.covers(rule.name, finding)]
+    return replace(finding, waived_because=reasons[0]) if reasons else finding
+
+
+def _refuse_stale_waivers(waivers: Sequence[Waiver], results: list[Result]) -> None:
+    """Only a rule that ran to its end can show that its waiver is no longer needed."""
+    finished = {r.rule: r for r in results if not r.lacking and r.status not in ("deselected", "not_run")}
+    for waiver in waivers:
+        result = finished.get(waiver.rule)
+        if result and not any(waiver.covers(result.rule, finding) for finding in result.findings):
+            where = f" for {waiver.file}" if waiver.file else ""
+            raise UsageError(f"the waiver of {waiver.rule}{where} matches no finding; remove it")
