@@ -3,7 +3,7 @@
 Everything is loaded when a rule first asks. Where it cannot be had, asking raises the reason.
 """
 
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from audit.artifacts.artifact import Artifact
@@ -19,7 +19,7 @@ from audit.model.model import Model
 from audit.once import once
 from audit.release import folder as names
 from audit.release.folder import Folder
-from audit.report.rule import Failed, NeedsPersonalData, NotApplicable, NotRun, Unavailable
+from audit.report.rule import Failed, NeedsPersonalData, NotApplicable, NotRun
 from audit.settings import Settings, suggestion
 
 OR_ATTEST = "or run `audit check --attest` where the data is"
@@ -94,14 +94,8 @@ class Evidence(ExitStack):
         return [WalkedTrees(file, page) for page in pages for file in files]
 
     def artifacts(self) -> list[Artifact]:
-        """Each model under each walker that can load it, or else by itself."""
-        walked: list[Artifact] = []
-        for artifact in self.walked_trees() if self.walkers() else []:
-            with suppress(Unavailable):
-                artifact.page.require_loaded(artifact.trees)
-                walked.append(artifact)
-        alone = [file for file in self.tree_files() if all(file.name != other.name for other in walked)]
-        return [*walked, *alone]
+        """Each model under each walker, or if there is none, by itself."""
+        return [*self.walked_trees()] if self.walkers() else [*self.tree_files()]
 
     def folds_file(self) -> Source:
         if self.settings.folds:

@@ -51,6 +51,13 @@ class Artifact(ABC):
     def raw_scores(self, rows: Floats) -> Answers:
         """What its user would get. Raises `NotRun` if the gate cannot run it as they would."""
 
+    def predictions(self, rows: Floats) -> Answers | None:
+        """The scores after the link, if it has a way to give them."""
+        return None
+
+    def how_it_runs(self) -> str:
+        return "read by the gate"
+
     def category_names(self) -> dict[int, list[object]]:
         return {}
 

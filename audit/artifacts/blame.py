@@ -34,10 +34,12 @@ def blame(artifact: Artifact, rows: Floats, expected: Floats, answers: Answers) 
     if not evaluate.differing(evaluate.raw_scores(artifact.forest(), rows[few]), actual[few]).any():
         message += "\nThe walker follows the file, so the trees are at fault."
         return Finding(message, artifact.source.name, counterexample=shown, fix="See parity.equivalence.")
-    if cause := _cause(artifact.forest(), rows[few], expected[few], actual[few]):
-        message += f"\nThe walker {cause}."
-    elif _depends_on_earlier_calls(artifact, rows[few], actual[few]):
-        cause = "keeps state between calls: given the same rows in another order, it answers differently"
+    cause: str | None = (
+        "keeps state between calls: given the same rows in another order, it answers differently"
+    )
+    if not _depends_on_earlier_calls(artifact, rows[few], actual[few]):
+        cause = _cause(artifact.forest(), rows[few], expected[few], actual[few])
+    if cause:
         message += f"\nThe walker {cause}."
     return Finding(message, code, counterexample=shown, cause=cause, fix=MEND_WALKER)
 
@@ -46,7 +48,7 @@ def _cause(forest: Forest, rows: Floats, expected: Floats, actual: Floats) -> st
     with np.errstate(over="ignore"):
         as_if = {
             "compares with < where LightGBM has <=": np.nextafter(rows, np.inf),
-            "rounds its input to float32": rows.astype(np.float32).astype(np.float64),
+            "scores as if it rounded its input to float32": rows.astype(np.float32).astype(np.float64),
             "sends NaN right at every split": np.where(np.isnan(rows), np.inf, rows),
             "sends NaN left at every split": np.where(np.isnan(rows), -np.inf, rows),
         }

@@ -7,11 +7,17 @@ import numpy as np
 from audit.arrays import Floats
 from audit.artifacts import promises
 from audit.artifacts.artifact import Answers, Artifact
-from audit.artifacts.javascript.page import MEND_WALKER, Call
+from audit.artifacts.javascript.page import MEND_WALKER, Call, Page
 from audit.artifacts.walked_trees import WalkedTrees
+from audit.model import evaluate
+from audit.model.contract import OTHER_EXPORTERS
+from audit.model.random_rows import random_rows
+from audit.once import once
 from audit.report.message import count, score, some
 from audit.report.results import Counterexample, Finding
+from audit.report.rule import Failed
 
+OVERLAP_ROWS = 10
 RAW_SCORES = np.concatenate([np.linspace(-40, 40, 321), [-800.0, 800.0]])[:, None]
 
 
@@ -31,6 +37,8 @@ def try_other_functions(
         )
     if "predict" in functions:
         yield f"predict on {count(len(rows), 'row')}", _check_predict(artifact, rows, raw)
+    if "load" in functions and len(artifact.page.files()) > 1:
+        yield "load, with calls that overlap", _check_overlapping_loads(artifact)
     if has_promises:
         yield "every form of row, and every way to load it", _broken_promise(artifact)
 
@@ -46,6 +54,29 @@ def _check_predict(artifact: WalkedTrees, rows: Floats, raw: Floats) -> Finding 
         message = f"{finding.message}\nThat is the raw score: the link is missing."
         return Finding(message, finding.file, counterexample=finding.counterexample, fix=MEND_WALKER)
     return finding
+
+
+def _check_overlapping_loads(artifact: WalkedTrees) -> Finding | None:
+    outcome = _after_overlapping_loads(artifact.page)[artifact.name]
+    if isinstance(outcome, Failed):
+        message = f"It cannot load two models at once. {outcome.finding.message}"
+        return Finding(message, artifact.code.name, fix="Wait for each load before the next.", warning=True)
+    rows, answers = outcome
+    what = "score, with all models loaded at once,"
+    return _compare(artifact, what, rows, artifact.model.raw_scores(rows), answers)
+
+
+@once
+def _after_overlapping_loads(page: Page) -> dict[str, tuple[Floats, Answers] | Failed]:
+    outcomes: dict[str, tuple[Floats, Answers] | Failed] = {}
+    with page.with_overlapping_loads() as other:
+        for file in page.files():
+            rows = random_rows(file.forest(), OTHER_EXPORTERS)[:OVERLAP_ROWS]
+            try:
+                outcomes[file.name] = rows, other.answers(file, rows, Call())
+            except Failed as failure:
+                outcomes[file.name] = failure
+    return outcomes
 
 
 def _broken_promise(artifact: WalkedTrees) -> Finding | None:
@@ -67,8 +98,7 @@ def _compare(
     artifact: Artifact, what: str, rows: Floats, expected: Floats, answers: Answers
 ) -> Finding | None:
     tolerance = 0 if what.startswith("score") else artifact.contract().link_tolerance
-    close = np.isclose(answers.scores, expected, tolerance, tolerance, equal_nan=True)
-    wrong = np.asarray(~close.all(axis=1))
+    wrong = evaluate.differing(expected, answers.scores, tolerance)
     at = answers.refusal.row if answers.refusal else int(wrong.argmax())
     if not (answers.refusal or wrong[at]):
         return None

@@ -82,6 +82,7 @@ def _bad_rows(artifact: Artifact) -> Iterator[Promise]:
         yield Promise(f"too long a row ({kind})", Call(row=kind), np.zeros((1, width + 1)))
     if keyed:
         yield Promise("an absent key", replace(keyed, keys=keyed.keys[:-1]), row[:, :-1])
+    yield Promise("a list with a hole", Call(undefined_column=0, has_hole=True), row)
     numeric = sorted({*range(width)} - {*artifact.category_names()})
     for call in filter(None, (Call(), keyed)):
         for column in sorted({0, width - 1, *artifact.category_names()}):

@@ -26,6 +26,12 @@ class WalkedTrees(Artifact):
     def raw_scores(self, rows: Floats) -> Answers:
         return self.answers(rows, LIST)
 
+    def predictions(self, rows: Floats) -> Answers | None:
+        return self.answers(rows, Call("predict")) if "predict" in self.page.functions() else None
+
+    def how_it_runs(self) -> str:
+        return f"with {self.code.name} run as {self.page.form()}"
+
     def answers(self, rows: Floats, call: Call) -> Answers:
         self.trees.require_models_shape()
         return self.page.answers(self.trees, rows, call)

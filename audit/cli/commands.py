@@ -1,3 +1,5 @@
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -78,6 +80,7 @@ def check(
     github_summary: Summary = False,
 ) -> None:
     """Check a release, or another exporter's folder."""
+    _refuse_repeats(["--walker", "--sessions", "--folds", "--grids", "--baseline"])
     outputs = Outputs(json, html, markdown, junit, sarif, github_summary)
     from audit import gate
 
@@ -163,6 +166,14 @@ def explain(rule: Annotated[str, typer.Argument(help="A rule, or a family.")]) -
         for one in rules_named([rule], all_rules())
     ]
     Console().print(Text("\n\n").join(pages))
+
+
+def _refuse_repeats(flags: Iterable[str]) -> None:
+    """The parser would keep the last, and the others would go unchecked."""
+    given = [argument.partition("=")[0] for argument in sys.argv]
+    for flag in flags:
+        if given.count(flag) > 1:
+            raise UsageError(f"{flag} can be given only once; run the gate once for each")
 
 
 def _by_model(pairs: list[str] | None, flag: str) -> dict[str, Path]:

@@ -64,11 +64,12 @@ def raw_scores(forest: Forest, rows: Floats) -> Floats:
         return np.cumsum(outputs.reshape(len(rows), -1, forest.n_classes), axis=1)[:, -1] + 0.0
 
 
-def differing(expected: Floats, actual: Floats) -> Bools:
-    """Which rows' scores are not the same doubles."""
+def differing(expected: Floats, actual: Floats, tolerance: float = 0) -> Bools:
+    """Which rows' scores are not the same doubles, or with a tolerance, not that close."""
     if expected.shape != actual.shape:
         return np.ones(len(expected), dtype=bool)
-    return np.asarray(((expected != actual) & ~(np.isnan(expected) & np.isnan(actual))).any(axis=1))
+    with np.errstate(all="ignore"):
+        return np.asarray(~np.isclose(actual, expected, tolerance, tolerance, equal_nan=True).all(axis=1))
 
 
 def max_delta(expected: Floats, actual: Floats) -> float:

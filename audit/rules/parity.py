@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -104,7 +105,7 @@ def edges(artifact: Artifact) -> Observations:
 
     LightGBM reads both as zero: NaN where a column had no missing values in training, and the other always.
     A bare <= does not, so nearly every honest walker differs there. The gate brings each value to every split
-    that can see it, and runs the walker; without one, it reads the file with a bare <=.
+    that can see it, and runs the walker's score and predict. With no walker it reads the file with a bare <=.
 
     A difference is a warning, and the verdict's line names it. It is a failure if your --rows or
     --served-rows hold such a value in a column where it matters. colorpoly's walker gets no such allowance.
@@ -117,16 +118,18 @@ def edges(artifact: Artifact) -> Observations:
         rows = rows_with(edge.number, forest, replace(contract, excused=others))
         if edge is Edge.NAN:
             rows = np.vstack([rows, np.full((1, forest.n_features), np.nan)])
-        if _first_difference(artifact, np.where(edge.cells(forest, rows), 0, rows)):
+        neutral = np.where(edge.cells(forest, rows), 0, rows)
+        if _first_difference(artifact, neutral):
             raise NotRun(f"{artifact.name} differs from LightGBM at other inputs too; see parity and replay.")
-        if not (difference := _first_difference(artifact, rows)):
+        with_link = _link_is_sound(artifact, neutral)
+        if not (difference := _first_difference(artifact, rows, with_link)):
             yield Established(f"{artifact.name}: equal at {edge}, on {count(len(rows), 'row')}.")
             continue
         in_use = np.zeros(forest.n_features, dtype=bool)
         for flag in artifact.row_files:
             in_use |= edge.cells(forest, artifact.user_rows(flag)).any(axis=0)
         met = in_use.any() and _first_difference(
-            artifact, np.where(edge.cells(forest, rows) & ~in_use, 0, rows)
+            artifact, np.where(edge.cells(forest, rows) & ~in_use, 0, rows), with_link
         )
         outcome, example = met or difference
         weight = "Your rows hold that value in such a column." if met else "This is left out of max|delta|."
@@ -141,22 +144,35 @@ def edges(artifact: Artifact) -> Observations:
         )
 
 
-def _first_difference(artifact: Artifact, rows: Floats) -> tuple[str, Counterexample] | None:
+def _link_is_sound(artifact: Artifact, rows: Floats) -> bool:
+    """A predict that is wrong or unreadable at ordinary inputs is replay.interface's to report."""
+    with suppress(NotRun):
+        return not _first_difference(artifact, rows, with_link=True)
+    return False
+
+
+def _first_difference(
+    artifact: Artifact, rows: Floats, with_link: bool = False
+) -> tuple[str, Counterexample] | None:
     if not len(rows):
         return None
-    expected, answers = artifact.model.raw_scores(rows), artifact.raw_scores(rows)
-    wrong = evaluate.differing(expected, answers.scores)
-    if not wrong.any():
-        return None
-    at = int(wrong.argmax())
-    refused = answers.refusal and answers.refusal.row == at
-    here = (
-        f"here it {answers.refusal.text}"
-        if answers.refusal and refused
-        else f"{score(answers.scores[at])} here"
-    )
-    outcome = f"A row for {artifact.name} that holds it scores {score(expected[at])} in LightGBM, and {here}."
-    return outcome, Counterexample.of(rows[at], expected[at], answers.scores[at])
+    trials = [("raw score", artifact.model.raw_scores(rows), artifact.raw_scores(rows), 0.0)]
+    if with_link and (predictions := artifact.predictions(rows)):
+        trials.append(
+            ("prediction", artifact.model.predictions(rows), predictions, artifact.contract().link_tolerance)
+        )
+    for what, expected, answers, tolerance in trials:
+        for at in np.flatnonzero(evaluate.differing(expected, answers.scores, tolerance))[:1]:
+            refusal = answers.refusal
+            here = (
+                f"here it {refusal.text}"
+                if refusal and refusal.row == at
+                else f"{score(answers.scores[at])} here"
+            )
+            there = f"has the {what} {score(expected[at])} in LightGBM"
+            outcome = f"A row for {artifact.name} that holds it {there}, and {here}."
+            return outcome, Counterexample.of(rows[at], expected[at], answers.scores[at])
+    return None
 
 
 RULES = [

@@ -35,7 +35,9 @@ def whole(artifact: Artifact) -> Observations:
     expected, answers = artifact.model.raw_scores(rows), artifact.raw_scores(rows)
     yield Replayed(artifact.name, "whole", len(rows), _delta(expected, answers))
     finding = blame(artifact, rows, expected, answers)
-    yield finding or Established(f"{artifact.name}: max|delta| = 0 on {count(len(rows), 'row')}.")
+    yield finding or Established(
+        f"{artifact.name}: max|delta| = 0 on {count(len(rows), 'row')}, {artifact.how_it_runs()}."
+    )
 
 
 def leaves(artifact: Artifact) -> Observations:
@@ -101,6 +103,9 @@ def interface(artifact: WalkedTrees) -> Observations:
     them. It must give LightGBM's prediction, and sigmoid must be the standard one. A wrong number or an error
     fails. A predict that gives exactly LightGBM's class instead warns, and one that answers with a list or an
     object makes the run incomplete.
+
+    In a folder of several models, a second page loads them all at once. Wrong scores there fail, and a load
+    that refuses to overlap with another warns.
 
     colorpoly's own walker must also take every form of row that the manual lists, throw on each kind of bad
     row, and work through require and import.

@@ -216,6 +216,21 @@ HARMLESS = [
         "fetch(new URL(`m/${url}.json?v=${performance.now()}`, location.href))",
     ),
     in_walker("a load that waits", FETCH, f"(await new Promise((go) => setTimeout(go, 50)), {FETCH})"),
+    in_walker(
+        "a load that checks its response",
+        FETCH,
+        "fetch(url).then((r) => navigator.onLine && r.url.endsWith('.json') && r.json())",
+    ),
+    in_walker(
+        "a load that imports the file",
+        FETCH,
+        "(await import(new URL(url, location.href), { with: { type: 'json' } })).default",
+    ),
+    Change(
+        "a walker with a Latin-1 comment",
+        FOREIGN,
+        lambda s: s.write("tree_walker.js", f"// Tromsø\n{foreign.WALKER}".encode("latin-1")),
+    ),
     in_walker("a walker with no load", f"  load: async (url) => {FETCH},\n", ""),
     in_walker("a walker that clones its row", START, f"x = structuredClone(x); {START}"),
     in_walker(

@@ -45,6 +45,8 @@ def usual_checks(site):
     )
     rows = _fresh_rows(site)
     booster = site.folder / f"evidence/{site.head}_model.txt" if site.origin == "trained" else site.booster
+    if "end of trees" not in booster.read_text("utf-8-sig"):
+        return invalid, True, True  # LightGBM would crash, which is an alarm of a kind
     expected = lightgbm.Booster(model_str=booster.read_text("utf-8-sig")).predict(rows, raw_score=True)
     expected = expected.reshape(len(rows), -1)
     actual = _walker_scores(site, rows)

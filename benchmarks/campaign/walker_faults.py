@@ -73,6 +73,25 @@ STATE_FAULTS = [
     with_state(
         "loads under way at once share one request", FETCH, f"(state.request ??= (async () => {FETCH})())"
     ),
+    with_state("the first model loaded is kept for all", FETCH, f"(state.model ??= await {FETCH})"),
+    in_walker("fetch called as a method", "fetch(url)", "({ fetch }).fetch(url)"),
+    in_walker("a timer used as Node's", FETCH, f"(setTimeout(() => {{}}).unref(), {FETCH})"),
+    in_walker("a constant named top", "window.", "const top = 3; window."),
+    in_walker(
+        "the sum kept in a variable named status",
+        "window.",
+        "var status; window.",
+        RETURN,
+        "status = sum; return status;",
+    ),
+    with_nan_in(
+        "predict wrong at NaN, and the rows hold NaN",
+        "rows",
+        "  score(model, x) {",
+        """  score(model, x) { return this.walk(model, x.map((value) => value || 0)); },
+  predict(m, x) { return m.objective === "binary" ? this.sigmoid(this.walk(m, x)) : this.walk(m, x); },
+  walk(model, x) {""",
+    ),
     memoised("the last result kept by row, not by model", "state.row === x.join()", "state.row = x.join()"),
     memoised(
         "the last result kept by the row's identity",
@@ -149,6 +168,14 @@ BROKEN_PROMISES = [
         "const raw = score(model, features);",
         "const raw = score(model, Object.values(features));",
     ),
+    in_ours(
+        "require gives score for predict",
+        "simple",
+        "exports = { load, score, predict,",
+        "exports = { load, score, predict: score,",
+    ),
+    in_ours("require needs a window", "simple", "globalThis.TreeWalker", "window.TreeWalker"),
+    in_ours("a hole in a list is scored", "simple", "Array.from(row, (value", "row.map((value"),
     in_ours("require gives nothing", "simple", "module.exports = {", "module.exprots = {"),
     in_ours(
         "import sets no global",

@@ -73,6 +73,7 @@ def test_lacking_evidence_exits_with_3(flags, said):
         (["check", ".", "--booster", "m.txt"], "takes NAME=FILE"),
         (["check", ".", "--booster", "mm=m.txt"], "Did you mean m?"),
         (["check", ".", "--walker", "gone.js"], "gone.js is not there"),
+        (["check", ".", "--walker", "a.js", "--walker=b.js"], "--walker can be given only once"),
         (["check", ".", "--select", "schema", "--ignore", "schema"], "no rule is selected"),
         (["check", ".", *BOOSTER, "--rows", "m=tree_walker.js"], "lacks 2 of the model's columns"),
         (["check", ".", *BOOSTER, "--json", "m.txt"], "would overwrite m.txt"),

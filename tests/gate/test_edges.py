@@ -88,3 +88,8 @@ def test_a_plain_walker_on_our_trees_is_excused_and_ours_is_not_asked(tmp_path):
     assert [finding.file for finding in result(report, "parity.edges").findings] == [
         str(tmp_path / "plain.js")
     ]
+
+
+def test_a_walker_that_cannot_run_is_not_blamed_for_nan(tmp_path):
+    report = check(tmp_path, TREES, "document.body")
+    assert (result(report, "parity.edges").status, result(report, "parity.edges").findings) == ("not_run", [])

@@ -59,7 +59,7 @@ def test_an_honest_walker_is_not_accused(name):
 @pytest.mark.parametrize("name", [change.name for change in STATE_FAULTS])
 def test_what_only_a_page_would_meet_fails(name):
     with planted(name) as site:
-        assert site.audit(select=["replay"]).verdict == "fail"
+        assert site.audit(select=["replay", "parity.edges"]).verdict == "fail"
 
 
 @pytest.mark.parametrize("name", [change.name for change in BROKEN_PROMISES])
@@ -161,6 +161,11 @@ def test_a_foreign_walkers_other_functions_are_checked_or_said_not_to_be(edit, s
         ("window.", "import fs from 'node:fs'; window.", "incomplete", "the import node:fs"),
         ("fetch(url)", "fetch('/api/current-model')", "incomplete", "the file current-model"),
         (FETCH, "({ trees: url.trees.slice() })", "incomplete", "does not seem to take a URL"),
+        ("window.", "new SharedArrayBuffer(8).length; window.", "incomplete", "needs SharedArrayBuffer"),
+        ("fetch(url)", "fetch(url, { method: 'POST' })", "incomplete", "by POST"),
+        ("window.", "import '../lib.js'; window.", "incomplete", "needs lib.js from outside"),
+        ("window.", "import './typed.ts'; window.", "incomplete", "the import ./typed.ts"),
+        ("window.TreeWalker =", "window.TreeWalker ||=", "fail", "the DOM's"),
         ("let sum", "lett sum", "fail", "(tree_walker.js, line 5)"),
         ("window.", "import './gone.js'; window.", "fail", "Module not found"),
         ("window.TreeWalker =", "export const walk =", "fail", "neither exports score"),
@@ -171,6 +176,7 @@ def test_a_foreign_walkers_other_functions_are_checked_or_said_not_to_be(edit, s
 def test_what_the_gate_lacks_is_told_from_the_walkers_own_error(old, new, verdict, said):
     with Site("foreign binary") as site:
         site.edit_walker(old, new)
+        site.write("typed.ts", "export const one: number = 1;")
         report = site.audit(select=["replay.whole"])
     assert report.verdict == verdict
     assert said in repr(result(report, "replay.whole"))
@@ -202,3 +208,27 @@ def test_a_folder_with_a_script_and_a_module_has_both_run():
         )
         (finding,) = failures(site.audit(select=["replay.leaves"]))
     assert finding.file == "tree_walker.mjs"
+
+
+def test_a_given_module_may_import_its_own_scripts(tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/walk.js").write_text(foreign.WALKER.replace("window.TreeWalker =", "export default"))
+    (tmp_path / "walker.mjs").write_text('export { default } from "./lib/walk.js";')
+    with Site("foreign binary") as site:
+        outcome = result(site.audit(walker=tmp_path / "walker.mjs", select=["replay.whole"]), "replay.whole")
+    assert outcome.status == "pass"
+    assert [sentence.rpartition(" as ")[2] for sentence in outcome.established] == [
+        "a classic script.",
+        "an ES module.",
+    ]
+
+
+def test_a_load_that_refuses_to_overlap_only_warns():
+    load = (
+        "{ if (busy) throw new Error(); busy = true; try { return await FETCH; } finally { busy = false; } }"
+    )
+    with Site("foreign binary") as site:
+        site.add_model("other")
+        site.edit_walker(FETCH, load.replace("FETCH", FETCH), "window.", "let busy; window.")
+        report = site.audit(select=["replay"])
+    assert (report.verdict, result(report, "replay.interface").status) == ("pass", "warn")

@@ -13,7 +13,7 @@ function refilled(list, values) {
 }
 
 /** A function that writes a row into the request's one buffer, in the form that was asked for. */
-function rowWriter({ row: kind, keys, null_for_nan, cells, undefined_column }, width) {
+function rowWriter({ row: kind, keys, null_for_nan, cells, undefined_column, has_hole }, width) {
   if (kind !== "Array" && kind !== "Object") {
     const typed = new globalThis[kind](width);
     return (values) => (typed.set(values), typed);
@@ -33,6 +33,7 @@ function rowWriter({ row: kind, keys, null_for_nan, cells, undefined_column }, w
         ? null
         : value;
     }
+    if (undefined_column !== null && has_hole) delete row[undefined_column];
     return row;
   };
 }

@@ -1,12 +1,24 @@
 // Gets the walker and its models the way that a page does.
 import { constants, Script } from "node:vm";
-import { deno, fetched, foreignImport, lacked, needs, problemOf, serve } from "./surroundings.js";
+import {
+  deno,
+  denoTimeout,
+  DOM_TREE_WALKER,
+  fetched,
+  foreignImport,
+  lacked,
+  needs,
+  problemOf,
+  serve,
+} from "./surroundings.js";
 
 /** By file: {file, width, classes, bytes}, and the `model` that the walker made of it. */
 export const models = new Map();
 export let walker;
-let source, folder;
+let source, folder, isModule;
 
+const FUNCTIONS = ["score", "predict", "sigmoid", "load"];
+const NEVER = { text: "never finishes" };
 const hasScore = (candidate) => typeof candidate?.score === "function";
 // A top-level const or class is no property of the global object, but other scripts see it.
 const globalWalker = () =>
@@ -20,7 +32,9 @@ async function run(url) {
   } catch {
     // It is a module, or else the import below says where its syntax is wrong.
   }
-  if (script) return [(script.runInThisContext(), globalWalker())];
+  isModule = !script;
+  script?.runInThisContext();
+  if (script) return [globalWalker()];
   const module = await import(url);
   return [module, module.TreeWalker, module.default, globalWalker()];
 }
@@ -28,7 +42,7 @@ async function run(url) {
 /** Rejects once nothing is left that could settle the work, or after that many seconds. */
 function settled(work, seconds) {
   const { promise: stuck, reject } = Promise.withResolvers();
-  const timer = setTimeout(reject, 1000 * seconds, NEVER);
+  const timer = denoTimeout(reject, 1000 * seconds, NEVER);
   const whenIdle = (event) => (event.preventDefault(), reject(NEVER));
   deno.unrefTimer(timer);
   addEventListener("beforeunload", whenIdle);
@@ -36,7 +50,7 @@ function settled(work, seconds) {
     () => (clearTimeout(timer), removeEventListener("beforeunload", whenIdle)),
   );
 }
-const NEVER = { text: "never finishes" };
+
 const whyNot = (thrown) => (thrown === NEVER ? NEVER : problemOf(thrown));
 
 export async function open(request, bytes) {
@@ -50,59 +64,76 @@ export async function open(request, bytes) {
   if (foreignImport) return [{ problem: needs(`the import ${foreignImport}`) }];
   if (!walker && lacked.size) return [{ problem: needs([...lacked].join(" or ")) }];
   if (!walker) {
-    return [{ problem: { text: "neither exports score nor sets a global TreeWalker that has it" } }];
+    const hint = globalWalker() === DOM_TREE_WALKER &&
+      /TreeWalker\s*(\|\||\?\?)|typeof \S*TreeWalker/.test(source);
+    const why = hint ? ". A page has a TreeWalker already, the DOM's, so yours must replace it" : "";
+    return [{ problem: { text: `neither exports score nor sets a global TreeWalker that has it${why}` } }];
   }
-  return [{
-    functions: ["score", "predict", "sigmoid", "load"].filter((name) => typeof walker[name] === "function"),
-  }];
+  return [{ isModule, functions: FUNCTIONS.filter((name) => typeof walker[name] === "function") }];
 }
 
 const parsed = (entry) => JSON.parse(new TextDecoder().decode(entry.bytes));
 
+const callLoad = (argument, seconds) => settled((async () => walker.load(argument))(), seconds);
+
 async function loadOne(entry, seconds) {
-  if (typeof walker.load !== "function") return void (entry.model = parsed(entry));
+  if (typeof walker.load !== "function") {
+    entry.model = parsed(entry);
+    return;
+  }
   const url = encodeURIComponent(entry.file);
-  const ignoredUrl = () => !fetched.some((wanted) => wanted.includes(entry.file));
-  const takesNoUrl = { text: "does not seem to take a URL, as load(url) should", unchecked: true };
+  const takesNoUrl = { text: "does not seem to take a URL such as models/a_trees.json", unchecked: true };
   try {
-    entry.model = await settled((async () => walker.load(url))(), seconds);
+    entry.model = await callLoad(url, seconds);
   } catch (thrown) {
     const problem = whyNot(thrown);
-    const misread = thrown instanceof TypeError || thrown instanceof SyntaxError;
-    return problem.threw && misread && !fetched.length ? takesNoUrl : problem;
+    if (!problem.threw || fetched.length) return problem;
+    // It may be written for the parsed file, its text, or a whole address.
+    const others = [parsed(entry), new TextDecoder().decode(entry.bytes), new URL(url, location.href).href];
+    return Promise.any(others.map((argument) => callLoad(argument, seconds))).then(
+      () => takesNoUrl,
+      () => problem,
+    );
   }
   if (entry.model === undefined || entry.model === null) return { text: `gives ${entry.model}, not a model` };
-  if (entry.model === url && ignoredUrl()) return takesNoUrl;
+  if (entry.model === url && !fetched.length) return takesNoUrl;
 }
 
-/** All at once, as a page that waits on Promise.all does. */
-export async function load(request, ...files) {
-  request.models.forEach((entry, at) => models.set(entry.file, { ...entry, bytes: files[at] }));
+/** One after the other, or with `overlapping` all at once, as a page that waits on Promise.all does. */
+export async function load({ models: described, seconds, overlapping }, ...files) {
+  described.forEach((entry, at) => models.set(entry.file, { ...entry, bytes: files[at] }));
   serve(folder, new Map([...models].map(([file, entry]) => [file, entry.bytes])));
-  const problems = await Promise.all(
-    [...models].map(async ([file, entry]) => [file, await loadOne(entry, request.seconds)]),
-  );
-  return [{ problems: Object.fromEntries(problems) }];
+  const outcomes = [];
+  for (const entry of models.values()) {
+    outcomes.push(loadOne(entry, seconds).then((problem) => [entry.file, problem]));
+    if (!overlapping) await outcomes.at(-1);
+  }
+  return [{ problems: Object.fromEntries(await Promise.all(outcomes)) }];
 }
 
-let required, imported;
+function theGlobal(after, expected) {
+  const same = (name) =>
+    typeof expected?.[name] === "function" && expected[name] === globalThis.TreeWalker[name];
+  const other = FUNCTIONS.find((name) => !same(name));
+  if (other) throw new Error(`after ${after}, ${other} is not the one of the global TreeWalker`);
+  return expected;
+}
 
 /** The other ways in which colorpoly's manual gets a walker and a model. */
 export const ROUTES = {
   require(entry) {
-    if (!required) new Function("module", "exports", source)(required = { exports: {} }, required.exports);
-    return [required.exports, entry.model];
+    const module = { exports: {} };
+    // Node has neither window nor self.
+    new Function("module", "exports", "window", "self", source)(module, module.exports);
+    return [theGlobal("require", module.exports), entry.model];
   },
   async import(entry) {
-    if (!imported) {
-      globalThis.TreeWalker = function TreeWalker() {};
-      await import(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
-      imported = globalThis.TreeWalker;
-    }
-    return [imported, entry.model];
+    globalThis.TreeWalker = DOM_TREE_WALKER;
+    await import(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
+    return [theGlobal("import", globalThis.TreeWalker), entry.model];
   },
   "JSON.parse": (entry) => [walker, parsed(entry)],
   URL: async (
     entry,
-  ) => [walker, await settled(walker.load(new URL(encodeURIComponent(entry.file), location.href)), 100)],
+  ) => [walker, await callLoad(new URL(encodeURIComponent(entry.file), location.href), 100)],
 };

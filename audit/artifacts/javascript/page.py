@@ -1,7 +1,8 @@
 """One walker in one JavaScript context, with all of a folder's models loaded through it."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from audit.artifacts.tree_file import TreeFile
 from audit.engines import deno
 from audit.engines.child import Child, Message, OverLimit
 from audit.files.source import Source
+from audit.files.text import refuse_placeholder
 from audit.model.contract import Contract
 from audit.once import once
 from audit.report.results import Finding
@@ -24,6 +26,7 @@ SECONDS_PER_STEP = 2e-7
 MEMORY = 2**30
 MEMORY_PER_MODEL_BYTE = 20
 CELLS_AT_ONCE = 2**20
+RELATIVE_SCRIPT = re.compile(rb"""["'](\.\.?/[\w./-]+\.m?js)["']""")
 MEND_WALKER = "Mend the walker, or ship the one that `colorpoly export` writes."
 
 
@@ -38,6 +41,7 @@ class Call:
     # By column, what each row holds there in place of its number.
     cells: dict[int, list[object]] = field(default_factory=dict)
     undefined_column: int | None = None
+    has_hole: bool = False  # there, in place of undefined
     # Where the walker and the model come from, if not from a script tag and `load`.
     route: Literal["require", "import", "JSON.parse", "URL"] | None = None
     takes_turns: bool = True
@@ -59,16 +63,30 @@ class Page:
     ) -> None:
         self.walker, self.plain_contract = walker, plain_contract
         self._folder, self._files, self._cleanup = folder, files, cleanup
-        self._memory = MEMORY
+        self._memory, self._loads_overlap = MEMORY, False
 
-    @once
     def functions(self) -> list[str]:
-        """Runs the walker's own code, and says which functions it offers."""
-        request = {"url": self.walker.path.resolve().as_uri(), "folder": self._folder.resolve().as_uri()}
-        reply, _ = self._ask("open", request, self.walker.text().encode())
-        if problem := reply.get("problem"):
-            raise self._unusable("It", problem)
-        return list(reply["functions"])
+        return list(self._open()["functions"])
+
+    def form(self) -> str:
+        return "an ES module" if self._open()["isModule"] else "a classic script"
+
+    def files(self) -> list[TreeFile]:
+        """A file that is no forest stays out of the page, since it could hang any walker."""
+        sound = []
+        for file in self._files:
+            with suppress(Unavailable):
+                file.forest()
+                sound.append(file)
+        return sound
+
+    @contextmanager
+    def with_overlapping_loads(self) -> Iterator["Page"]:
+        """Another page, which asks for all of its models before the first has come."""
+        with ExitStack() as cleanup:
+            other = Page(self.walker, self.plain_contract, self._folder, self._files, cleanup)
+            other._loads_overlap = True
+            yield other
 
     def require_loaded(self, file: TreeFile) -> None:
         if problem := self._load_all().get(file.source.name):
@@ -100,28 +118,39 @@ class Page:
         return Answers(np.frombuffer(numbers)[:, None], problem and Refusal(problem["row"], problem["text"]))
 
     @once
+    def _open(self) -> dict[str, Any]:
+        """Runs the walker's own code."""
+        with self.walker.reading():
+            refuse_placeholder(self.walker.content())
+        request = {"url": self.walker.path.resolve().as_uri(), "folder": self._folder.resolve().as_uri()}
+        reply, _ = self._ask("open", request, self.walker.content())
+        if problem := reply.get("problem"):
+            raise self._unusable("It", problem)
+        return reply
+
+    @once
     def _load_all(self) -> dict[str, Any]:
-        """The problems, by file. A file that is no forest stays out, since it could hang any walker."""
-        self.functions()
-        models, texts = [], []
-        for file in self._files:
-            with suppress(Unavailable):
-                forest = file.forest()
-                models.append(
-                    {"file": file.source.name, "width": forest.n_features, "classes": forest.n_classes}
-                )
-                texts.append(file.source.text().encode())
+        """The problems, by file."""
+        self._open()
+        models = [
+            {"file": file.source.name, "width": file.forest().n_features, "classes": file.forest().n_classes}
+            for file in self.files()
+        ]
+        texts = [file.source.text().encode() for file in self.files()]
         size = sum(map(len, texts))
         self._memory += MEMORY_PER_MODEL_BYTE * size
-        reply, _ = self._ask("load", {"models": models, "seconds": 10 * SECONDS}, *texts, steps=10 * size)
+        reply, _ = self._ask(
+            "load",
+            {"models": models, "seconds": 10 * SECONDS, "overlapping": self._loads_overlap},
+            *texts,
+            steps=10 * size,
+        )
         return dict(reply["problems"])
 
     @once
     def _child(self) -> Child:
-        # A module may import the scripts beside it.
-        beside = self.walker.path.resolve().parent
-        scripts = [] if beside == self._folder.resolve() else [*beside.glob("*.js"), *beside.glob("*.mjs")]
-        readable = [self._folder, self.walker.path, *scripts]
+        ships_with_folder = self.walker.path.resolve().is_relative_to(self._folder.resolve())
+        readable = [self._folder, *([] if ships_with_folder else _with_imports(self.walker.path))]
         return self._cleanup.enter_context(deno.running(Path(__file__).with_name("main.js"), readable))
 
     def _ask(self, command: str, fields: dict[str, Any], *blobs: bytes, steps: int = 0) -> Message:
@@ -139,3 +168,14 @@ class Page:
             advice = "Give the gate a walker that does without, or try this one in a browser."
             return NotRun(f"{self.walker.name} was not checked. {sentence} {advice}")
         return Failed(self.walker.guard, Finding(sentence, self.walker.name, fix=MEND_WALKER))
+
+
+def _with_imports(module: Path) -> list[Path]:
+    """A module, and every script that it or they name by a relative path."""
+    found = [module.resolve()]
+    for script in found:
+        for name in RELATIVE_SCRIPT.findall(script.read_bytes()):
+            imported = (script.parent / name.decode()).resolve()
+            if imported.is_file() and imported not in found:
+                found.append(imported)
+    return found

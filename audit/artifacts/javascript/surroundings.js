@@ -2,6 +2,7 @@
 import { registerHooks } from "node:module";
 
 export const deno = Deno;
+export const denoTimeout = setTimeout;
 /** What the walker has asked for and the gate lacks: globals, imports and files. */
 export const lacked = new Set();
 /** The URLs that the walker has fetched. */
@@ -13,7 +14,7 @@ const BROWSER_ONLY =
   `alert Audio caches cancelAnimationFrame chrome close confirm CSS customElements document DOMParser
   Element getComputedStyle history HTMLElement Image importScripts indexedDB IntersectionObserver matchMedia
   MutationObserver Node NodeFilter postMessage prompt requestAnimationFrame requestIdleCallback screen SharedWorker
-  Worker XMLHttpRequest`.split(/\s+/);
+  SharedArrayBuffer Worker XMLHttpRequest`.split(/\s+/);
 
 for (const name of SERVER_ONLY) delete globalThis[name];
 for (const name of BROWSER_ONLY) {
@@ -23,9 +24,32 @@ for (const name of BROWSER_ONLY) {
     set: (value) => Object.defineProperty(globalThis, name, { value, writable: true }),
   });
 }
-globalThis.window = globalThis;
+// Names that a page has taken already, and that a script's own variables clash with.
+for (const name of ["window", "top"]) Object.defineProperty(globalThis, name, { value: globalThis });
+for (const name of ["name", "status"]) {
+  let text = "";
+  Object.defineProperty(globalThis, name, {
+    configurable: true,
+    get: () => text,
+    set: (to) => (text = `${to}`),
+  });
+}
+Object.defineProperty(navigator, "onLine", { value: true });
 // The DOM has a TreeWalker of its own, which a walker that is defined only "if absent" never replaces.
-globalThis.TreeWalker = function TreeWalker() {};
+export const DOM_TREE_WALKER = (globalThis.TreeWalker = function TreeWalker() {});
+
+/** A browser refuses these functions as methods of any other object. */
+function ofTheWindow(work) {
+  return function (...values) {
+    if (this !== undefined && this !== globalThis) throw new TypeError("Illegal invocation");
+    return work(...values);
+  };
+}
+// A page's timers are numbers, where Deno's are objects.
+for (const name of ["setTimeout", "setInterval"]) {
+  const start = globalThis[name];
+  globalThis[name] = ofTheWindow((...values) => Number(start(...values)));
+}
 // Standard output carries the scores.
 for (const name of Object.keys(console)) console[name] = () => {};
 // A page outlives an error in the background.
@@ -35,32 +59,46 @@ for (const event of ["error", "unhandledrejection"]) {
 
 /** The first import that only a bundler, a server or the network could supply. */
 export let foreignImport;
+let folder, treeFiles;
+const inFolder = (name) => `${folder}/${encodeURIComponent(name)}`;
+const lastName = (url) => decodeURIComponent(url.pathname.split("/").pop());
+
 registerHooks({
   resolve(specifier, context, next) {
-    if (!/^(\.\.?\/|file:|data:|blob:)/.test(specifier)) foreignImport ??= specifier;
+    if (specifier.startsWith(`${location.origin}/`)) {
+      return next(inFolder(lastName(new URL(specifier))), context);
+    }
+    const isLocal = /^(\.\.?\/|file:|data:|blob:)/.test(specifier);
+    if (!isLocal || /\.([cm]?ts|[jt]sx|cjs)$/.test(specifier)) {
+      foreignImport ??= specifier.replace(/^file:.*\//, "");
+    }
     return next(specifier, context);
   },
 });
 
 const realFetch = fetch;
 
-/** A walker may put a path, a suffix or a query around the name that it is given. */
-export function serve(folder, treeFiles) {
+/** A static server. A walker may put a path, a suffix or a query around the name that it is given. */
+async function fetchFromFolder(resource, options) {
+  const request = new Request(resource, options), url = new URL(request.url), name = lastName(url);
+  if (url.protocol === "data:" || url.protocol === "blob:") return realFetch(request);
+  const wanted = decodeURIComponent(url.pathname + url.search);
   const longestFirst = [...treeFiles.keys()].sort((a, b) => b.length - a.length);
-  globalThis.fetch = async (resource) => {
-    const url = new URL(resource.url ?? resource, location.href);
-    if (url.protocol === "data:" || url.protocol === "blob:") return realFetch(url);
-    const wanted = decodeURIComponent(url.pathname + url.search);
-    const name = decodeURIComponent(url.pathname.split("/").pop());
-    fetched.push(wanted);
-    const body = treeFiles.get(name) ??
-      (await deno.readFile(new URL(`${folder}/${encodeURIComponent(name)}`)).catch(() => undefined)) ??
-      treeFiles.get(longestFirst.find((file) => wanted.includes(file)));
-    if (!body) lacked.add(`the file ${name}`);
-    const type = name.endsWith(".wasm") ? "application/wasm" : "application/json";
-    const headers = { "content-type": type, "content-length": body?.length ?? 0 };
-    return new Response(body ?? "", { status: body ? 200 : 404, headers });
-  };
+  fetched.push(wanted);
+  const body = treeFiles.get(name) ??
+    (await deno.readFile(new URL(inFolder(name))).catch(() => undefined)) ??
+    treeFiles.get(longestFirst.find((file) => wanted.includes(file)));
+  const isServed = body && ["GET", "HEAD"].includes(request.method);
+  if (!isServed) lacked.add(`the file ${name}${body ? ` by ${request.method}` : ""}`);
+  const type = name.endsWith(".wasm") ? "application/wasm" : "application/json";
+  const headers = { "content-type": type, "content-length": body?.length ?? 0 };
+  const response = new Response(isServed ? body : "", { status: isServed ? 200 : 404, headers });
+  return Object.defineProperties(response, { url: { value: url.href }, type: { value: "basic" } });
+}
+globalThis.fetch = ofTheWindow(fetchFromFolder);
+
+export function serve(folderUrl, filesByName) {
+  [folder, treeFiles] = [folderUrl, filesByName];
 }
 
 export const needs = (what) => ({ text: `needs ${what}, which the gate does not have`, unchecked: true });
@@ -70,7 +108,7 @@ function describe(thrown) {
     if (thrown?.code !== "ERR_MODULE_NOT_FOUND") return String(thrown);
     // Deno's errors in a module go on with an excerpt of the code, and end with its place.
     const [, file, line] = thrown.message.match(/([^/]+):(\d+):\d+$/) ?? [];
-    const firstLine = thrown.message.split("\n")[0].replace(/file:\S*\//, "");
+    const firstLine = thrown.message.split("\n")[0].replace(/file:\S*\//, "").replace(/\. Maybe .*/, "");
     return file ? `${firstLine} (${file}, line ${line})` : firstLine;
   } catch {
     return "something that cannot be shown";
@@ -85,7 +123,7 @@ export function problemOf(thrown) {
   const lacksFile = [...lacked].some((what) => what.startsWith("the file"));
   if (bareImport) return needs(`the import ${bareImport}`);
   if (/Requires \w+ access|--no-remote|--no-npm/.test(text)) {
-    return needs("the network, or a file from outside the folder");
+    return needs(`${text.match(/[^"/\\]+(?=")/g)?.at(-1) ?? "something"} from outside the folder`);
   }
   if (bundled) return needs(`a bundler's ${bundled[1]}`);
   if (lacksFile || (lacked.size && thrown instanceof TypeError)) return needs([...lacked].join(" or "));
