@@ -1,7 +1,6 @@
 // Gets the walker and its models the way that a page does.
 import { constants, Script } from "node:vm";
 import {
-  deno,
   denoTimeout,
   DOM_TREE_WALKER,
   fetched,
@@ -44,7 +43,7 @@ function settled(work, seconds) {
   const { promise: stuck, reject } = Promise.withResolvers();
   const timer = denoTimeout(reject, 1000 * seconds, NEVER);
   const whenIdle = (event) => (event.preventDefault(), reject(NEVER));
-  deno.unrefTimer(timer);
+  timer.unref();
   addEventListener("beforeunload", whenIdle);
   return Promise.race([work, stuck]).finally(
     () => (clearTimeout(timer), removeEventListener("beforeunload", whenIdle)),

@@ -4,4 +4,5 @@ import { serve } from "../../engines/channel.js";
 import { answer, sigmoid } from "./calls.js";
 import { load, open } from "./loading.js";
 
-await serve({ open, load, answer, sigmoid });
+// Not awaited: Deno says that it has nothing left to do only once this module has finished.
+serve({ open, load, answer, sigmoid });
