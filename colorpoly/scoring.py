@@ -12,10 +12,11 @@ from colorpoly.buckets.files import JSON_FILE
 from colorpoly.errors import InputError
 from colorpoly.features import FEATURE_NAMES, extract_features
 from colorpoly.heads import HEADS, Head
+from colorpoly.outputs import check_output, check_replaceable, check_unpublished, first_line
 from colorpoly.release import Release, read_release
 from colorpoly.sessions import Sessions, read_sessions
 from colorpoly.sessions.table import Floats, Ints
-from colorpoly.sessions.write import check_output, spreadsheet_text, write_csv, write_rows
+from colorpoly.sessions.write import spreadsheet_text, write_csv, write_rows
 
 TINY = 1.0000000180025095e-35  # LightGBM reads anything this close to zero as zero
 WALKS_AT_ONCE = 2**16
@@ -123,10 +124,12 @@ def score_sessions(release: Release, sessions: Sessions) -> Scores:
     return Scores(lines, trained_on_simulated(release), sessions.unreadable_times)
 
 
-def score_file(release: Path | str, source: Path | str, out: Path | str | None = None) -> Scores:
+def score_file(
+    release: Path | str, source: Path | str, out: Path | str | None = None, *, force: bool = False
+) -> Scores:
     """Score a sessions file and, given `out`, write the lines as `.csv` or `.json`."""
     if out is not None:
-        _check_scores_output(Path(out), Path(release), Path(source))
+        _check_scores_output(Path(out), Path(source), force)
     scores = score_sessions(read_release(release), read_sessions(source))
     if out is not None and Path(out).suffix.lower() == ".csv":
         write_csv(Path(out), scores.table())
@@ -135,17 +138,17 @@ def score_file(release: Path | str, source: Path | str, out: Path | str | None =
     return scores
 
 
-def _check_scores_output(out: Path, release: Path, source: Path) -> None:
+def _check_scores_output(out: Path, source: Path, force: bool) -> None:
     if out.suffix.lower() not in (".csv", ".json"):
         raise InputError(f"{out} must end in .csv or .json")
     check_output(out, source)
-    if out.resolve().is_relative_to(release.resolve()):
-        raise InputError(f"{out} is inside the release, which gets published; write predictions elsewhere")
-    if out.suffix.lower() == ".json" and out.exists() and out.stat().st_size and not _holds_scores(out):
-        raise InputError(f"{out} exists and is not an earlier file of scores; choose another name")
+    check_unpublished(out)
+    check_replaceable(out, "an earlier file of scores", _holds_scores, force=force)
 
 
 def _holds_scores(path: Path) -> bool:
+    if path.suffix.lower() == ".csv":
+        return first_line(path) == ",".join(COLUMNS)
     try:
         return tuple(json.loads(path.read_bytes())[0]) == COLUMNS
     except (ValueError, LookupError, TypeError, RecursionError):

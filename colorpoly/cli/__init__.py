@@ -45,5 +45,6 @@ def main() -> None:
     try:
         app(prog_name="colorpoly")
     except (InputError, OSError) as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+        lines = error.args if isinstance(error, InputError) else [str(error)]
+        print(f"error: {printable(*lines)}", file=sys.stderr)
         sys.exit(2)

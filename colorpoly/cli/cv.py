@@ -6,6 +6,7 @@ import typer
 from colorpoly.cli.options import (
     Encoding,
     EncodingChoice,
+    Force,
     Jobs,
     KeepRepeats,
     MaxAge,
@@ -32,6 +33,7 @@ def cv(
     max_age: MaxAge = 68,
     keep_repeats: KeepRepeats = False,
     jobs: Jobs = None,
+    force: Force = False,
 ) -> None:
     """Compare the three feature sets by 5-fold cross-validation."""
     from colorpoly.cli.display import SIMULATED, say, show_data, tree_progress
@@ -46,7 +48,7 @@ def cv(
     data = load_training_data(sessions, min_age=min_age, max_age=max_age, keep_repeats=keep_repeats)
     show_data(data)
     if out:
-        prepare_cv_folder(out, sessions)
+        prepare_cv_folder(out, sessions, force=force)
     with tree_progress("Cross-validating") as progress:
         result = cross_validate(
             data, Settings(trees=trees, encoding=encoding.value, jobs=jobs), progress=progress
@@ -55,9 +57,9 @@ def cv(
     _show_importance(result)
     _show_leanings(result)
     if result.simulated:
-        say(f"\n{SIMULATED}")
+        say("", SIMULATED)
     if out:
-        write_cv_files(result, out)
+        write_cv_files(result, out, force=force)
         say(f"Tables and pictures are in {out}.")
 
 
@@ -75,7 +77,7 @@ def _show_leaderboard(result: "CrossValidation") -> None:
 def _show_importance(result: "CrossValidation") -> None:
     from colorpoly.cli.display import console, say, table
 
-    say("\nShare of gain, in a fit on all rows (+ perceptual feature, * bucket total):")
+    say("", "Share of gain, in a fit on all rows (+ perceptual feature, * bucket total):")
     gains = table(*result.importance)
     gains.pad_edge, gains.collapse_padding = False, True
     for rank in range(TOP_FEATURES):
@@ -91,7 +93,7 @@ def _show_leanings(result: "CrossValidation") -> None:
     from colorpoly.cli.display import console, say
     from colorpoly.training.cv import LEANINGS
 
-    say("\nThe buckets that lean most to:")
+    say("", "The buckets that lean most to:")
     for group in LEANINGS:
         line = Text(f" {group:<6}")
         for bucket in result.leaning(group, TOP_BUCKETS):

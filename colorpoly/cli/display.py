@@ -26,8 +26,8 @@ METRICS = {
 console = Console(markup=False, emoji=False, highlight=False)
 
 
-def say(text: str = "") -> None:
-    print(printable(text), flush=True)
+def say(*lines: str) -> None:
+    print(printable(*lines), flush=True)
 
 
 def table(*headers: str) -> Table:

@@ -9,11 +9,14 @@ from colorpoly.cli.terminal import printable
 
 def export(
     models: Annotated[
-        list[Path], typer.Argument(help="LightGBM text models; NAME_model.txt or NAME.txt is head NAME.")
+        list[Path], typer.Argument(help="LightGBM text models; NAME_model.txt or NAME.txt is the model NAME.")
     ],
     out: Annotated[Path, typer.Option(help="The release folder.")] = Path("models-js"),
     force: Annotated[
-        bool, typer.Option("--force", help="Replace another exporter's models, or a trained head.")
+        bool,
+        typer.Option(
+            "--force", help="Replace another exporter's models, an edited file, or a trained model."
+        ),
     ] = False,
 ) -> None:
     """Export LightGBM models as a release that a browser can run."""

@@ -28,3 +28,6 @@ KeepRepeats = Annotated[
 Jobs = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Fits at once, instead of one for each core.")
 ]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace a file that is not an earlier output of this kind.")
+]

@@ -29,7 +29,7 @@ def serve(
     from colorpoly.survey.server import serve_release
 
     def announce(url: str) -> None:
-        print(printable(f"The survey is at {url}\nAnswers go to {db}. Ctrl-C stops it."), flush=True)
+        print(printable(f"The survey is at {url}", f"Answers go to {db}. Ctrl-C stops it."), flush=True)
 
     serve_release(release, db, host=host, port=port, allow_origins=allow_origin or (), on_ready=announce)
 

@@ -41,7 +41,11 @@ def train(
     keep_repeats: KeepRepeats = False,
     jobs: Jobs = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace another exporter's models, or the file at --folds.")
+        bool,
+        typer.Option(
+            "--force",
+            help="Replace others' files, or an unpublished release of nearly the same sessions.",
+        ),
     ] = False,
 ) -> None:
     """Train the three heads on sessions, and write a release."""
@@ -57,7 +61,7 @@ def train(
     _show_scores(trained)
     if data.simulated:
         say(SIMULATED)
-    say(f"\nPass two, on all {len(data.rows):,} sessions, is the release in {out}.")
+    say("", f"Pass two, on all {len(data.rows):,} sessions, is the release in {out}.")
     _show_files(trained)
     say(f"Next: audit check {shlex.quote(str(out))}")
 

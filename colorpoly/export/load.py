@@ -53,9 +53,9 @@ def _read_file(path: Path) -> str:
     content = path.read_bytes()
     if PICKLE_START.match(content) or (PICKLE_SUFFIXES & {*path.suffixes} and b"tree" not in content[:8]):
         raise InputError(
-            "it is a pickle, and loading one runs its code. If you trust it, convert it in Python:\n"
+            "it is a pickle, and loading one runs its code. If you trust it, convert it in Python:",
             f"  import joblib; m = joblib.load({str(path)!r}); "
-            f"getattr(m, 'booster_', m).save_model({path.stem + '_model.txt'!r})"
+            f"getattr(m, 'booster_', m).save_model({path.stem + '_model.txt'!r})",
         )
     try:
         return content.decode("utf-8-sig").replace("\r\n", "\n")

@@ -34,7 +34,10 @@ def export_models(
         try:
             return export_head(name, model_text(model))
         except InputError as error:
-            raise InputError(f"{model if isinstance(model, str | Path) else name}: {error}") from None
+            cause, *advice = error.args
+            raise InputError(
+                f"{model if isinstance(model, str | Path) else name}: {cause}", *advice
+            ) from None
 
     with ThreadPoolExecutor(CHILDREN_AT_ONCE) as pool:
         heads = list(pool.map(export, models, models.values()))

@@ -1,6 +1,6 @@
 """Which files a new release adds, keeps and removes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,13 @@ ATTESTATION = "evidence/attestation.json"
 KEEP_LINE_ENDS = b"* -text\n"
 
 
-def check_destination(folder: Path | str, *, force: bool) -> None:
-    """Raise now what writing a trained release there would raise later."""
-    _previous_release(Path(folder), GRID_FILES, force)
+def check_destination(folder: Path | str, heads: Collection[str], *, force: bool) -> None:
+    """Raise now what writing a trained release of these heads there would raise later."""
+    files = [name for head in heads for name in (f"{head}_trees.json", f"evidence/{head}_model.txt")]
+    previous = _previous_release(Path(folder), dict.fromkeys([*GRID_FILES, *files]) | _walker_files(), force)
+    if previous and not force:
+        _refuse_to_replace_exports(previous.manifest, heads)
+        _refuse_to_lose_edits(previous, dict.fromkeys(_training_evidence(previous.manifest["files"])))
 
 
 def write_release(
@@ -30,8 +34,7 @@ def write_release(
 ) -> None:
     """Add or replace heads. Until the new release is whole, the folder holds the previous one."""
     folder = Path(folder)
-    walker = {name: (package_files("colorpoly.release") / name).read_bytes() for name in WALKER_FILES}
-    new = walker | (training.files if training else {})
+    new = _walker_files() | (training.files if training else {})
     for head in heads:
         new |= head.files()
     hashes = {name: sha256(content) for name, content in new.items()}
@@ -45,6 +48,10 @@ def write_release(
             record, versions = old["training"], old["versions"]
         elif "training" in old:
             dropped = _training_evidence(old["files"]) - set(new)
+        if previous and not force:
+            _refuse_to_lose_edits(previous, dict.fromkeys(dropped))
+            if training:
+                _refuse_to_replace_exports(old, [head.name for head in heads])
         kept = {name: digest for name, digest in old["files"].items() if name not in dropped}
         entries = old["heads"] | {head.name: head.entry() for head in heads}
         new[MANIFEST] = render_manifest(entries, kept | hashes, record, versions)
@@ -56,25 +63,58 @@ def write_release(
             raise InputError(f"could not write the release in {folder}: {error.strerror}") from None
 
 
-def _previous_release(folder: Path, names: Collection[str], force: bool) -> Release | None:
+def _walker_files() -> dict[str, bytes]:
+    return {name: (package_files("colorpoly.release") / name).read_bytes() for name in WALKER_FILES}
+
+
+def _previous_release(folder: Path, new: Mapping[str, bytes | None], force: bool) -> Release | None:
     """Our release in the folder, if any. Refuses to overwrite what someone else put there."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; a release needs a folder")
     try:
-        previous = read_release(folder) if (folder / MANIFEST).exists() else None
+        previous = read_release(folder) if _has_content(folder / MANIFEST) else None
     except InputError as error:
         if not force:
             raise InputError(f"{error}. Choose another --out, or replace it with --force") from None
         previous = None
     ours = previous.manifest["files"] if previous else {}
-    at_stake = {*names, *WALKER_FILES, *(path.name for path in folder.glob("*_trees.json"))}
-    foreign = sorted(name for name in at_stake if name not in ours and (folder / name).exists())
+    at_stake = {*new, *(path.name for path in folder.glob("*_trees.json"))}
+    foreign = sorted(name for name in at_stake if name not in ours and _has_content(folder / name))
     if foreign and not force:
         raise InputError(
             f"{folder} holds files that its manifest does not list, perhaps another exporter's: "
             f"{', '.join(foreign)}. Choose another --out, or write there all the same with --force"
         )
+    if previous and not force:
+        _refuse_to_lose_edits(previous, new)
     return previous
+
+
+def _has_content(path: Path) -> bool:
+    return path.exists() and not (path.is_file() and path.stat().st_size == 0)
+
+
+def _refuse_to_lose_edits(previous: Release, new: Mapping[str, bytes | None]) -> None:
+    """`new` has each file that is about to go, with what takes its place where that is known."""
+    for name, replacement in new.items():
+        path, released = previous.folder / name, previous.manifest["files"].get(name)
+        if not (released and path.is_file() and _has_content(path)):
+            continue
+        content = path.read_bytes()
+        # Git may have changed the line ends, which is no edit.
+        if content != replacement and released not in map(sha256, (content, content.replace(b"\r\n", b"\n"))):
+            raise InputError(
+                f"{path} has changed since colorpoly wrote it. Move it away, or replace it with --force"
+            )
+
+
+def _refuse_to_replace_exports(manifest: dict[str, Any], heads: Collection[str]) -> None:
+    trained = manifest.get("training", {}).get("heads", {})
+    if exported := [name for name in heads if name in manifest["heads"] and name not in trained]:
+        raise InputError(
+            f"{', '.join(exported)} in this release came from `colorpoly export`, and training would replace "
+            "it. Choose another --out, or replace it with --force"
+        )
 
 
 def _replaces_trained_head(manifest: dict[str, Any], heads: Sequence[ExportedHead], force: bool) -> bool:

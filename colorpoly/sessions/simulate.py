@@ -8,10 +8,11 @@ import numpy as np
 from numpy.random import Generator, SeedSequence
 
 from colorpoly.errors import InputError
+from colorpoly.outputs import check_output, check_replaceable, check_unpublished
 from colorpoly.sessions.read import MAX_ROWS, read_sessions
 from colorpoly.sessions.select import MAX_AGE, MAX_MOOD, MAX_SECONDS, MIN_AGE, MIN_SECONDS
 from colorpoly.sessions.table import QUESTIONS, SIMULATED_PREFIX, Floats, Ints
-from colorpoly.sessions.write import check_output, write_rows
+from colorpoly.sessions.write import write_rows
 
 FULL_SIZE = 6710
 UNUSABLE_SHARE = 0.2
@@ -60,14 +61,14 @@ def write_simulated(
     out = Path(out)
     rows = simulate_rows(count, seed, unusable=unusable)
     check_output(out)
-    if out.exists() and out.stat().st_size and not force and not _is_all_simulated(out):
-        raise InputError(f"{out} exists and is not simulated sessions; choose another name, or use --force")
+    check_unpublished(out)
+    check_replaceable(out, "simulated sessions", _is_all_simulated, force=force)
     write_rows(out, rows)
 
 
 def _is_all_simulated(path: Path) -> bool:
     try:
-        return all(name.startswith(SIMULATED_PREFIX) for name in read_sessions(path).ids)
+        return read_sessions(path).all_simulated
     except InputError:
         return False
 

@@ -44,6 +44,10 @@ class Sessions:
         return any(name.startswith(SIMULATED_PREFIX) for name in self.ids)
 
     @property
+    def all_simulated(self) -> bool:
+        return all(name.startswith(SIMULATED_PREFIX) for name in self.ids)
+
+    @property
     def unreadable_times(self) -> int:
         """How many scorable sessions have a time that is not a Unix time. Their hour counts as unknown."""
         return int((self.time[self.scorable] == UNREADABLE_TIME).sum())

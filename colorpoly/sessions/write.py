@@ -1,4 +1,4 @@
-"""Writing files that hold respondents' data: whole, private, and never over their source."""
+"""Writing files that hold respondents' data: whole, private, and safe to open."""
 
 import csv
 import io
@@ -13,6 +13,7 @@ from typing import IO, Any
 import msgspec
 
 from colorpoly.errors import InputError
+from colorpoly.outputs import check_output
 
 _LEFT_ALONE_BY_SPREADSHEETS = re.compile(
     r"""
@@ -22,13 +23,6 @@ _LEFT_ALONE_BY_SPREADSHEETS = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
-
-
-def check_output(path: Path, *inputs: Path) -> None:
-    if path.exists() and not path.is_file():
-        raise InputError(f"cannot write {path}: it is a folder or a device; name a file")
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is also the input; choose another name for the output")
 
 
 @contextmanager

@@ -2,11 +2,13 @@
 
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from colorpoly.errors import InputError
+from colorpoly.outputs import check_output, check_replaceable, check_unpublished
 from colorpoly.sessions import read_sessions
-from colorpoly.sessions.write import check_output, write_rows
+from colorpoly.sessions.write import write_rows
 from colorpoly.survey.store import Store
 
 
@@ -17,20 +19,19 @@ def dump_sessions(database: Path | str, out: Path | str, *, force: bool = False)
     """
     database, out = Path(database), Path(out)
     check_output(out, database)
+    check_unpublished(out)
     with closing(Store(database)) as store:
         try:
-            if out.exists() and not force and not _is_earlier_dump(out, store):
-                raise InputError(
-                    f"{out} exists and is not an earlier dump of {database}; "
-                    "choose another name, or use --force"
-                )
+            check_replaceable(
+                out, f"an earlier dump of {database}", partial(_is_earlier_dump, store), force=force
+            )
             return write_rows(out, store.surveys())
         except sqlite3.Error as error:
             raise InputError(f"cannot read {database}: {error}") from None
 
 
-def _is_earlier_dump(path: Path, store: Store) -> bool:
+def _is_earlier_dump(store: Store, path: Path) -> bool:
     try:
         return set(read_sessions(path).ids) <= {survey["id"] for survey in store.surveys()}
     except InputError:
-        return path.stat().st_size < 8 and path.read_bytes().split() in ([], [b"[", b"]"])
+        return path.stat().st_size < 8 and path.read_bytes().split() == [b"[", b"]"]

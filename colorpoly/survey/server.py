@@ -9,6 +9,7 @@ from pathlib import Path
 import uvicorn
 
 from colorpoly.errors import InputError
+from colorpoly.outputs import check_unpublished
 from colorpoly.release import read_release
 from colorpoly.scoring import survey_grids
 from colorpoly.survey.service import create_app
@@ -28,8 +29,7 @@ def serve_release(
     release, database = read_release(folder), Path(database)
     release.verify()
     survey_grids(release)  # refuse now, before an empty database is left behind
-    if database.resolve().is_relative_to(release.folder.resolve()):
-        raise InputError(f"{database} would be published with the release; choose a --db outside {folder}")
+    check_unpublished(database)
     origins = [_origin(text) for text in allow_origins]
     with _listen(host, port) as listener, closing(Store(database, create=True)) as store:
         config = uvicorn.Config(

@@ -58,7 +58,7 @@ class Store:
         try:
             self._db = sqlite3.connect(
                 f"{path.resolve().as_uri()}?mode=rw",
-                10,
+                timeout=10,
                 uri=True,
                 isolation_level=None,
                 check_same_thread=False,

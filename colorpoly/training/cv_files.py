@@ -6,58 +6,63 @@ import numpy as np
 
 from colorpoly.buckets import bucket_centre
 from colorpoly.errors import InputError
+from colorpoly.outputs import check_output, check_replaceable, first_line, opening
 from colorpoly.sessions.table import Floats
-from colorpoly.sessions.write import check_output, private_file, write_csv
+from colorpoly.sessions.write import private_file, write_csv
 from colorpoly.training.cv import LEANINGS, CrossValidation
 
-TABLES = ("leaderboard", "importance", "buckets")
+HEADERS = {
+    "leaderboard": ["features", "head", "metric", "value", "sessions"],
+    "importance": ["head", "rank", "feature", "feature_set", "gain", "share"],
+    "buckets": ["bucket", "r", "g", "b", "signed", "age", "mood"],
+}
+KEY = "Each dot is a bucket in its own colour."
 TITLES = {"signed": "Gender: girly grid less masc grid", "age": "Age grid", "mood": "Mood grid"}
 CELL, PANEL, MARGIN, TOP = 26, 250, 44, 104
 TOWARD, AGAINST = "#b35806", "#542788"
 
 
-def prepare_cv_folder(folder: Path, sessions: Path) -> None:
+def prepare_cv_folder(folder: Path, *inputs: Path, force: bool = False) -> None:
     """Fail now, rather than after the fits, if the files cannot go there."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; the tables and pictures need a folder")
-    for name in (*(f"{table}.csv" for table in TABLES), *(f"{grid}_grid.svg" for grid in TITLES)):
-        check_output(folder / name, sessions)
+    for name in (*(f"{table}.csv" for table in HEADERS), *(f"{grid}_grid.svg" for grid in TITLES)):
+        check_output(folder / name, *inputs)
+        check_replaceable(folder / name, "from an earlier `colorpoly cv`", _is_earlier_output, force=force)
     folder.mkdir(parents=True, exist_ok=True)
 
 
-def write_cv_files(result: CrossValidation, folder: Path | str) -> list[Path]:
+def _is_earlier_output(path: Path) -> bool:
+    if path.suffix == ".csv":
+        return first_line(path) == ",".join(HEADERS[path.stem])
+    return opening(path).startswith(b"<svg xmlns") and KEY.encode() in opening(path)
+
+
+def write_cv_files(result: CrossValidation, folder: Path | str, *, force: bool = False) -> list[Path]:
     """Write the leaderboard, the importance and the grids into a folder, and return the files."""
+    prepare_cv_folder(Path(folder), force=force)
     origin = "simulated" if result.simulated else "survey"
     tables: dict[str, list[list[object]]] = {
         "leaderboard": [
-            ["features", "head", "metric", "value", "sessions"],
-            *(
-                [features, head, metric, value, origin]
-                for features, heads in result.scores.items()
-                for head, metrics in heads.items()
-                for metric, value in metrics.items()
-            ),
+            [features, head, metric, value, origin]
+            for features, heads in result.scores.items()
+            for head, metrics in heads.items()
+            for metric, value in metrics.items()
         ],
         "importance": [
-            ["head", "rank", "feature", "feature_set", "gain", "share"],
-            *(
-                [head, rank, each.feature, each.feature_set, each.gain, each.share]
-                for head, ranked in result.importance.items()
-                for rank, each in enumerate(ranked, 1)
-            ),
+            [head, rank, each.feature, each.feature_set, each.gain, each.share]
+            for head, ranked in result.importance.items()
+            for rank, each in enumerate(ranked, 1)
         ],
         "buckets": [
-            ["bucket", "r", "g", "b", *result.grids],
-            *(
-                [bucket, *bucket_centre(bucket), *values]
-                for bucket, values in enumerate(np.column_stack([*result.grids.values()]).tolist())
-            ),
+            [bucket, *bucket_centre(bucket), *values]
+            for bucket, values in enumerate(np.column_stack([result.grids[name] for name in TITLES]).tolist())
         ],
     }
     written = []
     for name, table in tables.items():
         written.append(Path(folder) / f"{name}.csv")
-        write_csv(written[-1], table)
+        write_csv(written[-1], [HEADERS[name], *table])
     for name, grid in result.grids.items():
         written.append(Path(folder) / f"{name}_grid.svg")
         with private_file(written[-1]) as file:
@@ -75,7 +80,7 @@ def _picture(name: str, grid: Floats, simulated: bool) -> str:
         f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="13">',
         '<rect width="100%" height="100%" fill="white"/>',
         f'<text x="{MARGIN}" y="32" font-size="20">{title}</text>',
-        f'<text x="{MARGIN}" y="58">Each dot is a bucket in its own colour. Its square leans to '
+        f'<text x="{MARGIN}" y="58">{KEY} Its square leans to '
         f'<tspan fill="{TOWARD}">■ {toward} (up to +{largest:.3g})</tspan> or '
         f'<tspan fill="{AGAINST}">■ {against} (down to -{largest:.3g})</tspan>.</text>',
     ]

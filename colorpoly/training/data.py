@@ -23,7 +23,8 @@ class TrainingData:
 
     path: Path
     digest: str
-    simulated: bool
+    simulated: bool  # in part or whole
+    all_simulated: bool
     selection: Selection
     filters: dict[str, int | bool]
     unreadable_times: int
@@ -52,10 +53,11 @@ def load_training_data(
     selection = select_usable(sessions, min_age=min_age, max_age=max_age, keep_repeats=keep_repeats)
     usable = sessions.take(selection.rows)
     if len(usable) < MIN_USABLE:
-        reasons = "".join(f"\n{count:>8,}  {reason}" for reason, count in selection.dropped().items())
+        reasons = [f"{count:>8,}  {reason}" for reason, count in selection.dropped().items()]
         raise InputError(
             f"training needs {MIN_USABLE} usable sessions, and {path} has {len(usable)} "
-            f"in {len(sessions):,} rows{reasons}"
+            f"in {len(sessions):,} rows",
+            *reasons,
         )
     targets = {head.name: getattr(usable, head.name) for head in HEADS}
     _check_targets(targets)
@@ -63,6 +65,7 @@ def load_training_data(
         path=Path(path),
         digest=sessions.digest(),
         simulated=usable.simulated,
+        all_simulated=usable.all_simulated,
         selection=selection,
         filters={"min_age": min_age, "max_age": max_age, "keep_repeats": keep_repeats},
         unreadable_times=usable.unreadable_times,

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from colorpoly.errors import InputError
-from colorpoly.sessions.write import check_output, private_file
+from colorpoly.outputs import check_output, check_unpublished, opening
+from colorpoly.sessions.write import private_file
 from colorpoly.training.encode import EncodedFold
 
 
@@ -35,12 +36,12 @@ def prepare_folds_file(
     path = wanted or sessions.parent
     if path.is_dir():
         path /= f"folds-{sha256[:12]}.json"
-    elif path.is_file() and path.read_bytes() != content and not force:
-        check_output(path, sessions)
+    check_output(path, sessions)
+    check_unpublished(path)
+    if path.is_file() and opening(path).strip() and path.read_bytes() != content and not force:
         raise InputError(
             f"{path} exists, and an older release may need it. Choose another --folds, or use --force"
         )
-    check_output(path, sessions)
     for private in (sessions, path):
         if private.resolve().is_relative_to(release.resolve()):
             raise InputError(

@@ -13,6 +13,7 @@ from colorpoly.export import export_head
 from colorpoly.heads import HEADS
 from colorpoly.release import ExportedHead, Training, check_destination, write_release
 from colorpoly.training.data import TrainingData
+from colorpoly.training.disclosure import refuse_to_reveal
 from colorpoly.training.encode import EncodedFold, encode
 from colorpoly.training.fit import Fitter, Progress, raw_scores
 from colorpoly.training.folds_file import FoldsFile, prepare_folds_file
@@ -54,18 +55,22 @@ def train_release(
 ) -> TrainedRelease:
     """Score each head on a hold-out, train it again on every row, and write the release at `out`.
 
-    The folds file goes beside the sessions, or at `folds` (a file or a folder). `force` replaces another
-    exporter's models, or another folds file of that name. If anything fails, the previous release is whole.
+    The folds file goes beside the sessions, or at `folds` (a file or a folder). `force` replaces files that
+    an earlier training did not write, and a release whose sessions differ from these by only a few. If
+    anything fails, the previous release is whole.
     """
     out, settings = Path(out), settings or Settings()
-    check_destination(out, force=force)
     plan = [encode(data, fold) for fold in plan_release(data, settings)]
+    grids = {name: grid for each in plan if each.fold.stage == RELEASE for name, grid in each.grids.items()}
+    # First, so that nobody is sent to --force for a lesser reason without hearing of this one.
+    if not force:
+        refuse_to_reveal(out, data, grids)
+    check_destination(out, [head.name for head in HEADS], force=force)
     folds_file = prepare_folds_file(plan, data.path, out, Path(folds) if folds else None, force=force)
     # Now rather than after minutes of training, in case its folder cannot be written.
     folds_file.write()
 
     scored, shipped = _fit_both_passes(data, plan, settings, progress)
-    grids = {name: grid for each in plan if each.fold.stage == RELEASE for name, grid in each.grids.items()}
     files = grid_files(grids) | {_pass_one_file(each.head): each.booster_text.encode() for each in scored}
     files[VERIFICATION_FILE] = verification_batch(
         {each.exported.name: each.booster for each in shipped}, grids

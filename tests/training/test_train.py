@@ -163,7 +163,10 @@ def test_the_release_holds_nothing_of_a_respondent(trained):
 
 def test_the_temporal_split_and_the_in_fold_encoding(command, copy):
     options = "--split", "temporal", "--encoding", "in-fold", "--min-age", 8, "--keep-repeats"
-    assert command("train", "sessions.json", "--trees", 1, "--folds", "private/f.json", *options)[0] == 0
+    assert (
+        command("train", "sessions.json", "--trees", 1, "--folds", "private/f.json", "--force", *options)[0]
+        == 0
+    )
     record, folds = record_and_folds(copy / "models-js")
     usable = select_usable(read_sessions("sessions.json"), min_age=8, keep_repeats=True).rows.tolist()
     first, inner = folds["mood/pass-one"], folds["mood/pass-one/inner-1"]
@@ -193,7 +196,9 @@ def test_a_refusal_names_its_cause_and_changes_nothing(command, copy, trained, o
 
 
 def test_an_older_releases_folds_file_is_not_overwritten(command, copy, trained):
-    code, output = command("train", "sessions.json", "--min-age", 9, "--folds", next(copy.glob("folds-*")))
+    code, output = command(
+        "train", "sessions.json", "--min-age", 9, "--out", "new", "--folds", next(copy.glob("folds-*"))
+    )
     assert (code, contents(copy)) == (2, contents(trained))
     assert "older release" in output
 
@@ -212,7 +217,7 @@ def test_labels_that_cannot_train_or_score_a_head(command, saved, field, value, 
 
 
 def test_a_kill_while_training_leaves_the_previous_release_and_its_folds(copy, trained):
-    arguments = [BIN / "colorpoly", "train", "sessions.json", "--min-age", "9"]
+    arguments = [BIN / "colorpoly", "train", "sessions.json", "--min-age", "9", "--force"]
     with subprocess.Popen(arguments, cwd=copy, stdout=subprocess.DEVNULL) as process:
         while len([*copy.glob("folds-*")]) < 2 and process.poll() is None:
             time.sleep(0.02)
@@ -226,7 +231,7 @@ def test_a_write_that_fails_half_way_leaves_everything_as_it_was(command, copy, 
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
     try:
-        code, output = command("train", "sessions.json", "--min-age", 9)
+        code, output = command("train", "sessions.json", "--min-age", 9, "--force")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (code, contents(copy)) == (2, contents(trained))

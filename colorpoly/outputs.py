@@ -1,0 +1,51 @@
+"""Where a command may write. One rule holds for them all: nothing is replaced but an earlier output."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from colorpoly.errors import InputError
+
+OPENING_BYTES = 2**16
+
+
+def check_output(path: Path, *inputs: Path) -> None:
+    """What not even --force allows."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it is a folder or a device; name a file")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"{path} is also the input; choose another name for the output")
+
+
+def check_replaceable(path: Path, kind: str, is_earlier: Callable[[Path], bool], *, force: bool) -> None:
+    """`kind` says what `is_earlier` recognises, as in "an earlier file of scores"."""
+    if not force and path.is_file() and opening(path).strip() and not is_earlier(path):
+        raise InputError(f"{path} exists and is not {kind}; choose another name, or replace it with --force")
+
+
+def check_unpublished(path: Path) -> None:
+    """For respondents' data, which must stay out of every release."""
+    # A link inside a release is deployed with it, and so is a file that a link from outside leads to.
+    for folder in (*path.resolve().parents, path.parent.resolve(), *path.parent.resolve().parents):
+        if _is_release(folder):
+            raise InputError(
+                f"{path} holds personal data, and would be published with the release in {folder}; "
+                "put it somewhere else"
+            )
+
+
+def opening(path: Path) -> bytes:
+    """The first bytes of a file, without the byte order mark that a spreadsheet may have added."""
+    with path.open("rb") as file:
+        return file.read(OPENING_BYTES).removeprefix(b"\xef\xbb\xbf")
+
+
+def first_line(path: Path) -> str:
+    return opening(path).partition(b"\n")[0].decode(errors="replace").strip()
+
+
+def _is_release(folder: Path) -> bool:
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+        return str(json.loads((folder / "manifest.json").read_bytes())["generator"]).startswith("colorpoly")
+    return False
