@@ -27,7 +27,7 @@ SURVEY_TITLES = {
 }
 
 
-def all_rules(*, with_survey: bool = True) -> list[Rule]:
+def all_rules(*, with_survey: bool = True, own_grids: bool = True) -> list[Rule]:
     rules = [
         rule
         for family in (schema, structure, manifest, parity, replay, leakage, skew, budget)
@@ -36,7 +36,7 @@ def all_rules(*, with_survey: bool = True) -> list[Rule]:
     if with_survey:
         from audit.survey.rules import survey_rules
 
-        rules += survey_rules(SURVEY_TITLES)
+        rules += survey_rules(SURVEY_TITLES, own_grids)
     else:
         rules += [Rule(name, title, _not_a_survey, topic=None) for name, title in SURVEY_TITLES.items()]
     return sorted(rules, key=lambda rule: FAMILIES.index(rule.family))
@@ -55,6 +55,11 @@ def rules_named(names: Iterable[str], rules: Sequence[Rule]) -> list[Rule]:
         if name not in known:
             raise UsageError(f"there is no rule or family named {name}. {suggestion(name, known)}")
     return [rule for rule in rules if rule.name in names or rule.family in names]
+
+
+def in_family(family: str, names: Sequence[str]) -> list[str]:
+    rules_named(names, all_rules(with_survey=False))
+    return [name for name in names if name.partition(".")[0] == family]
 
 
 def selected(rules: Sequence[Rule], settings: Settings) -> list[Rule]:

@@ -19,6 +19,7 @@ from audit.model.model import Model
 from audit.once import once
 from audit.release import folder as names
 from audit.release.folder import Folder
+from audit.report.results import Finding
 from audit.report.rule import Failed, NeedsPersonalData, NotApplicable, NotRun
 from audit.settings import Settings, suggestion
 
@@ -33,6 +34,7 @@ class Evidence(ExitStack):
         settings.refuse_absent_files()
         self.settings, self.attesting = settings, attesting
         self._folder = Folder(path) if path else None
+        self.has_folder = path is not None
         self._given: dict[Path, Source] = {}
         self.oracle = self.enter_context(closing(Oracle()))
 
@@ -108,8 +110,19 @@ class Evidence(ExitStack):
 
     @once
     def folds(self) -> dict[str, Fold]:
-        with self.folds_file().reading():
-            return read_folds(self.folds_file().validate("folds"))
+        """Only ever those that the manifest names: another release's would hide this one's leaks."""
+        file = self.folds_file()
+        if self.claims("training") and not file.text_has_hash(
+            self.folder().training_record()["folds"]["sha256"]
+        ):
+            message = "is not the folds file that the manifest names: its hash differs."
+            if self.settings.folds:
+                raise NotRun(f"{file.name} {message} Pass the one that this release was trained with.")
+            raise Failed(
+                "provenance.folds", Finding(f"It {message}", file.name, fix="Restore it, or train again.")
+            )
+        with file.reading():
+            return read_folds(file.validate("folds"))
 
     @once
     def baseline(self) -> "Evidence":
@@ -131,9 +144,11 @@ class Evidence(ExitStack):
     def involves_survey(self) -> bool:
         if self.settings.grids or self.settings.folds:
             return True
-        folder = self.folder()
-        has_grids = folder.file(names.GRIDS_NPZ).exists or folder.file(names.GRIDS_JSON).exists
-        return has_grids or "grids" in folder.manifest_if_sound().get("claims", ())
+        files = map(self.folder().file, (names.GRIDS_NPZ, names.GRIDS_JSON))
+        return any(file.exists for file in files) or self.lists_own_grids()
+
+    def lists_own_grids(self) -> bool:
+        return self.has_folder and "grids" in self.folder().manifest_if_sound().get("claims", ())
 
     def inputs(self) -> list[Path]:
         paths = self.settings.files()

@@ -9,7 +9,7 @@ from pathlib import Path
 from audit import catalogue, sections
 from audit.errors import UsageError
 from audit.evidence import Evidence
-from audit.release.attestation import attested_rules, write_attestation
+from audit.release.attestation import attested_rules, refuse_to_replace_another_file, write_attestation
 from audit.report import verdict
 from audit.report.results import Replayed, Report, Table
 from audit.report.rule import Observation, Rule, Unavailable
@@ -28,6 +28,7 @@ class Invocation:
     progress: Callable[[str, int, int], None] = lambda *_: None
     # Where reports will go, so that none overwrites a file that was read.
     outputs: Sequence[Path] = ()
+    force: bool = False
 
 
 FROM_PYTHON = Invocation()
@@ -47,6 +48,7 @@ def check(
     select: Sequence[str] = (),
     ignore: Sequence[str] = (),
     require: Sequence[str] = (),
+    strict: bool = False,
     attest: bool = False,
     invocation: Invocation = FROM_PYTHON,
 ) -> Report:
@@ -58,7 +60,7 @@ def check(
     files = {"walker": walker, "sessions": sessions, "folds": folds, "grids": grids, "baseline": baseline}
     settings, settings_file = load_settings(
         Path(folder),
-        {"select": list(select), "ignore": list(ignore), "require": list(require)}
+        {"select": list(select), "ignore": list(ignore), "require": list(require), "strict": strict}
         | {key: {name: Path(file) for name, file in (given or {}).items()} for key, given in by_model.items()}
         | {key: Path(file) for key, file in files.items() if file is not None},
     )
@@ -66,16 +68,36 @@ def check(
         raise UsageError("--attest vouches for the release's own boosters, so it cannot go with --booster")
     with Evidence(Path(folder), settings, attesting=attest) as evidence:
         evidence.require_models()
+        if attest and not invocation.force:
+            refuse_to_replace_another_file(evidence.folder())
         report = _examine(evidence, catalogue.FAMILIES, Path(folder), invocation, settings_file)
         if attest:
             _attest(evidence, report)
     return report
 
 
-def check_folds(folds: File, sessions: File | None = None, *, invocation: Invocation = FROM_PYTHON) -> Report:
+def check_folds(
+    folds: File,
+    sessions: File | None = None,
+    *,
+    select: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    require: Sequence[str] = (),
+    strict: bool = False,
+    invocation: Invocation = FROM_PYTHON,
+) -> Report:
     """Run the leakage rules alone on any pipeline's folds file, as `audit folds` does."""
-    found, settings_file = load_settings(None, {"sessions": sessions and Path(sessions)})
-    settings = Settings(folds=Path(folds), sessions=found.sessions, waivers=found.waivers)
+    found, settings_file = load_settings(None, {"sessions": sessions and Path(sessions), "strict": strict})
+    # The settings are shared with `audit check`, so what they say of other families is not meant for this.
+    settings = Settings(
+        folds=Path(folds),
+        sessions=found.sessions,
+        select=list(select) or catalogue.in_family("leakage", found.select),
+        ignore=list(ignore) or found.ignore,
+        require=[*catalogue.in_family("leakage", found.require), *require],
+        strict=found.strict,
+        waivers=found.waivers,
+    )
     with Evidence(None, settings) as evidence:
         return _examine(evidence, ["leakage"], Path(folds), invocation, settings_file)
 
@@ -91,7 +113,9 @@ def _examine(
     for output in invocation.outputs:
         if output.exists() and any(path.exists() and output.samefile(path) for path in evidence.inputs()):
             raise UsageError(f"a report would overwrite {output}, which is an input of this audit")
-    every_rule = catalogue.all_rules(with_survey=evidence.involves_survey())
+    every_rule = catalogue.all_rules(
+        with_survey=evidence.involves_survey(), own_grids=evidence.lists_own_grids()
+    )
     rules = [rule for rule in every_rule if rule.family in families]
     selected = [rule for rule in catalogue.selected(every_rule, settings) if rule in rules]
     if not selected:
@@ -101,7 +125,7 @@ def _examine(
         # It takes a while to import its library.
         evidence.oracle.start()
     observed = _run(selected, evidence, invocation)
-    results = judge(rules, observed, settings.waivers, _attested(evidence))
+    results = judge(rules, observed, settings.waivers, _attested(evidence), settings.strict)
     seen = [observation for by_rule in observed.values() for observation in by_rule]
     place = sections.Place(subject)
     return Report(
@@ -109,7 +133,7 @@ def _examine(
         scope=verdict.scope(rules, results, observed, settings.require),
         subject=str(subject),
         location=place.locate(subject),
-        results=results,
+        results=sections.with_lines(results, evidence),
         waivers=settings.waivers,
         replays=[observation for observation in seen if isinstance(observation, Replayed)],
         heads=sections.model_facts(evidence),
@@ -155,11 +179,8 @@ def _observe(rule: Rule, evidence: Evidence) -> list[Observation]:
 
 
 def _attested(evidence: Evidence) -> Attested | None:
-    folds_sha256 = None
-    with suppress(Unavailable):
-        folds_sha256 = evidence.folds_file().sha256()
     try:
-        rules = attested_rules(evidence.folder(), folds_sha256)
+        rules = attested_rules(evidence.folder())
     except Unavailable:
         return {}
     # A booster given on the command line is not the one that was attested.
@@ -173,7 +194,7 @@ def _attest(evidence: Evidence, report: Report) -> None:
 
         sessions(evidence)
         evidence.folds()
-        write_attestation(evidence.folder(), evidence.folds_file().sha256(), report.results)
+        write_attestation(evidence.folder(), report.results)
     except Unavailable as reason:
         if report.verdict != "fail":
             raise UsageError(f"there is nothing to attest. {reason}") from None

@@ -10,14 +10,28 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from audit.evidence import Evidence
+from audit.files.lines import line_of_tree
 from audit.model.model import Model
-from audit.report.results import AuditedFile, ModelFacts, Result, Run, Score, Table
+from audit.report.results import AuditedFile, Finding, ModelFacts, Result, Run, Score, Table
 from audit.report.rule import Unavailable
 from audit.report.verdict import HELD
 
 TOP_COLUMNS = 10
+
+
+def with_lines(results: list[Result], evidence: Evidence) -> list[Result]:
+    """A finding about a tree gets the line on which that tree begins."""
+    files = {file.name: file for file in evidence.files_read()}
+
+    def placed(finding: Finding) -> Finding:
+        if finding.tree is None or finding.file not in files:
+            return finding
+        return replace(finding, line=line_of_tree(files[finding.file].text(), finding.tree))
+
+    return [replace(result, findings=list(map(placed, result.findings))) for result in results]
 
 
 def model_facts(evidence: Evidence) -> list[ModelFacts]:

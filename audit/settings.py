@@ -20,6 +20,7 @@ class Settings(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     select: list[str] = []
     ignore: list[str] = []
     require: list[str] = []
+    strict: bool = False
     boosters: dict[str, Path] = {}
     rows: dict[str, Path] = {}
     served_rows: dict[str, Path] = {}
@@ -35,8 +36,10 @@ class Settings(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     waivers: list[Waiver] = []
 
     def files(self) -> list[Path]:
-        by_model = (*self.boosters.values(), *self.rows.values(), *self.served_rows.values())
-        return [*by_model, *filter(None, (self.walker, self.sessions, self.folds, self.grids))]
+        return [*self.boosters.values(), *self.personal_files(), *filter(None, (self.walker, self.grids))]
+
+    def personal_files(self) -> list[Path]:
+        return [*self.rows.values(), *self.served_rows.values(), *filter(None, (self.sessions, self.folds))]
 
     def refuse_absent_files(self) -> None:
         for path in self.files():
@@ -58,21 +61,30 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 def load_settings(audited: Path | None, flags: dict[str, Any]) -> tuple[Settings, Path | None]:
     """The settings, and the file that gave some of them. A release may not set the terms of its own audit."""
-    path = _nearest_pyproject(audited)
-    table = _read_table(path) if path else None
-    settings = _convert(table, path) if path and table is not None else Settings()
+    path, table = _nearest_table(audited)
+    settings = _convert(table, path) if path else Settings()
     given = {name: value for name, value in flags.items() if value}
     for name in ("boosters", "rows", "served_rows"):
         given[name] = getattr(settings, name) | given.get(name, {})
-    return msgspec.structs.replace(settings, **given), path if table is not None else None
+    given["require"] = list(dict.fromkeys([*settings.require, *given.get("require", ())]))
+    return msgspec.structs.replace(settings, **given), path
 
 
-def _nearest_pyproject(audited: Path | None) -> Path | None:
+def _nearest_table(audited: Path | None) -> tuple[Path | None, Any]:
+    passed_over = None
     for folder in (Path.cwd(), *Path.cwd().parents):
         path = folder / "pyproject.toml"
-        if path.is_file() and not (audited and folder.is_relative_to(audited.resolve())):
-            return path
-    return None
+        if not path.is_file() or (table := _read_table(path)) is None:
+            continue
+        if not (audited and folder.is_relative_to(audited.resolve())):
+            return path, table
+        passed_over = path
+    if passed_over:
+        raise UsageError(
+            f"{passed_over} has settings, but is inside the audited folder, which may not set the terms of "
+            "its own audit. Keep the models in a folder of their own, and audit that"
+        )
+    return None, None
 
 
 def _read_table(path: Path) -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from audit.arrays import Floats
 from audit.errors import Unreadable, UsageError
-from audit.files.rows import read_rows
+from audit.files.rows import Rows, read_rows
 from audit.files.source import Source
 from audit.files.text import read_bytes
 from audit.model.contract import Contract
@@ -22,6 +22,7 @@ class Refusal:
     row: int
     text: str
     threw: bool = False
+    line: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,10 @@ class Artifact(ABC):
     def raw_scores(self, rows: Floats) -> Answers:
         """What its user would get. Raises `NotRun` if the gate cannot run it as they would."""
 
+    def raw_scores_as_typed(self, rows: Rows) -> Answers:
+        """For an artifact that reads category names itself."""
+        return self.raw_scores(rows.numbers)
+
     def predictions(self, rows: Floats) -> Answers | None:
         """The scores after the link, if it has a way to give them."""
         return None
@@ -62,7 +67,7 @@ class Artifact(ABC):
         return {}
 
     @once
-    def user_rows(self, flag: str) -> Floats:
+    def user_rows(self, flag: str) -> Rows:
         booster, names, path = self.model.booster(), self.category_names(), self.row_files[flag]
         unplaced = booster.pandas_categories and not names
         try:
@@ -73,4 +78,4 @@ class Artifact(ABC):
 
     @once
     def user_scores(self, flag: str) -> Answers:
-        return self.raw_scores(self.user_rows(flag))
+        return self.raw_scores_as_typed(self.user_rows(flag))

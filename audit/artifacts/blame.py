@@ -7,7 +7,7 @@ from audit.artifacts.artifact import Answers, Artifact
 from audit.artifacts.javascript.page import MEND_WALKER
 from audit.model import evaluate
 from audit.model.forest import Forest
-from audit.report.message import count, score
+from audit.report.message import Lines, count, score
 from audit.report.results import Counterexample, Finding
 
 ROWS_EXPLAINED = 30
@@ -23,24 +23,24 @@ def blame(artifact: Artifact, rows: Floats, expected: Floats, answers: Answers) 
     shown = Counterexample.of(rows[at], expected[at], actual[at])
     if answers.refusal:
         message = f"On a row for {artifact.name}, the walker's score {answers.refusal.text}."
-        return Finding(message, code, counterexample=shown, fix=MEND_WALKER)
+        return Finding(message, code, counterexample=shown, fix=MEND_WALKER, line=answers.refusal.line)
 
     few = wrong[:ROWS_EXPLAINED]
-    message = (
-        f"A row for {artifact.name} scores {score(expected[at])} in LightGBM and {score(actual[at])} in the "
-        f"walker.\n{len(wrong):,} of {count(len(rows), 'row')} differ; "
-        f"max|delta| = {evaluate.max_delta(expected, actual):.3g}."
+    facts = (
+        f"A row for {artifact.name} scores {score(expected[at])} in LightGBM and {score(actual[at])} "
+        "in the walker.",
+        f"{len(wrong):,} of {count(len(rows), 'row')} differ; "
+        f"max|delta| = {evaluate.max_delta(expected, actual):.3g}.",
     )
     if not evaluate.differing(evaluate.raw_scores(artifact.forest(), rows[few]), actual[few]).any():
-        message += "\nThe walker follows the file, so the trees are at fault."
+        message = Lines(*facts, "The walker follows the file, so the trees are at fault.")
         return Finding(message, artifact.source.name, counterexample=shown, fix="See parity.equivalence.")
     cause: str | None = (
         "keeps state between calls: given the same rows in another order, it answers differently"
     )
     if not _depends_on_earlier_calls(artifact, rows[few], actual[few]):
         cause = _cause(artifact.forest(), rows[few], expected[few], actual[few])
-    if cause:
-        message += f"\nThe walker {cause}."
+    message = Lines(*facts, cause and f"The walker {cause}.")
     return Finding(message, code, counterexample=shown, cause=cause, fix=MEND_WALKER)
 
 

@@ -13,7 +13,7 @@ from audit.model import evaluate
 from audit.model.contract import OTHER_EXPORTERS
 from audit.model.random_rows import random_rows
 from audit.once import once
-from audit.report.message import count, score, some
+from audit.report.message import Lines, count, score, some
 from audit.report.results import Counterexample, Finding
 from audit.report.rule import Failed
 
@@ -51,7 +51,7 @@ def _check_predict(artifact: WalkedTrees, rows: Floats, raw: Floats) -> Finding 
         message = f"On {artifact.name}, its predict gives LightGBM's class, 0 or 1, and not a probability."
         return Finding(message, artifact.code.name, fix="Check that your page expects a class.", warning=True)
     if finding and np.array_equal(answers.scores, raw):
-        message = f"{finding.message}\nThat is the raw score: the link is missing."
+        message = Lines(finding.message, "That is the raw score: the link is missing.")
         return Finding(message, finding.file, counterexample=finding.counterexample, fix=MEND_WALKER)
     return finding
 
@@ -106,4 +106,5 @@ def _compare(
     outcome = answers.refusal.text if answers.refusal else f"gives {score(given)} instead of {score(right)}"
     shown = Counterexample.of(rows[at], right, given)
     message = f"Trying {what} on {artifact.name}, the walker {outcome}."
-    return Finding(message, artifact.code.name, counterexample=shown, fix=MEND_WALKER)
+    line = answers.refusal.line if answers.refusal else None
+    return Finding(message, artifact.code.name, counterexample=shown, fix=MEND_WALKER, line=line)

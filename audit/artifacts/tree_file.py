@@ -26,7 +26,8 @@ class TreeFile(Artifact):
         self._plain_contract = plain_contract
 
     def document(self) -> dict[str, Any]:
-        return self.source.validate(schema_of(self.source.parse()))
+        with self.source.reading():
+            return self.source.validate(schema_of(self.source.parse()))
 
     def contract(self) -> Contract:
         return self.contract_under(self._plain_contract)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Floats
-from audit.errors import Unreadable
+from audit.errors import Unreadable, Unsupported
 from audit.files.strict_json import doubles
 from audit.model.contract import Contract, Edge
 from audit.model.forest import CATEGORY_LIMIT, Forest, Kind, Linear, Link
@@ -21,7 +21,14 @@ def is_extended(document: Any) -> bool:
 
 
 def schema_of(document: Any) -> str:
-    return "trees-extended" if is_extended(document) else "trees"
+    if is_extended(document):
+        return "trees-extended"
+    if isinstance(document, dict):
+        trees = document.get("trees")
+        is_nested = isinstance(trees, list) and any(isinstance(tree, dict) for tree in trees[:1])
+        if "trees" not in document or is_nested:
+            raise Unsupported("is in neither of the tree layouts that the gate knows")
+    return "trees"
 
 
 def read_tree_json(document: dict[str, Any], contract: Contract) -> Forest:

@@ -4,6 +4,7 @@ from audit.arrays import Floats
 from audit.artifacts.artifact import Answers, Artifact
 from audit.artifacts.javascript.page import LIST, Call, Page
 from audit.artifacts.tree_file import TreeFile
+from audit.files.rows import Rows
 from audit.model.contract import Contract
 from audit.model.forest import Forest
 
@@ -25,6 +26,12 @@ class WalkedTrees(Artifact):
 
     def raw_scores(self, rows: Floats) -> Answers:
         return self.answers(rows, LIST)
+
+    def raw_scores_as_typed(self, rows: Rows) -> Answers:
+        if not (rows.labels and self.contract().every_form_of_row):
+            return self.raw_scores(rows.numbers)
+        keys = self.model.forest().feature_names
+        return self.answers(rows.numbers, Call(row="Object", keys=keys, cells=rows.labels, null_for_nan=True))
 
     def predictions(self, rows: Floats) -> Answers | None:
         return self.answers(rows, Call("predict")) if "predict" in self.page.functions() else None

@@ -26,9 +26,10 @@ def main() -> None:
     try:
         app(prog_name="audit")
     except (UsageError, OSError) as error:
-        from audit.report.render.common import printable
+        from audit.report.message import printable
+        from audit.report.render.common import without_log_commands
 
-        print(f"error: {printable(error)}", file=sys.stderr)
+        print(without_log_commands(f"error: {printable(error)}"), file=sys.stderr)
         sys.exit(NO_VERDICT)
     except MemoryError:
         print("error: the gate ran out of memory, so there is no verdict", file=sys.stderr)

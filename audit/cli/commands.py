@@ -32,6 +32,11 @@ Markdown = Annotated[Path | None, _file("Write it for a pull request.")]
 Junit = Annotated[Path | None, _file("Write it as JUnit XML.")]
 Sarif = Annotated[Path | None, _file("Write it as SARIF 2.1.0.")]
 Summary = Annotated[bool, typer.Option("--github-summary", help="Append it to the GitHub job's summary.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not an earlier report.")]
+Select = Annotated[list[str] | None, _rules("Run only these families or rules.")]
+Ignore = Annotated[list[str] | None, _rules("Leave these out.")]
+Require = Annotated[list[str] | None, _rules("Be incomplete unless these ran.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Make warnings fail.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -69,19 +74,21 @@ def check(
     attest: Annotated[
         bool, typer.Option("--attest", help="Record the rules that need personal data.")
     ] = False,
-    select: Annotated[list[str] | None, _rules("Run only these families or rules.")] = None,
-    ignore: Annotated[list[str] | None, _rules("Leave these out.")] = None,
-    require: Annotated[list[str] | None, _rules("Be incomplete unless these ran.")] = None,
+    select: Select = None,
+    ignore: Ignore = None,
+    require: Require = None,
+    strict: Strict = False,
     json: Json = None,
     html: Html = None,
     markdown: Markdown = None,
     junit: Junit = None,
     sarif: Sarif = None,
     github_summary: Summary = False,
+    force: Force = False,
 ) -> None:
     """Check a release, or another exporter's folder."""
     _refuse_repeats(["--walker", "--sessions", "--folds", "--grids", "--baseline"])
-    outputs = Outputs(json, html, markdown, junit, sarif, github_summary)
+    outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force)
     from audit import gate
 
     with outputs.invocation() as invocation:
@@ -98,6 +105,7 @@ def check(
             select=_names(select),
             ignore=_names(ignore),
             require=_names(require),
+            strict=strict,
             attest=attest,
             invocation=invocation,
         )
@@ -108,19 +116,33 @@ def check(
 def folds(
     folds: Annotated[Path, typer.Argument(help="A folds.json from any pipeline.")],
     sessions: Sessions = None,
+    select: Select = None,
+    ignore: Ignore = None,
+    require: Require = None,
+    strict: Strict = False,
     json: Json = None,
     html: Html = None,
     markdown: Markdown = None,
     junit: Junit = None,
     sarif: Sarif = None,
     github_summary: Summary = False,
+    force: Force = False,
 ) -> None:
     """Run the leakage rules alone."""
-    outputs = Outputs(json, html, markdown, junit, sarif, github_summary)
+    _refuse_repeats(["--sessions"])
+    outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force)
     from audit import gate
 
     with outputs.invocation() as invocation:
-        report = gate.check_folds(folds, sessions, invocation=invocation)
+        report = gate.check_folds(
+            folds,
+            sessions,
+            select=_names(select),
+            ignore=_names(ignore),
+            require=_names(require),
+            strict=strict,
+            invocation=invocation,
+        )
     outputs.deliver(report)
 
 
@@ -133,11 +155,12 @@ def report(
     junit: Junit = None,
     sarif: Sarif = None,
     github_summary: Summary = False,
+    force: Force = False,
 ) -> None:
     """Render a saved report again, and exit with its verdict."""
     from audit.files.saved_report import load_report
 
-    outputs = Outputs(json, html, markdown, junit, sarif, github_summary)
+    outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force)
     if any(path.exists() and saved.exists() and path.samefile(saved) for path in outputs.paths):
         raise UsageError(f"a report would overwrite {saved}, which is its input")
     outputs.deliver(load_report(saved))

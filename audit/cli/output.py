@@ -1,6 +1,7 @@
 """Where a report goes: files, the job summary, the terminal and the exit code."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -18,6 +19,15 @@ if TYPE_CHECKING:
     from audit.report.results import Report
 
 STANDARD_OUTPUT = Path("-")
+LARGEST_REPORT = 2**28
+# How every version has begun each format. Markdown is easy to add to, so its end must be ours as well.
+EARLIER_REPORTS = {
+    "json": r'\{\s*"format_version": ?\d+,\s*"verdict": ?"(pass|fail|incomplete)",\s*"scope"',
+    "html": r"<!doctype html>.{0,500}<title>(PASS|FAIL|INCOMPLETE)[^<]*: audit of ",
+    "markdown": r"## (PASS|FAIL|INCOMPLETE)\b.*</details>\n\nRun `[^\n]*$",
+    "junit": r'<\?xml[^>]*>\s*<testsuites[^>]*>\s*<testsuite name="audit .{0,9000}<property name="verdict"',
+    "sarif": r'\{.{0,300}"driver": ?\{\s*"name": ?"colorpoly audit"',
+}
 
 
 class Outputs:
@@ -29,6 +39,7 @@ class Outputs:
         junit: Path | None,
         sarif: Path | None,
         github_summary: bool,
+        force: bool,
     ) -> None:
         asked = {"json": json, "html": html, "markdown": markdown, "junit": junit, "sarif": sarif}
         self._files = {name: path for name, path in asked.items() if path}
@@ -36,9 +47,15 @@ class Outputs:
         self.paths = list(self._files.values())
         if len({path.resolve() for path in self.paths}) < len(self.paths):
             raise UsageError("two reports would go to the same place")
-        for path in self.paths:
+        self._force = force
+        for name, path in self._files.items():
             if path.is_dir():
                 raise UsageError(f"{path} is a folder; a report needs a file name")
+            if not force and path != STANDARD_OUTPUT and not _may_replace(path, name):
+                raise UsageError(
+                    f"{path} exists and is not an earlier --{name} report; "
+                    "choose another name, or replace it with --force"
+                )
 
     @contextmanager
     def invocation(self) -> Iterator["Invocation"]:
@@ -58,6 +75,7 @@ class Outputs:
                     task, description=rule, completed=done, total=total
                 ),
                 outputs=self.paths,
+                force=self._force,
             )
 
     def deliver(self, report: "Report") -> NoReturn:
@@ -79,6 +97,16 @@ class Outputs:
             console.print(render_terminal(report, console.width), soft_wrap=True)
         _write(console.file, shown.get())
         raise typer.Exit(report.exit_code)
+
+
+def _may_replace(path: Path, name: str) -> bool:
+    if not path.is_file():
+        return True
+    with path.open("rb") as file:
+        content = (
+            file.read(LARGEST_REPORT).decode("utf-8-sig", errors="replace").replace("\r\n", "\n").strip()
+        )
+    return not content or bool(re.match(EARLIER_REPORTS[name], content, re.DOTALL))
 
 
 def _write(stream: IO[Any], content: str | bytes) -> None:

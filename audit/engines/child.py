@@ -109,7 +109,8 @@ class Child:
         except (Died, OverLimit):
             raise UsageError(
                 f"{self._engine} cannot start, so there is no verdict. "
-                "Check that it is installed whole, and that no limit such as `ulimit -v` holds it back"
+                "Check that it is installed whole (LightGBM needs libgomp, or on macOS libomp), "
+                "and that no limit such as `ulimit -v` holds it back"
             ) from None
         self._has_answered = True
 

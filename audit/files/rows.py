@@ -5,12 +5,12 @@ import io
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from unicodedata import normalize
 
 import numpy as np
 
-from audit.arrays import Floats
+from audit.arrays import Bools, Floats
 from audit.errors import Unreadable
 from audit.files.npy import read_npy
 from audit.files.text import decode, refuse_placeholder
@@ -22,24 +22,38 @@ NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.ASCI
 MAX_LINES_ABOVE_HEADER = 20
 
 
-def read_rows(content: bytes, names: Sequence[str], categories: dict[int, list[object]] | None) -> Floats:
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """`numbers` is what LightGBM sees. `labels` has each column of category names as a page would send it."""
+
+    numbers: Floats
+    labels: dict[int, list[object]] = field(default_factory=dict)
+
+    def unseen(self, column: int) -> Bools:
+        """Which rows hold a name that the model does not know."""
+        is_given = np.array([label is not None for label in self.labels[column]])
+        return np.asarray(is_given & np.isnan(self.numbers[:, column]))
+
+
+def read_rows(content: bytes, names: Sequence[str], categories: dict[int, list[object]] | None) -> Rows:
     """`categories` is None if the model has category names, but it is not known for which columns."""
     refuse_placeholder(content)
+    labels: dict[int, list[object]]
     if content.startswith(b"\x93NUMPY"):
-        rows = read_npy(content)
+        rows, labels = read_npy(content), {}
     elif categories is None:
         raise Unreadable(
             "is CSV, whose cells could be category names or codes: the model has pandas categories, and "
             "the export does not name them. Pass a .npy of codes"
         )
     else:
-        rows = _read_csv(decode(content), names, categories)
+        rows, labels = _read_csv(decode(content), names, categories)
     if rows.size == 0:
         raise Unreadable("has no rows")
     if rows.ndim != 2 or rows.shape[1] != len(names):
         raise Unreadable(f"has the shape {rows.shape}, but the model takes rows of {len(names):,} columns")
     _refuse_too_many(len(rows))
-    return np.ascontiguousarray(rows, dtype=np.float64)
+    return Rows(np.ascontiguousarray(rows, dtype=np.float64), labels)
 
 
 def _refuse_too_many(count: int) -> None:
@@ -47,7 +61,9 @@ def _refuse_too_many(count: int) -> None:
         raise Unreadable(f"has more rows than the limit of {MAX_ROWS:,}")
 
 
-def _read_csv(text: str, names: Sequence[str], categories: dict[int, list[object]]) -> Floats:
+def _read_csv(
+    text: str, names: Sequence[str], categories: dict[int, list[object]]
+) -> tuple[Floats, dict[int, list[object]]]:
     _refuse_too_many(text.count("\n") - MAX_LINES_ABOVE_HEADER)
     codes = {column: _Codes(listed) for column, listed in categories.items() if column < len(names)}
     rows = []
@@ -73,9 +89,9 @@ def _read_csv(text: str, names: Sequence[str], categories: dict[int, list[object
     except csv.Error as error:
         raise Unreadable(f"is not well-formed CSV: {error}") from None
     for column, reader in codes.items():
-        if reader.unseen and not reader.seen:
-            raise Unreadable(f"has none of the model's category names under {names[column]}")
-    return np.array(rows, dtype=np.float64)
+        if reader.holds_only_other_numbers():
+            raise Unreadable(f"has none of the model's category names under {names[column]}, only numbers")
+    return np.array(rows, dtype=np.float64), {column: reader.labels for column, reader in codes.items()}
 
 
 def _find_header(text: str, names: Sequence[str]) -> tuple[str, int, list[str]]:
@@ -112,16 +128,24 @@ def _number(text: str, delimiter: str) -> float | None:
 
 
 class _Codes:
-    """Reads a column of category names. As in a DataFrame, an unseen one is missing."""
+    """Reads a column of category names. As in a DataFrame and in the walker, only the exact name is known."""
 
     def __init__(self, names: list[object]) -> None:
-        self._codes = {normalize("NFC", n) if isinstance(n, str) else n: code for code, n in enumerate(names)}
-        self.seen = self.unseen = False
+        self._names, self._codes = names, {name: code for code, name in enumerate(names)}
+        self._are_text = all(isinstance(name, str) for name in names)
+        self.labels: list[object] = []
 
     def __call__(self, text: str) -> float:
-        for spelling in (normalize("NFC", text), normalize("NFC", text.strip()), _number(text, ";")):
-            if spelling in self._codes:
-                self.seen = True
-                return self._codes[spelling]
-        self.unseen |= text.strip().lower() not in MISSING
+        code = self._codes.get(text if self._are_text else _number(text, ";"))
+        if code is not None:
+            self.labels.append(self._names[code])
+            return code
+        self.labels.append(None if text.strip().lower() in MISSING else text)
         return math.nan
+
+    def holds_only_other_numbers(self) -> bool:
+        """Then the cells are presumably codes."""
+        labels = {*self.labels} - {None}
+        return bool(labels) and all(
+            label not in self._codes and _number(str(label), ";") is not None for label in labels
+        )

@@ -8,17 +8,30 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 
-from audit.errors import Unreadable
+from audit.errors import Unreadable, Unsupported
 
+KEYS_THAT_NAME_A_KIND = ("format_version", "layout", "objective", "link")
 NUMBER = {"type": "number"}
 
 
 def check_schema(document: Any, name: str) -> None:
+    _refuse_unknown_kinds(document, name)
     error = next(_validator(name).iter_errors(document), None)
     if error:
         place = list(error.absolute_path)
         tree = place[1] if len(place) > 1 and place[0] in ("trees", "forest") else None
         raise Unreadable(f"does not meet {name}.schema.json: {_describe(error)}", tree=tree)
+
+
+def _refuse_unknown_kinds(document: Any, name: str) -> None:
+    """A later version, or another exporter, may know more kinds than the schema does."""
+    if not isinstance(document, dict):
+        return
+    for key in KEYS_THAT_NAME_A_KIND:
+        rule, kind = _validator(name).schema["properties"].get(key, {}), document.get(key)
+        known = rule.get("enum") or [rule.get("const", kind)]
+        if type(kind) is type(known[0]) and kind not in known:
+            raise Unsupported(f"has the {key} {str(kind)[:80]}, which this version of the gate does not know")
 
 
 def published_schema(name: str) -> dict[str, Any]:

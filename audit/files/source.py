@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from audit.errors import Unreadable
+from audit.errors import Unreadable, Unsupported
 from audit.files.schemas import check_schema
 from audit.files.strict_json import parse_json
 from audit.files.text import decode, read_bytes
 from audit.once import once
 from audit.report.results import Finding
-from audit.report.rule import Failed
+from audit.report.rule import Failed, NotRun
 
 RESTORE = "Restore the file, or make it again."
 
@@ -35,8 +35,10 @@ class Source:
         """Turns a reader's complaint into this file's finding, under `rule` or else its guard."""
         try:
             yield
+        except Unsupported as error:
+            raise NotRun(f"{self.name} was not checked: it {error}.") from None
         except Unreadable as error:
-            finding = Finding(f"It {error}.", self.name, error.tree, error.node, fix=RESTORE)
+            finding = Finding(f"It {error}.", self.name, error.tree, error.node, fix=RESTORE, line=error.line)
             raise Failed(rule or self.guard, finding) from None
 
     @once
@@ -53,6 +55,10 @@ class Source:
     @once
     def sha256(self) -> str:
         return hashlib.sha256(self.content()).hexdigest()
+
+    def text_has_hash(self, sha256: str) -> bool:
+        """Whatever its line ends, and with or without a byte order mark."""
+        return sha256 in (self.sha256(), hashlib.sha256(self.text().encode()).hexdigest())
 
     def text(self) -> str:
         with self.reading():

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from audit.arrays import Floats
-from audit.errors import Unreadable
+from audit.errors import Unreadable, Unsupported
 
 MAX_NESTING = 64
 STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -22,7 +22,9 @@ def parse_json(text: str) -> Any:
     except json.JSONDecodeError as error:
         if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
             raise Unreadable("was cut short: its JSON ends in the middle") from None
-        raise Unreadable(f"is not JSON: {error.msg} at line {error.lineno}, column {error.colno}") from None
+        raise Unreadable(
+            f"is not JSON: {error.msg} at line {error.lineno}, column {error.colno}", line=error.lineno
+        ) from None
     except ValueError:
         raise Unreadable("holds a number with thousands of digits") from None
 
@@ -45,7 +47,7 @@ def _refuse_deep_nesting(text: str) -> None:
         opens = np.isin(brackets[start : start + 2**20], list(b"[{"))
         depths = depth + np.cumsum(np.where(opens, 1, -1))
         if depths.max() > MAX_NESTING:
-            raise Unreadable(f"is nested deeper than the limit of {MAX_NESTING} levels")
+            raise Unsupported(f"is nested deeper than the limit of {MAX_NESTING} levels")
         depth = depths[-1]
 
 

@@ -1,9 +1,10 @@
 """A file's bytes, and those bytes as text."""
 
+import errno
 import stat
 from pathlib import Path
 
-from audit.errors import Unreadable
+from audit.errors import Unreadable, Unsupported, UsageError
 
 MAX_BYTES = 256 * 2**20
 
@@ -15,9 +16,12 @@ def read_bytes(path: Path) -> bytes:
         if not stat.S_ISREG(status.st_mode):
             raise Unreadable("is not a regular file")
         if status.st_size > MAX_BYTES:
-            raise Unreadable(f"is larger than the limit of {MAX_BYTES >> 20} MiB")
+            raise Unsupported(f"is larger than the limit of {MAX_BYTES >> 20} MiB")
         return path.read_bytes()
     except OSError as error:
+        # A link that leads nowhere is the release's fault. A lack of rights or a bad disk is the machine's.
+        if error.errno not in (errno.ENOENT, errno.ELOOP, errno.ENOTDIR):
+            raise UsageError(f"{path} cannot be read, so there is no verdict: {error.strerror}") from None
         raise Unreadable(f"cannot be read: {error.strerror}") from None
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Floats, Ints
-from audit.errors import Unreadable
+from audit.errors import Unreadable, Unsupported
 from audit.files.strict_json import doubles
 
+KEYS = ("name", "fit", "scored", "grids", "parent", "trained", "head", "stage")
 MAX_POSITION = 100_000_000
 
 
@@ -18,9 +19,11 @@ class Fold:
     fit: Ints
     scored: Ints
     trained: Ints | None
-    grids: dict[str, Floats]
+    grids: dict[str, Floats]  # empty where a table is not a flat list of numbers
     parent: str | None
-    keys: tuple[str, ...]
+    head: str | None
+    stage: str | None
+    other_keys: dict[str, Any]
 
 
 def read_folds(document: dict[str, Any]) -> dict[str, Fold]:
@@ -34,14 +37,16 @@ def read_folds(document: dict[str, Any]) -> dict[str, Fold]:
             fit=_positions(entry["fit"]),
             scored=_positions(entry["scored"]),
             trained=_positions(entry["trained"]) if "trained" in entry else None,
-            grids={grid: doubles(values) for grid, values in entry.get("grids", {}).items()},
+            grids={grid: _table(values) for grid, values in entry.get("grids", {}).items()},
             parent=entry.get("parent"),
-            keys=tuple(entry),
+            head=entry.get("head"),
+            stage=entry.get("stage"),
+            other_keys={key: value for key, value in entry.items() if key not in KEYS},
         )
         if not len(folds[name].fit):
             raise Unreadable(f"has no fit rows in {name}")
     if not any(len(fold.scored) for fold in folds.values()):
-        raise Unreadable("has no scored rows in any fold, so it makes no claim to check")
+        raise Unsupported("has no scored rows in any fold, so it makes no claim to check")
     for fold in folds.values():
         ancestors(fold, folds)
     return folds
@@ -59,7 +64,12 @@ def ancestors(fold: Fold, folds: dict[str, Fold]) -> list[Fold]:
     return list(line.values())
 
 
+def _table(values: Any) -> Floats:
+    is_flat = isinstance(values, list) and {*map(type, values)} <= {int, float}
+    return doubles(values if is_flat else [])
+
+
 def _positions(numbers: list[int]) -> Ints:
     if max(numbers, default=0) > MAX_POSITION:
-        raise Unreadable(f"has a row past the limit of {MAX_POSITION:,}; rows are positions, not ids")
+        raise Unsupported(f"has a row past the limit of {MAX_POSITION:,}; rows are positions, not ids")
     return np.array(numbers, dtype=np.int64)

@@ -1,13 +1,12 @@
-import difflib
-
 import numpy as np
 
 from audit.arrays import Ints
 from audit.evidence import Evidence
+from audit.leakage import gaps
 from audit.leakage.folds import ancestors
-from audit.report.message import ROWS_LISTED, count, some
+from audit.report.message import ROWS_LISTED, Lines, count, some
 from audit.report.results import Finding
-from audit.report.rule import Established, NotApplicable, Observations, Rule
+from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
 
 WHOLE_LIST_IS_TELLING_ABOVE = 20
 
@@ -19,8 +18,15 @@ def overlap(evidence: Evidence) -> Observations:
     carries a trace of the answer. The model learns to read that trace, which no new session will have, so it
     trusts the total more than it should. The cure is cross-fitting: each row is scored by a grid built from
     other rows. This rule needs only the folds file.
+
+    Where the file shows what a booster was trained on, inner folds must score all of those rows, or the run
+    is incomplete. Where it says nothing of that, the verdict says that only the scored rows were checked.
     """
+    yield from _limits(evidence)
     folds = evidence.folds()
+    yield from map(NotRun, gaps.unaccounted_training(folds))
+    if gaps.says_nothing_of_training(folds):
+        yield Caveat("but only for", "the scored rows")
     shared = {fold.name: np.intersect1d(fold.fit, fold.scored) for fold in folds.values()}
     leaky = {name: rows for name, rows in shared.items() if len(rows)}
     if not leaky:
@@ -45,11 +51,7 @@ def holdout(evidence: Evidence) -> Observations:
     """
     folds = evidence.folds()
     staged = [fold for fold in folds.values() if fold.parent is not None or fold.trained is not None]
-    keys = {key for fold in folds.values() for key in fold.keys}
-    for meant in sorted({"parent", "trained"} - keys):
-        for key in difflib.get_close_matches(meant, keys, n=1, cutoff=0.7):
-            message = f"The key {key} means nothing to the gate, so no hold-out was checked through it."
-            yield Finding(message, evidence.folds_file().name, fix=f"Did you mean {meant}?", warning=True)
+    yield from map(NotRun, gaps.unlinked_holdouts(folds, evidence.folds_file().validate("folds")))
     if not staged:
         raise NotApplicable("The folds file has no stages: no fold has a parent or trained rows.")
     leaky = {}
@@ -69,6 +71,16 @@ def holdout(evidence: Evidence) -> Observations:
         yield Established(f"{count(len(staged), 'fold')} keep clear of their stage's hold-out.")
 
 
+def _limits(evidence: Evidence) -> Observations:
+    """Which of the folder's models the folds file does not speak for."""
+    if evidence.claims("training"):
+        folder = evidence.folder()
+        for name in sorted({*folder.model_names()} - {*folder.training_record()["heads"]}):
+            yield Caveat("but not for", name)
+    elif evidence.settings.folds and evidence.has_folder:
+        yield Caveat("in a folds file that nothing ties to", "these models")
+
+
 def _leaky_folds(evidence: Evidence, leaky: dict[str, Ints], what: str, why: str, fix: str) -> Finding:
     folds = evidence.folds()
     rows = np.unique(np.concatenate(list(leaky.values())))
@@ -81,7 +93,7 @@ def _leaky_folds(evidence: Evidence, leaky: dict[str, Ints], what: str, why: str
     message = f"In {where}, {count(len(rows), 'row')} {'is' if len(rows) == 1 else 'are'} {what}"
     message += "." if telling else f": {some(rows, 10)}."
     name = evidence.folds_file().name
-    return Finding(f"{message}\n{why}", name, rows=None if telling else rows.tolist(), fix=fix)
+    return Finding(Lines(message, why), name, rows=None if telling else rows.tolist(), fix=fix)
 
 
 RULES = [

@@ -39,16 +39,13 @@ def leaves(forest: Forest, rows: Floats) -> Ints:
     return nodes.reshape(len(rows), -1)
 
 
-def leaf_output(forest: Forest, leaf: int, row: Floats) -> float:
-    if leaf not in forest.linear:
-        return float(forest.value[leaf])
-    total, terms = forest.linear[leaf]
-    for feature, coefficient in terms:
-        value = float(row[feature])
-        if np.isnan(value):
-            return float(forest.value[leaf])
-        total += coefficient * (value if abs(value) > TINY else 0.0)
-    return total
+def _linear_outputs(forest: Forest, leaf: int, rows: Floats) -> Floats:
+    constant, terms = forest.linear[leaf]
+    inputs, totals = rows[:, [column for column, _ in terms]], np.full(len(rows), constant)
+    with np.errstate(all="ignore"):
+        for values, (_, coefficient) in zip(inputs.T, terms, strict=True):
+            totals += coefficient * np.where(np.abs(values) > TINY, values, 0.0)
+    return np.where(np.isnan(inputs).any(axis=1), forest.value[leaf], totals)
 
 
 def raw_scores(forest: Forest, rows: Floats) -> Floats:
@@ -57,8 +54,10 @@ def raw_scores(forest: Forest, rows: Floats) -> Floats:
         return np.vstack([raw_scores(forest, rows[at : at + step]) for at in range(0, len(rows), step)])
     reached = leaves(forest, rows)
     outputs = forest.value[reached]
-    for row, tree in np.argwhere(forest.kind[reached] == Kind.LINEAR):
-        outputs[row, tree] = leaf_output(forest, int(reached[row, tree]), rows[row])
+    for leaf in np.unique(reached[forest.kind[reached] == Kind.LINEAR]).tolist():
+        tree = forest.locate(leaf)[0]
+        here = reached[:, tree] == leaf
+        outputs[here, tree] = _linear_outputs(forest, leaf, rows[here])
     # cumsum adds in order, as LightGBM does; sum does not.
     with np.errstate(all="ignore"):
         return np.cumsum(outputs.reshape(len(rows), -1, forest.n_classes), axis=1)[:, -1] + 0.0

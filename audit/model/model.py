@@ -5,6 +5,7 @@ import numpy as np
 from audit.arrays import Floats, Ints
 from audit.errors import Unreadable
 from audit.files.source import Source
+from audit.model import evaluate
 from audit.model.contract import Contract
 from audit.model.forest import Forest
 from audit.model.lightgbm.oracle import Oracle
@@ -12,6 +13,8 @@ from audit.model.lightgbm.text import Booster, read_booster
 from audit.model.probes import Probes, make_probes
 from audit.once import once
 from audit.report.rule import NotRun
+
+FUSED_ROUNDING = 1e-9
 
 
 class Model:
@@ -36,11 +39,25 @@ class Model:
             if (loaded := self._oracle.load(self.source)) != n_trees:
                 raise Unreadable(f"is damaged: LightGBM reads {loaded:,} of its {n_trees:,} trees")
 
+    def rounds_unlike_javascript(self) -> bool:
+        return bool(self.forest().linear) and self._oracle.fuses_linear_leaves()
+
     def raw_scores(self, rows: Floats) -> Floats:
-        return np.frombuffer(self._ask("predict", rows, raw=True)).reshape(len(rows), -1)
+        scores = np.frombuffer(self._ask("predict", rows, raw=True)).reshape(len(rows), -1)
+        if not self.rounds_unlike_javascript():
+            return scores
+        # JavaScript cannot fuse. It is held to the unfused sum, where LightGBM confirms that up to rounding.
+        unfused = evaluate.raw_scores(self.forest(), rows)
+        return np.where(evaluate.differing(scores, unfused, FUSED_ROUNDING)[:, None], scores, unfused)
 
     def predictions(self, rows: Floats) -> Floats:
-        return np.frombuffer(self._ask("predict", rows, raw=False)).reshape(len(rows), -1)
+        predictions = np.frombuffer(self._ask("predict", rows, raw=False)).reshape(len(rows), -1)
+        if not self.rounds_unlike_javascript():
+            return predictions
+        unfused = evaluate.apply_link(self.forest(), self.raw_scores(rows))
+        return np.where(
+            evaluate.differing(predictions, unfused, FUSED_ROUNDING)[:, None], predictions, unfused
+        )
 
     @once
     def probes(self, contract: Contract) -> Probes:

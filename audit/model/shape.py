@@ -3,7 +3,7 @@
 import numpy as np
 
 from audit.arrays import Bools
-from audit.errors import Unreadable
+from audit.errors import Unreadable, Unsupported
 from audit.model.forest import Forest
 
 MAX_NODES = 10_000_000
@@ -12,9 +12,9 @@ MAX_COLUMNS = 100_000
 
 def refuse_oversize(n_nodes: int, n_features: int) -> None:
     if n_nodes > MAX_NODES:
-        raise Unreadable(f"has more nodes than the limit of {MAX_NODES:,}")
+        raise Unsupported(f"has more nodes than the limit of {MAX_NODES:,}")
     if n_features > MAX_COLUMNS:
-        raise Unreadable(f"has more columns than the limit of {MAX_COLUMNS:,}")
+        raise Unsupported(f"has more columns than the limit of {MAX_COLUMNS:,}")
 
 
 def refuse_nodes(forest: Forest, bad: Bools, flaw: str) -> None:

@@ -5,6 +5,19 @@ from collections.abc import Collection, Iterable
 ROWS_LISTED = 200
 
 
+def printable(text: object) -> str:
+    """Spell out control characters, so that a name or an error from a file stays text."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+class Lines(str):
+    """A message of several lines. In any other message a line break came from a file, and is spelled out."""
+
+    def __new__(cls, *lines: str | None) -> "Lines":
+        parts = (line if isinstance(line, Lines) else printable(line) for line in lines if line)
+        return super().__new__(cls, "\n".join(parts))
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -36,7 +36,7 @@ class Counterexample(Struct, frozen=True):
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
-    """One fault or warning. Trees, nodes and rows count from zero."""
+    """One fault or warning. Trees, nodes and rows count from zero, and lines from one."""
 
     message: str
     file: str | None = None
@@ -48,6 +48,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     fix: str | None = None
     warning: bool = False
     waived_because: str | None = None
+    line: int | None = None
 
 
 class Result(Struct, frozen=True):

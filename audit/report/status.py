@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from audit.errors import UsageError
+from audit.report.message import Lines
 from audit.report.results import Finding, Result, Status, Waiver
 from audit.report.rule import (
     Established,
@@ -20,6 +20,7 @@ from audit.report.rule import (
 # By rule: what it established, and the file and weight of each finding that did not stop the release.
 Attested = Mapping[str, Mapping[str, Any]]
 
+UNUSED_WAIVER = "unused waiver"
 VOID = "The attestation is void: it, or a file that it rests on, has changed."
 
 
@@ -30,10 +31,10 @@ def status_of(findings: list[Finding], *, unchecked: bool, established: bool, at
         return "not_run"
     if any(finding.waived_because for finding in findings):
         return "waived"
-    if findings:
-        return "warn"
     if attested:
         return "attested"
+    if findings:
+        return "warn"
     return "pass" if established else "not_applicable"
 
 
@@ -42,6 +43,7 @@ def judge(
     observed: Mapping[str, list[Observation]],
     waivers: Sequence[Waiver],
     attested: Attested | None,
+    strict: bool,
 ) -> list[Result]:
     """A rule that is not in `observed` was deselected. `attested` is None for a void attestation."""
     failures = [seen for by_rule in observed.values() for seen in by_rule if isinstance(seen, Failed)]
@@ -50,15 +52,18 @@ def judge(
         # An unusable file fails the rule that guards it, whichever rule came upon it.
         damage = [failure for failure in failures if failure.rule == rule.name]
         if rule.name in observed or damage:
-            results.append(_result(rule, [*observed.get(rule.name, ()), *damage], waivers, attested))
+            results.append(_result(rule, [*observed.get(rule.name, ()), *damage], waivers, attested, strict))
         else:
             results.append(Result(rule.name, "deselected", rule.title, rule.claim))
-    _refuse_stale_waivers(waivers, results)
     return results
 
 
 def _result(
-    rule: Rule, observations: list[Observation], waivers: Sequence[Waiver], attested: Attested | None
+    rule: Rule,
+    observations: list[Observation],
+    waivers: Sequence[Waiver],
+    attested: Attested | None,
+    strict: bool,
 ) -> Result:
     vouched = _vouched_for(observations, (attested or {}).get(rule.name))
     findings: list[Finding] = []
@@ -81,6 +86,12 @@ def _result(
     if attested is None and any(isinstance(seen, NeedsPersonalData) for seen in observations):
         lacking.append(VOID)
     findings = [_waive(finding, rule, waivers) for finding in _distinct(findings, rule)]
+    # Only a rule that ran to its end can show that its waiver is no longer needed.
+    if (established or findings) and not unchecked:
+        findings += _unused_waivers(rule, findings, waivers)
+    if strict:
+        findings = [_made_strict(finding) for finding in findings]
+    findings = [replace(finding, message=str(Lines(finding.message))) for finding in findings]
     status = status_of(findings, unchecked=unchecked, established=bool(established), attested=bool(vouched))
     reasons = not_applicable if status == "not_applicable" else lacking
     return Result(
@@ -113,11 +124,18 @@ def _waive(finding: Finding, rule: Rule, waivers: Sequence[Waiver]) -> Finding:
     return replace(finding, waived_because=reasons[0]) if reasons else finding
 
 
-def _refuse_stale_waivers(waivers: Sequence[Waiver], results: list[Result]) -> None:
-    """Only a rule that ran to its end can show that its waiver is no longer needed."""
-    finished = {r.rule: r for r in results if not r.lacking and r.status not in ("deselected", "not_run")}
+def _unused_waivers(rule: Rule, findings: list[Finding], waivers: Sequence[Waiver]) -> list[Finding]:
+    warnings = []
     for waiver in waivers:
-        result = finished.get(waiver.rule)
-        if result and not any(waiver.covers(result.rule, finding) for finding in result.findings):
-            where = f" for {waiver.file}" if waiver.file else ""
-            raise UsageError(f"the waiver of {waiver.rule}{where} matches no finding; remove it")
+        if waiver.rule == rule.name and not any(waiver.covers(rule.name, finding) for finding in findings):
+            message = f"Its waiver{f' for {waiver.file}' if waiver.file else ''} matches no finding."
+            warnings.append(Finding(message, cause=UNUSED_WAIVER, fix="Remove the waiver.", warning=True))
+    return warnings
+
+
+def _made_strict(finding: Finding) -> Finding:
+    if not finding.warning or finding.waived_because:
+        return finding
+    return replace(
+        finding, message=Lines(finding.message, "This warning fails in a strict run."), warning=False
+    )

@@ -38,7 +38,7 @@ def scope(
     for topic, found in statuses.items():
         if found - {"not_applicable", "deselected"} or topic in ALWAYS_NAMED:
             state = _state(found)
-            if state != "failed":
+            if state not in ("failed", "not examined"):
                 state += _spelled(caveats.get(topic, []))
             topics_by_state.setdefault(state, []).append(topic)
     parts = [f"{joined(topics)} {state}" for state, topics in topics_by_state.items() if topics]

@@ -2,37 +2,49 @@ from typing import Any
 
 from audit.artifacts.tree_file import TreeFile
 from audit.evidence import Evidence
-from audit.release.folder import MANIFEST
+from audit.release.folder import MANIFEST, TREES
 from audit.report.message import count
 from audit.report.results import Finding, Table
-from audit.report.rule import Established, NotRun, Observations
+from audit.report.rule import Caveat, Established, NotRun, Observations
+
+CHANGE_TOGETHER = "Keep it as in the baseline, or ship the page that expects the change and waive the rule."
+NOT_COMPARED = "without comparing"
 
 
 def baseline(evidence: Evidence, name: str) -> Observations:
-    """The columns mean what they did in the baseline release, and no score has clearly fallen.
+    """Columns and outputs mean what they did in the baseline, and no recorded score has clearly fallen.
 
-    Pass the release now in use as --baseline DIR. Pages and extractors rely on the column order, so any
-    change to it fails; waive this rule for a release that changes them together.
+    Pass the release now in use as --baseline DIR. Pages and extractors rely on the column order, and on
+    each model's link and number of outputs. A change to these fails, and so does a model that is gone; waive
+    this rule for a release that changes the page with them.
 
     A score fails when it is worse by more than the width of the baseline's 95% interval. One that has only
-    left that interval warns, since a new hold-out alone often does that.
+    left that interval warns, since a new hold-out alone often does that. Where the releases record no scores,
+    none are compared, and the verdict says so.
     """
     old, new = (
         next((file for file in release.tree_files() if file.name == name), None)
         for release in (evidence.baseline(), evidence)
     )
     if new is None:
-        yield Finding(f"The baseline has the model {name}, and this release does not.", warning=True)
+        yield Finding(
+            "The baseline has this model, and this release does not.", name + TREES, fix=CHANGE_TOGETHER
+        )
         return
     before = _measures(old) if old else {}
     yield _table([[name, key, before.get(key, "none"), now] for key, now in _measures(new).items()])
     if old is None:
-        yield Established(f"{name} is new.")
+        yield Established(f"{name} is new, so nothing about it was compared.")
+        yield Caveat(NOT_COMPARED, f"the new model {name}")
         return
     yield from _compare_columns(old, new)
+    yield _compare_outputs(old, new)
     old_scores, new_scores = _scores(evidence.baseline(), name), _scores(evidence, name)
     if old_scores and not new_scores:
         raise NotRun(f"The baseline has scores for {name}, but this release records none.")
+    if not old_scores:
+        yield Established(f"{name}: scores were not compared, since the baseline records none.")
+        yield Caveat(NOT_COMPARED, "scores")
     for metric, was in old_scores.items():
         yield _table([[name, metric, _with_interval(was), _with_interval(new_scores[metric])]])
         yield from _compare_score(name, metric, was, new_scores[metric]["value"])
@@ -63,7 +75,6 @@ def _with_interval(score: dict[str, float]) -> str:
 
 def _compare_columns(old: TreeFile, new: TreeFile) -> Observations:
     before, after = old.forest(), new.forest()
-    fix = "Keep the baseline's columns, or ship the page and extractor with this model and waive the rule."
     named = before.has_real_names and after.has_real_names
     pairs = list(zip(before.feature_names, after.feature_names, strict=False)) if named else []
     moved = [column for column, (was, now) in enumerate(pairs) if was != now]
@@ -85,8 +96,20 @@ def _compare_columns(old: TreeFile, new: TreeFile) -> Observations:
         yield Established(
             f"{new.name}: the same {'columns' if named else 'number of columns (not both are named)'}."
         )
+        if not named:
+            yield Caveat(NOT_COMPARED, "the order of columns")
         return
-    yield Finding(message, new.source.name, fix=fix)
+    yield Finding(message, new.source.name, fix=CHANGE_TOGETHER)
+
+
+def _compare_outputs(old: TreeFile, new: TreeFile) -> Finding | Established:
+    before, after = (
+        f"{count(file.forest().n_classes, 'output')} with the link {file.forest().link}"
+        for file in (old, new)
+    )
+    if (old.forest().n_classes, old.forest().link) == (new.forest().n_classes, new.forest().link):
+        return Established(f"{new.name}: {after}, as before.")
+    return Finding(f"It gives {after}, and the baseline {before}.", new.source.name, fix=CHANGE_TOGETHER)
 
 
 def _compare_score(name: str, metric: str, was: dict[str, float], now: float) -> Observations:

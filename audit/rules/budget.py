@@ -93,10 +93,10 @@ def speed(artifact: WalkedTrees) -> Observations:
 
 
 RULES = [
-    Rule("budget.size", "files within their size limits", size, with_evidence(_fetched_files), "budget"),
+    Rule("budget.size", "trees and walker within size limits", size, with_evidence(_fetched_files), "budget"),
     Rule("budget.scores", "scores within their limits", scores, topic="budget"),
     Rule(
-        "budget.baseline", "no worse than the baseline", baseline, with_evidence(models_of_either), "budget"
+        "budget.baseline", "compared with the baseline", baseline, with_evidence(models_of_either), "budget"
     ),
     Rule("budget.speed", "under 10 ms a row", speed, Evidence.walked_trees, topic=None, runs_code=True),
 ]

@@ -3,6 +3,7 @@ import hashlib
 from audit.artifacts.tree_file import TreeFile
 from audit.evidence import Evidence
 from audit.release import folder as names
+from audit.release import other_files
 from audit.release.folder import MANIFEST
 from audit.report.message import count, some
 from audit.report.results import Finding
@@ -28,8 +29,7 @@ def hashes(evidence: Evidence, name: str) -> Observations:
         if not source.exists:
             raise names.undeployed(name)
     # A booster given on the command line counts by its text, however it was saved.
-    digest = source.sha256() if source.name == name else hashlib.sha256(source.text().encode()).hexdigest()
-    if digest == listed:
+    if source.sha256() == listed or (source.name != name and source.text_has_hash(listed)):
         yield Established(f"{name} matches.")
     elif hashlib.sha256(source.content().replace(b"\r\n", b"\n")).hexdigest() == listed:
         fix = "Commit the release's .gitattributes, and check the files out again."
@@ -93,6 +93,79 @@ def columns(evidence: Evidence, file: TreeFile) -> Observations:
         yield Established(f"{file.name}: {count(forest.n_features, 'column')}, named alike.")
 
 
+def copies(evidence: Evidence, name: str) -> Observations:
+    """A compressed copy, such as NAME_trees.json.gz, unpacks to the file beside it.
+
+    Many servers send the .gz or .br file in place of the one that was asked for, so a copy left over from an
+    earlier export is what browsers would get.
+    """
+    copy, original = evidence.folder().file(name), evidence.folder().file(name.rpartition(".")[0])
+    if not original.exists:
+        yield Finding(f"There is no {original.name} for it to be a copy of.", name, fix="Remove it.")
+        return
+    with copy.reading("manifest.copies"):
+        unpacked = other_files.unpack(copy.content(), copy.path.suffix, len(original.content()) + 1)
+    if unpacked == original.content():
+        yield Established(f"{name} unpacks to {original.name}.")
+    else:
+        yield Finding(
+            f"It is not a copy of today's {original.name}.",
+            name,
+            fix="Compress the file again, or remove it.",
+        )
+
+
+def others(evidence: Evidence) -> Observations:
+    """No sessions, folds file or feature rows are inside the release.
+
+    A release gets published whole. The gate looks at the start of each file that the manifest does not list,
+    and knows the files that colorpoly reads and writes, and tables with the models' columns. It names the
+    other unlisted files in a warning, since it cannot tell what they are.
+    """
+    folder, settings = evidence.folder(), evidence.settings
+    manifest = folder.manifest()
+    expected = {
+        *manifest["files"],
+        *_compressed_copies(evidence),
+        MANIFEST,
+        names.ATTESTATION,
+        ".gitattributes",
+    }
+    expected.update(
+        file.name for file in (*(trees.source for trees in evidence.tree_files()), *evidence.walkers())
+    )
+    given = {path.resolve(): "rows that you gave the gate" for path in settings.personal_files()}
+    columns = [entry["feature_names"] for entry in manifest["heads"].values()]
+    # The survey's models share their first columns, which `colorpoly features` writes by themselves.
+    widths = {*map(len, columns), sum(len(set(column)) == 1 for column in zip(*columns, strict=False))}
+    unknown = []
+    for name in other_files.all_files(folder.path):
+        if name in expected:
+            continue
+        path = folder.path / name
+        if kind := other_files.personal_data_in(path, columns, widths) or given.get(path.resolve()):
+            fix = "Move it out of the release. If it has been published or committed, remove it there too."
+            yield Finding(f"It holds {kind}, and would be published with the release.", name, fix=fix)
+        else:
+            unknown.append(name)
+    if unknown:
+        message = (
+            f"The folder also holds {count(len(unknown), 'file')} that it does not list: {some(unknown, 20)}."
+        )
+        yield Finding(message, MANIFEST, fix="Remove what should not be published.", warning=True)
+    yield Established("Every file in the folder was looked at.")
+
+
+def _compressed_copies(evidence: Evidence) -> list[str]:
+    folder = evidence.folder()
+    shipped = {*folder.manifest_if_sound().get("files", ()), MANIFEST, names.WALKER, names.MODULE_WALKER}
+    return [
+        path.name
+        for path in sorted(folder.path.iterdir())
+        if path.suffix in other_files.COMPRESSED and (path.stem in shipped or path.stem.endswith(names.TREES))
+    ]
+
+
 def _listed_files(evidence: Evidence) -> list[str]:
     return list(evidence.folder().manifest()["files"])
 
@@ -104,6 +177,8 @@ def _listed_models(evidence: Evidence) -> list[TreeFile]:
 
 RULES = [
     Rule("manifest.hashes", "files match their hashes", hashes, with_evidence(_listed_files)),
-    Rule("manifest.models", "nothing missing or unlisted", models),
+    Rule("manifest.models", "no model missing or unlisted", models),
+    Rule("manifest.copies", "compressed copies are current", copies, with_evidence(_compressed_copies)),
+    Rule("manifest.others", "no personal data found inside", others),
     Rule("manifest.columns", "counts and names agree", columns, with_evidence(_listed_models)),
 ]

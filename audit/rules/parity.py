@@ -14,13 +14,15 @@ from audit.model.contract import OTHER_EXPORTERS, Edge
 from audit.model.counterexample import find_counterexample
 from audit.model.probes import rows_with
 from audit.model.random_rows import random_rows
-from audit.report.message import count, score
+from audit.report.message import Lines, count, score
 from audit.report.results import Counterexample, Finding
 from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
 
 
 def equivalence(file: TreeFile) -> Observations:
-    """The export equals the booster for every input.
+    """The export equals the booster for every input that it answers for.
+
+    That is every double, but for the two inputs of parity.edges in another exporter's plain trees.
 
     The two forests are compared tree by tree, whatever their node order. A split counts by what it does, so
     a difference that no input can reach is no fault, and one that a single double can reach is. A failure
@@ -41,7 +43,7 @@ def equivalence(file: TreeFile) -> Observations:
         scores = f"scores {score(shown.expected)} in LightGBM and {score(shown.actual)} from this file."
     else:
         scores = f"scores {score(shown.expected)} in both: the rounding of the sum hides the difference."
-    message = f"{shown.difference}\n{shown.row_phrase} {scores}\n{cause.sentence}"
+    message = Lines(shown.difference, f"{shown.row_phrase} {scores}", cause.sentence)
     example = Counterexample.of(shown.row, shown.expected, shown.actual)
     yield Finding(message, file.source.name, shown.tree, shown.node, example, cause=cause.name, fix=cause.fix)
 
@@ -61,9 +63,11 @@ def objective(file: TreeFile) -> Observations:
     padded = np.pad(rows, ((0, 0), (0, max(0, export.n_features - booster.n_features))))
     actual = evaluate.apply_link(export, evaluate.raw_scores(export, padded))[0]
     yield Finding(
-        f"It has {count(export.n_classes, 'output')} with the link {export.link}, and the booster "
-        f"{count(booster.n_classes, 'output')} with the link {booster.link}.\n"
-        f"After the link, a row gives {score(expected)} in LightGBM and {score(actual)} from this file.",
+        Lines(
+            f"It has {count(export.n_classes, 'output')} with the link {export.link}, and the booster "
+            f"{count(booster.n_classes, 'output')} with the link {booster.link}.",
+            f"After the link, a row gives {score(expected)} in LightGBM and {score(actual)} from this file.",
+        ),
         file.source.name,
         counterexample=Counterexample.of(rows[0], expected, actual),
         fix=NEEDS_MORE if file.contract().excused else EXPORT_AGAIN,
@@ -127,7 +131,7 @@ def edges(artifact: Artifact) -> Observations:
             continue
         in_use = np.zeros(forest.n_features, dtype=bool)
         for flag in artifact.row_files:
-            in_use |= edge.cells(forest, artifact.user_rows(flag)).any(axis=0)
+            in_use |= edge.cells(forest, artifact.user_rows(flag).numbers).any(axis=0)
         met = in_use.any() and _first_difference(
             artifact, np.where(edge.cells(forest, rows) & ~in_use, 0, rows), with_link
         )
@@ -135,7 +139,7 @@ def edges(artifact: Artifact) -> Observations:
         weight = "Your rows hold that value in such a column." if met else "This is left out of max|delta|."
         yield Caveat("except at", edge)
         yield Finding(
-            f"LightGBM reads {edge.in_full} as 0, and this does not.\n{outcome}\n{weight}",
+            Lines(f"LightGBM reads {edge.in_full} as 0, and this does not.", outcome, weight),
             artifact.code.name,
             counterexample=example,
             cause=f"differs at {edge}",
@@ -176,8 +180,8 @@ def _first_difference(
 
 
 RULES = [
-    Rule("parity.equivalence", "equal to LightGBM for every input", equivalence, Evidence.tree_files),
+    Rule("parity.equivalence", "trees equal to the booster's", equivalence, Evidence.tree_files),
     Rule("parity.objective", "same classes and link", objective, Evidence.tree_files),
-    Rule("parity.columns", "same columns and names", columns, Evidence.tree_files),
+    Rule("parity.columns", "same columns", columns, Evidence.tree_files),
     Rule("parity.edges", "equal at NaN and -1e-35 too", edges, Evidence.artifacts, runs_code=True),
 ]

@@ -14,9 +14,9 @@ from audit.model.contract import OTHER_EXPORTERS
 from audit.model.probes import Probes
 from audit.model.random_rows import random_rows
 from audit.once import once
-from audit.report.message import ROWS_LISTED, count, some
+from audit.report.message import ROWS_LISTED, Lines, count, some
 from audit.report.results import Finding, Number, Replayed, json_number
-from audit.report.rule import Established, NotApplicable, NotRun, Observations, Rule
+from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
 
 PREDICT_STEPS = 2_000_000
 
@@ -51,6 +51,10 @@ def leaves(artifact: Artifact) -> Observations:
     """
     rows, expected, answers = _replay_probes(artifact)
     coverage = _probes(artifact).coverage
+    if artifact.model.rounds_unlike_javascript():
+        yield Caveat(
+            "except in", "the last bits of linear leaves, which LightGBM rounds otherwise on this machine"
+        )
     yield Replayed(artifact.name, "leaves", len(rows), _delta(expected, answers), *astuple(coverage))
     if finding := blame(artifact, rows, expected, answers):
         yield finding
@@ -71,7 +75,7 @@ def rows(artifact: Artifact) -> Observations:
     names your rows by position only.
     """
     for flag in artifact.row_files:
-        given, answers = artifact.user_rows(flag), artifact.user_scores(flag)
+        given, answers = artifact.user_rows(flag).numbers, artifact.user_scores(flag)
         noun = flag.removeprefix("--").removesuffix("s").replace("-", " ")
         if refusal := answers.refusal:
             text = "throws" if refusal.threw else refusal.text
@@ -90,7 +94,7 @@ def rows(artifact: Artifact) -> Observations:
         )
         fix = "Mend what parity and the other replay rules found."
         if OTHER_EXPORTERS.excused_cells(artifact.model.forest(), given[wrong]).any(axis=1).all():
-            message += "\nEach holds NaN or -1.0000000180025095e-35, which LightGBM reads as 0."
+            message = Lines(message, "Each holds NaN or -1.0000000180025095e-35, which LightGBM reads as 0.")
             fix = "Export with `colorpoly export`, whose walker is exact there too."
         yield Finding(message, artifact.source.name, rows=wrong[:ROWS_LISTED].tolist(), fix=fix)
         return

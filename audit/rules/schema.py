@@ -21,7 +21,8 @@ def valid(file: Source) -> Observations:
     The schemas fix each file's keys and types. They are in the project's schemas/ folder, and any JSON
     Schema validator can use them. JSON files that are not part of a release are left alone.
     """
-    file.validate(SCHEMAS.get(file.name) or schema_of(file.parse()))
+    with file.reading():
+        file.validate(SCHEMAS.get(file.name) or schema_of(file.parse()))
     yield Established(f"{file.name} meets its schema.")
 
 

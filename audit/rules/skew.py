@@ -4,9 +4,9 @@ from audit.artifacts.artifact import Artifact
 from audit.errors import UsageError
 from audit.evidence import Evidence
 from audit.model import evaluate
-from audit.report.message import ROWS_LISTED, count, some
+from audit.report.message import ROWS_LISTED, Lines, count, some
 from audit.report.results import Finding
-from audit.report.rule import Established, NotApplicable, NotRun, Observations, Rule
+from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
 
 CELLS_AT_ONCE = 2_000_000
 
@@ -18,7 +18,11 @@ def scores(artifact: Artifact) -> Observations:
     only in their last bits still take other branches, because thresholds often lie on a column's exact
     values. Both sets go through the walker, and the finding names the columns at which branches flip.
     """
-    trained, served = artifact.user_rows("--rows"), artifact.user_rows("--served-rows")
+    if "--served-rows" not in artifact.row_files:
+        yield Caveat("but not for", artifact.name)
+        return
+    as_trained, as_served = artifact.user_rows("--rows"), artifact.user_rows("--served-rows")
+    trained, served = as_trained.numbers, as_served.numbers
     if len(served) != len(trained):
         raise UsageError(f"{artifact.name} has {len(trained):,} --rows but {len(served):,} --served-rows")
     before, after = artifact.user_scores("--rows"), artifact.user_scores("--served-rows")
@@ -44,16 +48,22 @@ def scores(artifact: Artifact) -> Observations:
             for column in worst
         )
         lines.append(f"Branches flip at {some(named, 8)}.")
+    for column in as_served.labels:
+        if unseen := int((as_served.unseen(column) & ~np.isnan(trained[:, column])).sum()):
+            lines.append(
+                f"In {count(unseen, 'served row')}, {forest.column_name(column)} holds a name that the "
+                "model does not know. Spaces, letter case and the form of accents all count."
+            )
     if np.allclose(trained, served, rtol=1e-4, atol=1e-5, equal_nan=True):
         lines.append("The features differ only in their last digits, as float32 and float64 do.")
     fix = "Train and serve with one extractor, in one precision."
-    yield Finding("\n".join(lines), artifact.source.name, rows=wrong[:ROWS_LISTED].tolist(), fix=fix)
+    yield Finding(Lines(*lines), artifact.source.name, rows=wrong[:ROWS_LISTED].tolist(), fix=fix)
 
 
 def _with_served_rows(evidence: Evidence) -> list[Artifact]:
     if not evidence.settings.served_rows:
         raise NotApplicable("No --served-rows were given.")
-    return [artifact for artifact in evidence.artifacts() if "--served-rows" in artifact.row_files]
+    return evidence.artifacts()
 
 
 RULES = [Rule("skew.scores", "served rows score the same", scores, _with_served_rows, "skew", runs_code=True)]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Floats
-from audit.errors import Unreadable
+from audit.errors import Unreadable, Unsupported
 from audit.evidence import Evidence
 from audit.files.npy import read_npy
 from audit.files.source import Source
@@ -57,7 +57,7 @@ def read_grids_npz(content: bytes) -> Grids:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise Unreadable(f"unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB")
+                raise Unsupported(f"unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB")
             for name in (*GRID_NAMES, *CONSTANTS):
                 if archive.namelist().count(f"{name}.npy") != 1:
                     raise Unreadable(f"must hold one array named {name}")

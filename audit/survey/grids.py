@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from audit.arrays import Bools, Floats, Ints
+from audit.leakage.folds import Fold
 from audit.survey.buckets import EVENT_VALUES, UNITS, event_cubes
 from audit.survey.under_test import Sessions
 
@@ -15,6 +16,10 @@ GRID_HEAD = {grid: head for head, grids in HEAD_GRIDS.items() for grid in grids}
 FLOAT32 = 2.0**-24
 # A residual below this share of a typical row's effect cannot be a row.
 NEGLIGIBLE = 0.02
+
+
+def known_grids(fold: Fold) -> dict[str, Floats]:
+    return {name: grid for name, grid in fold.grids.items() if name in GRID_HEAD and len(grid) == 512}
 
 
 class Match(IntEnum):

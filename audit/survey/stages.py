@@ -12,7 +12,7 @@ from audit.report.results import Finding
 from audit.report.rule import Failed
 from audit.survey import buckets, training, under_test
 from audit.survey.batch import TOTALS
-from audit.survey.grids import HEAD_GRIDS
+from audit.survey.grids import HEAD_GRIDS, known_grids
 from audit.survey.training import TRAIN_AGAIN
 
 PASS_ONE, RELEASE = "pass-one", "release"
@@ -49,7 +49,7 @@ def stage(evidence: Evidence, head: str, name: str) -> Stage:
         f"{outer.name}'s inner folds do not score each of its fit rows once.",
     )
     for fold in (outer, *inner):
-        require(fold.grids.keys() >= set(HEAD_GRIDS[head]), f"{fold.name} lacks a grid of {head}.")
+        require(known_grids(fold).keys() >= set(HEAD_GRIDS[head]), f"{fold.name} lacks a grid of {head}.")
         require(np.isin(fold.fit, usable).all(), f"{fold.name} is fitted on rows that are not usable.")
     return Stage(head, outer, inner)
 

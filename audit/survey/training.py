@@ -9,11 +9,12 @@ from audit.model.model import Model
 from audit.once import once
 from audit.release.folder import MANIFEST, stays_inside, undeployed
 from audit.report.results import Finding
-from audit.report.rule import Failed, NeedsPersonalData
+from audit.report.rule import Failed, NeedsPersonalData, NotRun
 from audit.survey import under_test
 from audit.survey.batch import TOTALS
 from audit.survey.grids import GridMaker
 
+PASS_THEM = "Pass the file that the release was trained on with --sessions, or train again."
 TRAIN_AGAIN = "Train again, and keep the release, its sessions and its folds file together."
 
 
@@ -30,13 +31,15 @@ def sessions(evidence: Evidence) -> under_test.Sessions:
     except under_test.InputError as error:
         if given:
             raise UsageError(f"--sessions: {error}") from None
-        raise _other_sessions(f"The sessions that it names cannot be read: {error}") from None
+        raise NotRun(f"The sessions that the manifest names cannot be used: {error}. {PASS_THEM}") from None
     named = evidence.folder().training_record()["sessions"] if is_trained else None
     if named and found.digest() != named["digest"]:
-        raise _other_sessions(
-            f"It names other sessions than those in {path.name}: their content differs. "
+        message = (
+            f"names other sessions than those in {path.name}: their content differs. "
             f"The file has {len(found):,} rows, and training read {named['rows']:,}."
         )
+        # A slip on the command line is not the release's fault.
+        raise NotRun(f"The manifest {message} {PASS_THEM}") if given else _other_sessions(f"It {message}")
     return found
 
 
@@ -84,5 +87,4 @@ def _with_survey_columns(model: Model, head: str) -> Model:
 
 
 def _other_sessions(message: str) -> Failed:
-    fix = "Pass the file that the release was trained on with --sessions, or train again."
-    return Failed("provenance.sessions", Finding(message, MANIFEST, fix=fix))
+    return Failed("provenance.sessions", Finding(message, MANIFEST, fix=PASS_THEM))

@@ -40,14 +40,18 @@ def columns_with_other_thresholds(booster: Booster, matrix: Floats, columns: ran
     return wrong
 
 
+def shows_labels(booster: Booster) -> bool:
+    return int(booster.forest.starts[1] + 1) // 2 >= FEWEST_LEAVES_TO_JUDGE
+
+
 def fits_other_labels(booster: Booster, matrix: Floats, labels: Floats) -> bool:
     """The first tree's leaves follow the mean label of their rows, up to the noise of bagging."""
+    if not shows_labels(booster):
+        return False
     first_tree = replace(booster.forest, starts=booster.forest.starts[:2])
     leaves, members, sizes = np.unique(
         evaluate.leaves(first_tree, matrix), return_inverse=True, return_counts=True
     )
-    if len(leaves) < FEWEST_LEAVES_TO_JUDGE:
-        return False
     means = np.bincount(members.ravel(), labels) / sizes
     with np.errstate(all="ignore"):
         return not np.corrcoef(first_tree.value[leaves], means)[0, 1] > LEAST_CORRELATION

@@ -96,6 +96,11 @@ def nested_folds(site):
     ]
 
 
+def folds_with_crlf(site):
+    (path,) = site.root.glob("folds-*.json")
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+
+
 def move_release(site):
     site.folder = shutil.move(site.folder, site.root / "a folder with spaces" / "v2")
     site.options |= {"sessions": site.root / "sessions.json", "folds": next(FIXTURES.glob("folds-*.json"))}
@@ -271,6 +276,8 @@ HARMLESS = [
         TRAINED,
         lambda s: s.edit_grids(lambda a: a.update({n: a[n].astype(np.float32) for n in GRIDS})),
     ),
+    Change("current compressed copies", (*SIMPLE, *TRAINED), lambda site: site.compress(site.trees)),
+    Change("the folds file with CRLF", TRAINED, folds_with_crlf),
     Change("the release moved", TRAINED, move_release),
     Change("attested, without its data", TRAINED, attest_and_remove_data),
     Change("trained again", TRAINED, retrain),

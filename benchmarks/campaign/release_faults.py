@@ -9,10 +9,14 @@ import numpy as np
 
 from audit.survey import under_test as subject
 from benchmarks.campaign.change import Change
+from benchmarks.campaign.models import TOWNS
 from benchmarks.campaign.pipeline import GRIDS
-from benchmarks.campaign.site import train
+from benchmarks.campaign.site import exported, train
 from colorpoly.buckets import deltas
 from colorpoly.export import export_head
+from colorpoly.release import write_release
+from colorpoly.sessions import simulate_rows
+from colorpoly.training import Settings, load_training_data, train_release
 
 TRAINED, OURS = ("trained",), ("ours simple", "trained")
 
@@ -130,7 +134,48 @@ def reorder_baseline_columns(site):
     (old / site.trees).write_text(json.dumps(model | {"feature_names": model["feature_names"][::-1]}))
 
 
+def stale_copy(site):
+    current = (site.folder / site.trees).read_bytes()
+    (site.folder / site.trees).write_bytes(current.replace(b"1", b"2", 1))
+    site.compress(site.trees)
+    (site.folder / site.trees).write_bytes(current)
+    (site.folder / f"{site.trees}{('.br', '.gz')[site.seed % 2]}").unlink()
+
+
+def baseline_of(flavour):
+    def plant(site):
+        site.options["baseline"] = site.root / "old"
+        write_release(site.root / "old", [exported(flavour, site.seed)])
+
+    return plant
+
+
+def one_more_child(site):
+    rows = [[f"child {at}", *row[1:]] for at, row in enumerate(simulate_rows(151, site.seed, unusable=0))]
+    for folder, count in ((site.root / "old", 150), (site.folder, 151)):
+        (site.root / "sessions.json").write_text(json.dumps(rows[:count]))
+        train_release(load_training_data(site.root / "sessions.json"), folder, Settings(trees=2), force=True)
+    site.options["baseline"] = site.root / "old"
+
+
+def serve_misspelt_towns(site):
+    header = ",".join(f"x{column}" for column in range(12))
+    misspell = (lambda town: f"{town} ", str.upper)[site.seed % 2]
+    for option, towns in (("rows", TOWNS), ("served_rows", map(misspell, TOWNS))):
+        site.options[option] = {"model": site.root / f"{option}.csv"}
+        (site.root / f"{option}.csv").write_text("\n".join([header, *(town + ",1" * 11 for town in towns)]))
+
+
 MANIFEST_FAULTS = [
+    Change("a stale compressed copy", ("foreign simple", *OURS), stale_copy),
+    Change(
+        "the sessions copied into the release",
+        TRAINED,
+        lambda s: shutil.copy(s.root / "sessions.json", s.folder),
+    ),
+    Change("three outputs where the last release had one", ("ours multiclass",), baseline_of("regression")),
+    Change("a link that the last release did not have", ("ours poisson",), baseline_of("regression")),
+    Change("one child more than the last release", TRAINED, one_more_child),
     Change("a booster cut short", ("foreign simple",), cut_booster),
     Change("the folds file edited after training", TRAINED, edit_folds_file),
     limited("a model over its size limit", OURS, "max-bytes = 20_000"),
@@ -224,5 +269,6 @@ CODE_FAULTS = [
         lambda seed, table: np.roll(table, 1 + seed % 3, axis=0),
     ),
     in_code("a feature in other units", subject, "extract_features", scaled_column),
+    Change("the serving extractor misspells categories", ("ours categorical",), serve_misspelt_towns),
     Change("the serving extractor drifts", ("ours simple",), serve_other_units),
 ]

@@ -1,5 +1,6 @@
 """A sound folder on disk, ready to have one change planted in it."""
 
+import gzip
 import hashlib
 import json
 import shutil
@@ -8,6 +9,7 @@ from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
+import brotli
 import numpy as np
 
 import audit
@@ -86,6 +88,11 @@ class Site(ExitStack):
                 entry = manifest["heads"][self.head]
                 entry |= {key: model[key] for key in entry.keys() & model.keys() - {"trees"}}
             self.write("manifest.json", json.dumps(manifest))
+
+    def compress(self, name):
+        content = (self.folder / name).read_bytes()
+        (self.folder / f"{name}.gz").write_bytes(gzip.compress(content))
+        (self.folder / f"{name}.br").write_bytes(brotli.compress(content, quality=4))
 
     def edit(self, name, change):
         document = self.read(name)

@@ -1,9 +1,11 @@
+import errno
 import io
 import json
 import os
 import re
 import zipfile
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,14 +41,13 @@ TREE_FILES = [
     (b"<html>404</html>", "schema.strict", "is not JSON"),
     (model([-1, float("inf"), 0, 0]), "schema.strict", "holds Infinity"),
     (model(LEAF)[:-1] + b', "trees": []}', "schema.strict", "repeats the key 'trees'"),
-    (b"[" * 100_000, "schema.strict", "limit of 64 levels"),
     (b"[" + b"9" * 5000 + b"]", "schema.strict", "thousands of digits"),
     (b"[]", "schema.valid", 'must be of type "object"'),
     (model([-1, "1", 0, 0]), "schema.valid", "trees[0][1] must be"),
     (model([-1, True, 0, 0]), "schema.valid", "trees[0][1] must be"),
     (model([-1, None, 0, 0]), "schema.valid", "trees[0][1] must be"),
     (model(LEAF, trees=[]), "schema.valid", "at least 1"),
-    (model(LEAF, objective="poisson"), "schema.valid", "objective must be one of"),
+    (model(LEAF, objective=7), "schema.valid", "objective must be one of"),
     (model(LEAF).replace(b"1.0", b"1e999"), "structure.trees", "too large for a double"),
     (model([*LEAF, 0]), "structure.trees", "a node takes 4"),
     (model([0, 0.5, 0, 1, *LEAF]), "structure.trees", "a cycle"),
@@ -58,7 +59,6 @@ TREE_FILES = [
     (model([2, 0.5, 1, 2, *LEAF, *LEAF]), "structure.trees", "counted from one"),
     (model([-2, 1.0, 0, 0]), "structure.trees", "negative column"),
     (model(LEAF, n_nodes=2), "structure.trees", "n_nodes is 2"),
-    (model(LEAF, n_features=200_000), "structure.trees", "limit of 100,000"),
 ]
 
 
@@ -90,7 +90,6 @@ def test_rules_that_need_a_damaged_file_do_not_run_and_it_fails_whichever_are_se
         (lambda path: path.symlink_to(path), "cannot be read"),
         (os.mkfifo, "not a regular file"),
         (lambda path: path.mkdir(), "not a regular file"),
-        (lambda path: (path.touch(), os.truncate(path, 2**33)), "limit of 256 MiB"),
     ],
 )
 def test_what_is_no_ordinary_file_is_refused_unread(tmp_path, make, said):
@@ -171,3 +170,57 @@ def test_a_booster_given_for_an_undeployed_one_counts_by_its_text():
         (site.root / "m.txt").write_bytes(site.booster.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
         site.booster.unlink()
         assert site.audit(boosters={"model": site.root / "m.txt"}, select=["manifest"]).verdict == "pass"
+
+
+UNKNOWN_TREE_FILES = [
+    (b"[" * 100_000, "limit of 64 levels"),
+    (model(LEAF, n_features=200_000), "limit of 100,000"),
+    (model(LEAF, objective="poisson"), "the objective poisson"),
+    (model({"split_feature": 0}), "neither of the tree layouts"),
+    (b'{"name": "tree", "tree_info": []}', "neither of the tree layouts"),
+    (None, "limit of 256 MiB"),
+]
+
+
+@pytest.mark.parametrize(
+    ("content", "said"), UNKNOWN_TREE_FILES, ids=[said for _, said in UNKNOWN_TREE_FILES]
+)
+def test_a_tree_file_of_an_unknown_kind_or_past_a_limit_is_not_called_wrong(tmp_path, content, said):
+    (tmp_path / "m_trees.json").write_bytes(content or b"")
+    if content is None:
+        os.truncate(tmp_path / "m_trees.json", 2**33)
+    report = audit.check(tmp_path, select=STATIC)
+    assert report.verdict == "incomplete"
+    assert said in result(report, "structure.trees").lacking[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("objective=regression", "objective=survival", "the objective survival"),
+        ("version=v4", "version=v5", "format v5"),
+        ("tree\n", '{"learner": {}}', "not a LightGBM text model"),
+    ],
+)
+def test_nor_is_such_a_booster(tmp_path, old, new, said):
+    options = foreign_folder(tmp_path, TREES)
+    (tmp_path / "m.txt").write_text(booster_text(TREES, 2).replace(old, new))
+    report = audit.check(tmp_path, select=["structure", "parity"], **options)
+    assert report.verdict == "incomplete"
+    assert said in result(report, "parity.equivalence").lacking[0]
+
+
+def test_nor_is_a_manifest_from_a_later_version():
+    with Site("ours binary") as site:
+        site.edit("manifest.json", lambda manifest: manifest.update(format_version=2))
+        assert site.audit().verdict == "incomplete"
+
+
+def test_a_file_that_the_machine_cannot_read_gives_no_verdict(tmp_path, monkeypatch):
+    def refuse(path):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    foreign_folder(tmp_path, TREES)
+    monkeypatch.setattr(Path, "read_bytes", refuse)
+    with pytest.raises(audit.UsageError, match="no verdict: Permission denied"):
+        audit.check(tmp_path, select=STATIC)

@@ -6,6 +6,7 @@ import pytest
 
 import audit
 from audit import UsageError
+from audit.report.render.terminal import render_terminal
 from benchmarks.campaign.site import Site
 from tests.gate.helpers import code_blocks, failures, result
 from tests.support import ROOT
@@ -65,7 +66,6 @@ def test_limits(site, line, verdict):
         ("waivers = [{rule = 'budget.size', reason = ' '}]", "needs a reason"),
         ("waivers = [{rule = 'budget.size', reason = 'x', files = 'y'}]", "Did you mean file?"),
         ("waivers = [{rule = 'budget', reason = 'x'}]", "whole rule's name"),
-        ("waivers = [{rule = 'schema.strict', reason = 'x'}]", "matches no finding"),
         ("[oops", "cannot be read"),
     ],
 )
@@ -136,15 +136,79 @@ def test_columns_that_changed_meaning_fail(site):
     assert "Column 0 was off_r_mean and is now age_total" in finding.message
 
 
-@pytest.mark.parametrize(("fewer", "status"), [(3, "warn"), (200, "pass")])
-def test_a_few_more_sessions_warn(site, fewer, status):
-    edit_baseline(site, lambda training: training["sessions"].update(usable=400 - fewer))
-    site.edit_grids(lambda arrays: arrays.update(age_grid=arrays["age_grid"] * 1.001))
-    assert (
-        result(site.audit(baseline="old", select=["budget.disclosure"]), "budget.disclosure").status == status
-    )
-
-
 def test_a_damaged_baseline_is_not_this_releases_fault(site):
     (site.root / "old/age_trees.json").write_text("")
     assert site.audit(baseline="old", select=["budget.baseline"]).verdict == "incomplete"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("regression", "multiclass"), ("regression", "poisson"), ("binary", "forest")]
+)
+def test_a_change_of_outputs_fails(old, new):
+    with Site(f"ours {old}") as before, Site(f"ours {new}") as after:
+        (finding,) = failures(after.audit(baseline=before.folder, select=["budget.baseline"]))
+    assert "and the baseline 1 output with the link" in finding.message
+
+
+def test_a_model_that_is_gone_fails():
+    with Site("foreign binary") as before, Site("foreign binary") as after:
+        before.add_model("other")
+        (finding,) = failures(after.audit(baseline=before.folder, select=["budget.baseline"]))
+    assert finding.file == "other_trees.json"
+
+
+def test_where_scores_were_not_compared_it_says_so_and_no_more():
+    with Site("ours binary") as before, Site("ours binary", seed=1) as after:
+        report = after.audit(baseline=before.folder, select=["budget"])
+    assert report.verdict == "pass"
+    assert report.scope.endswith("budget verified, without comparing scores")
+    assert "worse" not in repr(result(report, "budget.baseline"))
+
+
+def test_the_size_of_a_given_walker_counts(site):
+    (site.root / "big.js").write_text("//" * 50_000)
+    configure(site.root, "max-bytes = 50_000")
+    assert [finding.file for finding in failures(site.audit(walker="big.js", select=["budget.size"]))] == [
+        "big.js"
+    ]
+
+
+def test_a_waiver_that_matches_nothing_warns_and_hides_no_failure(site):
+    configure(site.root, "max-bytes = 1\nwaivers = [{rule = 'schema.strict', reason = 'x'}]")
+    report = site.audit(select=["schema"])
+    assert (report.verdict, result(report, "schema.strict").status) == ("pass", "warn")
+    assert site.audit(select=["schema", "budget.size"]).verdict == "fail"
+
+
+def test_strict_makes_warnings_fail_but_not_waived_ones(site):
+    (site.folder / "notes.txt").write_text("")
+    assert [site.audit(select=["manifest"], strict=strict).verdict for strict in (False, True)] == [
+        "pass",
+        "fail",
+    ]
+    configure(site.root, "strict = true")
+    assert site.audit(select=["manifest"]).verdict == "fail"
+    configure(site.root, "strict = true\nwaivers = [{rule = 'manifest.others', reason = 'x'}]")
+    assert site.audit(select=["manifest"]).verdict == "pass"
+
+
+def test_settings_are_found_past_a_project_that_has_none_of_ours(site, monkeypatch):
+    configure(site.root, "max-bytes = 10")
+    (site.root / "web").mkdir()
+    (site.root / "web/pyproject.toml").write_text("[tool.ruff]\n")
+    monkeypatch.chdir("web")
+    report = site.audit(select=["budget.size"])
+    assert report.verdict == "fail"
+    assert "Settings: ../pyproject.toml" in render_terminal(report, 80).plain
+
+
+def test_require_adds_to_the_settings(site):
+    configure(site.root, "require = ['skew']")
+    assert site.audit(select=["schema"], require=["schema"]).verdict == "incomplete"
+
+
+def test_settings_that_are_only_inside_the_audited_folder_are_not_dropped_in_silence(site, monkeypatch):
+    configure(site.folder, "max-bytes = 10")
+    monkeypatch.chdir(site.folder)
+    with pytest.raises(UsageError, match="is inside the audited folder"):
+        audit.check(".")

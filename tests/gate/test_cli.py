@@ -1,6 +1,8 @@
 import json
 import os
 import pty
+import re
+import shutil
 import subprocess
 import sys
 
@@ -76,7 +78,7 @@ def test_lacking_evidence_exits_with_3(flags, said):
         (["check", ".", "--walker", "a.js", "--walker=b.js"], "--walker can be given only once"),
         (["check", ".", "--select", "schema", "--ignore", "schema"], "no rule is selected"),
         (["check", ".", *BOOSTER, "--rows", "m=tree_walker.js"], "lacks 2 of the model's columns"),
-        (["check", ".", *BOOSTER, "--json", "m.txt"], "would overwrite m.txt"),
+        (["check", ".", *BOOSTER, "--json", "m.txt", "--force"], "would overwrite m.txt"),
         (["report", "m_trees.json"], "is not a report"),
         (["explain", "parity.equivalenc"], "Did you mean parity.equivalence?"),
     ],
@@ -122,3 +124,44 @@ def test_with_standard_output_closed_the_report_goes_to_standard_error():
     done = subprocess.run(f"{BIN / 'audit'} check . --select schema >&-", shell=True, capture_output=True)
     assert done.returncode == 0
     assert b"PASS" in done.stderr
+
+
+FORMATS = ("json", "html", "markdown", "junit", "sarif")
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_report_replaces_only_an_earlier_one_of_its_format_or_an_empty_file(folder, name):
+    def code(path, *flags):
+        return run("audit", "report", "saved.json", f"--{name}", path, *flags).returncode
+
+    flags = [f"--{other}=earlier.{other}" for other in FORMATS]
+    run("audit", "check", ".", "--select", "schema", *flags)
+    shutil.copy("earlier.json", "saved.json")
+    (folder / "empty").touch()
+    assert [code(f"earlier.{name}"), code("empty")] == [0, 0]
+
+    another = folder / f"earlier.{FORMATS[FORMATS.index(name) - 1]}"
+    for path in (another, folder / "m_trees.json"):
+        before = path.read_bytes()
+        assert (code(path), path.read_bytes()) == (2, before)
+    assert code(another, "--force") == 0
+
+
+def test_a_markdown_report_that_someone_added_to_is_kept(folder):
+    run("audit", "check", ".", "--select", "schema", "--markdown", "notes.md")
+    with (folder / "notes.md").open("a") as notes:
+        notes.write("\nAgreed with the team.\n")
+    assert run("audit", "check", ".", "--select", "schema", "--markdown", "notes.md").returncode == 2
+
+
+@pytest.mark.parametrize(
+    "name", ["x\n::error::hello", "x.\nPASS: hello", "x" * 60 + " ::error::hello", "##[error]hello"]
+)
+def test_a_name_cannot_start_a_line_or_give_an_order_to_a_log(folder, name):
+    model = json.loads((folder / "m_trees.json").read_text()) | {"feature_names": [name, "f1"]}
+    (folder / "m_trees.json").write_text(json.dumps(model))
+    (folder / f"{name}_trees.json").write_text("{")
+    done = run("audit", "check", ".", *BOOSTER, "--select", "parity.columns", "--markdown", "-")
+    log = done.stdout + done.stderr
+    assert "hello" in log
+    assert not re.search(r"^\s*(::|PASS)|##\[", log, re.MULTILINE)

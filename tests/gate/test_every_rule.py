@@ -1,7 +1,5 @@
 """Each rule has a broken input that trips it, and a slice of the fault campaign runs in full."""
 
-import shutil
-
 import numpy as np
 import pytest
 
@@ -44,6 +42,9 @@ TRIPPED_BY = {
     "budget.size": "a model over its size limit",
     "budget.scores": "a score under its limit",
     "budget.baseline": "columns reordered since the last release",
+    "manifest.copies": "a stale compressed copy",
+    "manifest.others": "the sessions copied into the release",
+    "budget.disclosure": "one child more than the last release",
     "skew.scores": "the serving extractor drifts",
 }
 
@@ -56,15 +57,7 @@ def slow_walker():
     return site
 
 
-def one_more_session():
-    site = Site("trained")
-    site.options["baseline"] = shutil.copytree(site.folder, site.root / "old")
-    site.edit("manifest.json", lambda manifest: manifest["training"]["sessions"].update(usable=401))
-    site.edit_grids(lambda arrays: arrays.update(age_grid=arrays["age_grid"] * 1.001))
-    return site
-
-
-WARNED_BY = {"budget.speed": slow_walker, "budget.disclosure": one_more_session}
+WARNED_BY = {"budget.speed": slow_walker}
 
 
 @pytest.mark.parametrize("rule", [rule.name for rule in all_rules()])
@@ -96,7 +89,13 @@ def test_a_sound_trained_release_passes_every_rule_that_applies_and_nothing_is_w
         )
         assert sorted(site.root.rglob("*")) == before
     others = {result.rule: result.status for result in report.results if result.status != "pass"}
-    assert others == dict.fromkeys(["parity.edges", "budget.size", "budget.scores"], "not_applicable")
-    assert report.scope == "export, bucket arithmetic, leakage, provenance, skew and budget verified"
+    assert others == dict.fromkeys(
+        ["manifest.copies", "parity.edges", "budget.size", "budget.scores", "budget.disclosure"],
+        "not_applicable",
+    )
+    assert report.scope == (
+        "export, bucket arithmetic, leakage, provenance and budget verified; "
+        "skew verified, but not for age and mood"
+    )
     assert report.simulated
     assert all(score.verified for score in report.scores)

@@ -11,7 +11,7 @@ from benchmarks.campaign.pipeline import GRIDS, Pipeline
 from benchmarks.campaign.site import Site
 from colorpoly.sessions import parse_sessions, simulate_rows
 from tests.gate.helpers import code_blocks, failures, result
-from tests.support import FIXTURES, ROOT
+from tests.support import FIXTURES, ROOT, run
 
 HEADS = {"gender": GRIDS[:2], "age": GRIDS[2:3], "mood": GRIDS[3:]}
 
@@ -122,19 +122,82 @@ def test_a_fold_without_known_grids_is_not_passed():
         assert result(site.audit(), "leakage.grids").status == "not_run"
 
 
-def test_the_manuals_loop_writes_a_folds_file_that_passes(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("recipe", "scope"), [(0, "leakage verified, but only for the scored rows"), (1, "leakage verified")]
+)
+def test_the_manuals_recipes_write_folds_files_that_pass(tmp_path, monkeypatch, recipe, scope):
     monkeypatch.chdir(tmp_path)
     with Site("folds") as site:
         names = {
             "rows": site.usable,
             "build_grids": lambda fit: {g: site.pipeline.grid(g, fit) for g in GRIDS},
         }
-        exec(code_blocks(ROOT / "docs/leakage.md", "python")[0], names)
-    assert audit.check_folds("folds.json", FIXTURES / "sessions.json").verdict == "pass"
+        for block in code_blocks(ROOT / "docs/leakage.md", "python")[: recipe + 1]:
+            exec(block, names)
+    report = audit.check_folds("folds.json", FIXTURES / "sessions.json")
+    assert (report.verdict, report.scope) == ("pass", f"export not examined; {scope}")
 
 
-def test_a_misspelt_parent_key_is_not_passed_in_silence():
+def inner_folds(site, rows, **keys):
+    return [
+        fold | {"name": f"inner {fold['name']}"} | keys for fold in site.pipeline.folds(rows, site.random)
+    ]
+
+
+def nested(site):
+    return [site.folds[0], *inner_folds(site, site.folds[0]["fit"], parent="fold-1")]
+
+
+GAPS = {
+    "trained on its fit rows, with no inner folds": lambda s: [f | {"trained": f["fit"]} for f in s.folds],
+    "an inner fold left out": lambda s: nested(s)[:-1],
+    "stages with no parent": lambda s: [
+        s.folds[0] | {"stage": "outer"},
+        *inner_folds(s, s.usable, stage="inner"),
+    ],
+    "a misspelt parent": lambda s: [s.folds[0], *inner_folds(s, s.usable, parnet="fold-1")],
+    "a parent under another name": lambda s: [s.folds[0], *inner_folds(s, s.usable, inside="fold-1")],
+    "a parent misspelt in one fold": lambda s: [*nested(s), s.folds[1] | {"Parent": "fold-1"}],
+    "trained under another name": lambda s: [f | {"train_idx": s.usable.tolist()} for f in s.folds],
+    "a grid omitted in one fold": lambda s: [
+        s.folds[0] | {"grids": s.pipeline.grids(s.folds[0]["fit"], GRIDS[:3])},
+        *s.folds[1:],
+    ],
+    "another table": lambda s: [f | {"grids": {"shop": [0, 1, 1]}} for f in s.folds],
+    "another table, by name": lambda s: [f | {"grids": {"shop": {"north": 0.5}}} for f in s.folds],
+    "another table of one of our names": lambda s: [f | {"grids": {"age_grid": [0.5] * 10}} for f in s.folds],
+}
+
+
+@pytest.mark.parametrize("gap", GAPS)
+def test_a_file_that_shows_its_own_gap_is_incomplete(gap):
     with Site("folds") as site:
-        site.folds[1]["parent_fold"] = "fold-1"
-        (warning,) = result(site.audit(), "leakage.holdout").findings
-    assert warning.fix == "Did you mean parent?"
+        site.folds = GAPS[gap](site)
+        assert site.audit().verdict == "incomplete"
+
+
+def test_keys_that_hide_nothing_are_left_alone():
+    with Site("folds") as site:
+        site.folds = [
+            fold | {"id": fold["name"], "stage": fold["name"], "shape": [8, 8, 8], "train_auc": 0.9}
+            for fold in site.folds
+        ]
+        assert site.audit().verdict == "pass"
+
+
+def test_audit_folds_takes_the_rule_flags_and_settings(tmp_path):
+    fold = {"name": "a", "fit": [0, 1, 2], "scored": [3, 4], "grids": {"shop": [0, 1, 1]}}
+    (tmp_path / "folds.json").write_text(json.dumps({"format_version": 1, "folds": [fold]}))
+
+    def code(*flags):
+        return run("audit", "folds", "folds.json", *flags, cwd=tmp_path).returncode
+
+    assert [
+        code(),
+        code("--select", "leakage.overlap"),
+        code("--ignore", "leakage.grids,leakage.repeats"),
+    ] == [3, 0, 0]
+    assert code("--select", "leakage.overlap", "--require", "leakage.holdout") == 3
+    settings = "[tool.colorpoly.audit]\nselect = ['schema', 'leakage.overlap']\nrequire = ['schema']"
+    (tmp_path / "pyproject.toml").write_text(settings)
+    assert code() == 0

@@ -229,7 +229,7 @@ def test_row_files():
     def trial(random):
         content = random.choice([b'id,a,b_c\n"x",0.5,2\ny,-3,\n', npy(np.ones((2, 2)))])
         try:
-            rows = read_rows(mutate_bytes(content, random), NAMES, {})
+            rows = read_rows(mutate_bytes(content, random), NAMES, {}).numbers
         except Unreadable:
             return "refused"
         assert (rows.dtype, rows.shape[1]) == (np.float64, 2)

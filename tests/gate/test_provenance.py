@@ -5,14 +5,18 @@ import re
 import lightgbm
 import numpy as np
 import pytest
+from hypothesis import configuration
 from sklearn import metrics as sklearn_metrics
 
 from audit import UsageError
 from audit.model.lightgbm.text import read_booster
 from audit.survey.metrics import metrics
 from audit.survey.training_traces import fits_other_labels
+from benchmarks.campaign.fold_faults import retrain
 from benchmarks.campaign.kinds import planted
-from benchmarks.campaign.site import Site
+from benchmarks.campaign.site import Site, exported
+from colorpoly.release import write_release
+from colorpoly.sessions import write_simulated
 from tests.gate.helpers import failures, result
 
 PRIVATE = ["leakage", "provenance"]
@@ -138,7 +142,7 @@ def test_only_rules_that_passed_on_the_named_folds_are_attested(site):
     assert set(site.read("evidence/attestation.json")["rules"]) == {"leakage.holdout", "leakage.repeats"}
 
     edit_folds(site, lambda folds: folds[1]["fit"].pop(), tell_manifest=False)
-    assert site.audit(select=["leakage"], attest=True).verdict == "pass"
+    assert site.audit(select=["leakage"], attest=True).verdict == "fail"
     remove_personal_data(site)
     assert site.audit(select=["leakage"]).verdict == "incomplete"
 
@@ -157,7 +161,7 @@ def test_a_waived_rule_is_attested_as_waived_and_names_no_row(site, monkeypatch)
 
 
 def test_attesting_again_replaces_a_damaged_record_and_adds_to_a_sound_one(site):
-    (site.folder / "evidence/attestation.json").write_text("<<<<<<< HEAD")
+    (site.folder / "evidence/attestation.json").write_text('<<<<<<< HEAD\n"(folds file)": "0"')
     assert site.audit(select=["schema", "leakage.overlap"], attest=True).verdict == "pass"
     site.audit(select=["leakage.holdout"], attest=True)
     with pytest.raises(UsageError, match="nothing to attest"):
@@ -171,3 +175,56 @@ def test_a_release_without_its_evidence_is_incomplete(site):
     report = site.audit(ignore=["property"])
     assert report.verdict == "incomplete"
     assert result(report, "parity.equivalence").lacking[0] == "age has no booster. Pass --booster age=FILE."
+
+
+def test_another_releases_folds_or_sessions_verify_nothing(site):
+    (honest,) = site.root.glob("folds-*.json")
+    retrain(site, encoding="in-fold")
+    report = site.audit(folds=honest, select=["leakage"])
+    assert (report.verdict, report.scope) == ("incomplete", "export and leakage not examined")
+    write_simulated(site.root / "other.json", 120)
+    assert (
+        site.audit(sessions=site.root / "other.json", select=["provenance.sessions"]).verdict == "incomplete"
+    )
+
+
+def test_leakage_is_not_called_verified_for_a_model_that_the_folds_do_not_speak_for(site):
+    write_release(site.folder, [exported("binary", 0)])
+    assert site.audit(select=["leakage"]).scope.endswith("leakage verified, but not for model")
+    with Site("ours binary") as plain:
+        (folds,) = site.root.glob("folds-*.json")
+        report = plain.audit(folds=folds, sessions=site.root / "sessions.json", select=["leakage"])
+    assert report.scope.endswith("in a folds file that nothing ties to these models")
+
+
+def test_an_unused_waiver_is_not_attested_and_does_not_make_attested_verified(site, monkeypatch):
+    monkeypatch.chdir(site.root)
+    settings = site.root / "pyproject.toml"
+    settings.write_text("[tool.colorpoly.audit]\nwaivers = [{rule = 'leakage.overlap', reason = 'old'}]")
+    site.audit(select=["leakage.overlap"], attest=True)
+    remove_personal_data(site)
+    assert result(site.audit(select=["leakage.overlap"]), "leakage.overlap").status == "attested"
+    settings.unlink()
+    assert site.audit(select=["leakage.overlap"], strict=True).verdict == "pass"
+
+
+def test_attesting_keeps_a_file_that_is_no_attestation_of_ours(site):
+    (site.folder / "evidence/attestation.json").write_text('{"signed": "by us"}')
+    with pytest.raises(UsageError, match="not an earlier attestation"):
+        site.audit(select=["leakage"], attest=True)
+
+
+def test_grids_given_beside_a_release_must_be_its_own(site):
+    grids = site.read("bucket_scores.json")
+    (site.root / "stale.json").write_text(json.dumps(grids | {"age_grid": grids["mood_grid"]}))
+    (finding,) = failures(site.audit(grids=site.root / "stale.json", select=["property.grids"]))
+    assert finding.message == "It disagrees with bucket_scores.npz on age_grid."
+
+
+def test_the_callers_hypothesis_home_is_left_as_it_was(site, tmp_path):
+    configuration.set_hypothesis_home_dir(tmp_path)
+    try:
+        assert site.audit(select=["property.weights"]).verdict == "pass"
+        assert configuration.storage_directory(intent_to_write=False).path == tmp_path
+    finally:
+        configuration.set_hypothesis_home_dir(None)

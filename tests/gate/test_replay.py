@@ -106,8 +106,7 @@ def test_the_live_export_is_proved_and_its_skew_measured(tmp_path):
     assert "0.0599" in skew.message
     assert len(skew.rows) == 58
     assert report.scope == (
-        "skew failed; export verified, except at NaN and -1e-35; "
-        "bucket arithmetic verified; leakage not examined"
+        "skew failed; export verified, except at NaN and -1e-35; grid format verified; leakage not examined"
     )
     assert [batch.max_delta for batch in report.replays] == [0, 0, 0, 0]
     assert report.replays[1].rows < 600
@@ -232,3 +231,15 @@ def test_a_load_that_refuses_to_overlap_only_warns():
         site.edit_walker(FETCH, load.replace("FETCH", FETCH), "window.", "let busy; window.")
         report = site.audit(select=["replay"])
     assert (report.verdict, result(report, "replay.interface").status) == ("pass", "warn")
+
+
+def test_a_misspelt_category_in_the_served_rows_is_skew():
+    with planted("the serving extractor misspells categories") as site:
+        (finding,) = failures(site.audit(select=["replay.rows", "skew"]))
+    assert "In 8 served rows, x0 holds a name that the model does not know" in finding.message
+
+
+def test_your_rows_reach_our_walker_with_their_names():
+    with planted("the serving extractor misspells categories") as site:
+        site.edit_walker("=== String(value)", "=== String(value).trim()")
+        assert result(site.audit(select=["replay.rows"]), "replay.rows").status == "fail"

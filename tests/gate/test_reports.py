@@ -19,7 +19,7 @@ from audit.report.render.sarif import render_sarif
 from audit.report.render.terminal import render_terminal
 from audit.report.results import Waiver
 from benchmarks.campaign.booster_text import booster_text
-from tests.gate.helpers import foreign_folder
+from tests.gate.helpers import foreign_folder, result
 from tests.support import FIXTURES, ROOT, program, shared
 
 HOSTILE = "<img src=x onerror=alert(1)>[bold]`|[a](b)\x1b[2J\x07&]]>\u202e@everyone"
@@ -74,8 +74,52 @@ def test_sarif_is_valid_with_help_and_a_location_on_every_result(failing):
         unquote(r["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]) for r in run["results"]
     }
     folder = failing.location
-    assert places == {folder, f"{folder}/tree_walker.js", f"{folder}/{HOSTILE}_trees.json"}
+    assert places >= {f"{folder}/tree_walker.js", f"{folder}/{HOSTILE}_trees.json"}
+    assert places <= {file.location for file in failing.files}
     assert "/" not in folder
+
+
+def sarif_run(report):
+    return json.loads(render_sarif(report))["runs"][0]
+
+
+def test_sarif_is_one_that_github_takes(passing, failing):
+    assert sarif_run(replace(passing, verdict="incomplete"))["invocations"][0]["executionSuccessful"] is True
+    broken = result(failing, "parity.equivalence")
+    waived = replace(
+        broken, status="waived", findings=[replace(f, waived_because="Agreed") for f in broken.findings]
+    )
+    assert sarif_run(replace(failing, results=[broken]))["results"] != []
+    assert sarif_run(replace(failing, results=[waived]))["results"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "rule", "starts"),
+    [
+        ("m_trees.json", "0.75", "0.76", "parity.equivalence", "[\n   1,"),
+        ("m_trees.json", "0.75", "oops", "schema.strict", "oops"),
+        ("m.txt", "threshold=0.75", "threshold=x", "structure.booster", "Tree=1"),
+        ("tree_walker.js", "return sum", "return sun", "replay.whole", "return sun"),
+        ("tree_walker.js", "return sum", "return )", "replay.whole", "return )"),
+    ],
+)
+def test_sarif_gives_the_real_line(tmp_path, name, old, new, rule, starts):
+    options = foreign_folder(tmp_path, [(0, 0.5, 1.0, 2.0), (1, 0.75, 1.0, 2.0)])
+    (tmp_path / "m_trees.json").write_text(
+        json.dumps(json.loads((tmp_path / "m_trees.json").read_text()), indent=1)
+    )
+    text = (tmp_path / name).read_text().replace(old, new)
+    (tmp_path / name).write_text(text)
+    (found,) = [
+        r
+        for r in sarif_run(audit.check(tmp_path, select=[rule], **options))["results"]
+        if r["level"] == "error"
+    ]
+    assert (
+        found["locations"][0]["physicalLocation"]["region"]["startLine"]
+        == text[: text.index(starts)].count("\n") + 1
+        > 1
+    )
 
 
 def test_locations_are_relative_to_the_repository(passing):

@@ -30,12 +30,13 @@ def npy(array):
     ],
 )
 def test_rows_as_people_save_them(content):
-    assert np.array_equal(read_rows(content, NAMES, {}), [[0.5, np.nan], [-2, 1000]], equal_nan=True)
+    assert np.array_equal(read_rows(content, NAMES, {}).numbers, [[0.5, np.nan], [-2, 1000]], equal_nan=True)
 
 
 def test_categories_are_read_by_name():
     rows = read_rows(b"a,b_c\nOslo,20.0\nNA,10\nRome,\n", NAMES, {0: ["NA", "Oslo"], 1: [10, 20]})
-    assert np.array_equal(rows, [[1, 1], [0, 0], [np.nan, np.nan]], equal_nan=True)
+    assert np.array_equal(rows.numbers, [[1, 1], [0, 0], [np.nan, np.nan]], equal_nan=True)
+    assert rows.labels == {0: ["Oslo", "NA", "Rome"], 1: [20, 10, None]}
 
 
 @pytest.mark.parametrize(
@@ -62,8 +63,8 @@ def test_bad_rows_are_refused_by_place_and_never_by_value(content, said):
 
 
 def test_categories_as_spreadsheets_spell_them():
-    rows = read_rows("a,b_c\nTRUE,A\u030al\nfalse,x\n".encode(), NAMES, {0: [False, True], 1: ["x", "Ål"]})
-    assert rows.tolist() == [[1, 1], [0, 0]]
+    rows = read_rows("a,b_c\nTRUE,Ål\nfalse,x\n".encode(), NAMES, {0: [False, True], 1: ["x", "Ål"]})
+    assert rows.numbers.tolist() == [[1, 1], [0, 0]]
 
 
 @pytest.mark.parametrize(
@@ -72,3 +73,9 @@ def test_categories_as_spreadsheets_spell_them():
 def test_cells_that_may_be_codes_are_not_read_as_missing_or_as_names(categories, said):
     with pytest.raises(Unreadable, match=said):
         read_rows(b"a,b_c\n0,1\n", NAMES, categories)
+
+
+@pytest.mark.parametrize("spelling", ["Ål ", " Ål", "ål", "A\u030al"])
+def test_only_the_exact_name_of_a_category_is_known_as_in_the_walker(spelling):
+    rows = read_rows(f"a,b_c\n1,{spelling}\n".encode(), NAMES, {1: ["Ål"]})
+    assert (rows.labels, rows.unseen(1).tolist()) == ({1: [spelling]}, [True])

@@ -109,7 +109,10 @@ class Page:
             if problem := reply.get("problem"):
                 if problem.get("unchecked"):
                     raise self._unusable(f"Its {call.method}", problem)
-                return Answers(scores, Refusal(start + problem["row"], problem["text"], "threw" in problem))
+                return Answers(
+                    scores,
+                    Refusal(start + problem["row"], problem["text"], "threw" in problem, self._line(problem)),
+                )
         return Answers(scores, None, seconds)
 
     def sigmoid(self, raw: Floats) -> Answers:
@@ -162,12 +165,21 @@ class Page:
         except OverLimit as stop:
             raise self._unusable("It", {"text": str(stop)}) from None
 
+    def _line(self, problem: dict[str, Any]) -> int | None:
+        """The innermost line of the walker's own file in the error's trace."""
+        places = re.findall(
+            re.escape(self.walker.path.resolve().as_uri()) + r":(\d+)", problem.get("trace", "")
+        )
+        return int(places[0]) if places else None
+
     def _unusable(self, subject: str, problem: dict[str, Any]) -> Unavailable:
         sentence = f"{subject} {problem['text']}."
         if problem.get("unchecked"):
             advice = "Give the gate a walker that does without, or try this one in a browser."
             return NotRun(f"{self.walker.name} was not checked. {sentence} {advice}")
-        return Failed(self.walker.guard, Finding(sentence, self.walker.name, fix=MEND_WALKER))
+        return Failed(
+            self.walker.guard, Finding(sentence, self.walker.name, fix=MEND_WALKER, line=self._line(problem))
+        )
 
 
 def _with_imports(module: Path) -> list[Path]:

@@ -127,5 +127,9 @@ export function problemOf(thrown) {
   }
   if (bundled) return needs(`a bundler's ${bundled[1]}`);
   if (lacksFile || (lacked.size && thrown instanceof TypeError)) return needs([...lacked].join(" or "));
-  return { text: `throws ${text.slice(0, 300).replace(/[\r\n]+/g, " ").replace(/\.$/, "")}`, threw: true };
+  return {
+    text: `throws ${text.slice(0, 300).replace(/[\r\n]+/g, " ").replace(/\.$/, "")}`,
+    threw: true,
+    trace: thrown instanceof Error ? `${thrown.stack}` : "",
+  };
 }

@@ -11,6 +11,12 @@ from audit.engines.child import Message, receive, send
 
 # Few enough to stay in the processor's cache.
 TREES_AT_ONCE = 256
+ONE_LINEAR_LEAF = (
+    "tree\nversion=v4\nnum_class=1\nnum_tree_per_iteration=1\nlabel_index=0\nmax_feature_idx=0\n"
+    "objective=regression\nfeature_names=x\nfeature_infos=[0:2]\n\n"
+    "Tree=0\nnum_leaves=1\nnum_cat=0\nsplit_feature=\nthreshold=\ndecision_type=\nleft_child=\nright_child=\n"
+    "leaf_value=0\nis_linear=1\nLEAFshrinkage=1\n\n\nend of trees\n"
+)
 
 
 class Host:
@@ -28,6 +34,14 @@ class Host:
                 raise MemoryError from None
             return {"complaint": " ".join(str(error).split())[:200]}, []
         return {"trees": self._boosters[key].num_trees()}, []
+
+    def fuses(self) -> Message:
+        """Whether this build rounds a linear leaf's multiply and add only once, as arm64 builds do."""
+        nearly_one = 1 + 2.0**-30
+        leaf = f"leaf_const=-1\nnum_features=1\nleaf_features=0\nleaf_coeff={nearly_one!r}\n"
+        booster = lightgbm.Booster(model_str=ONE_LINEAR_LEAF.replace("LEAF", leaf))
+        score = np.asarray(booster.predict(np.array([[nearly_one]]), raw_score=True))[0]
+        return {"fuses": bool(score != nearly_one * nearly_one - 1)}, []
 
     def predict(self, rows: bytes, *, key: int, raw: bool) -> Message:
         return {}, [self._predict(key, self._matrix(key, rows), raw_score=raw).tobytes()]

@@ -9,6 +9,7 @@ from typing import Any
 from audit.engines.child import Child, Died, Message, OverLimit
 from audit.errors import Unreadable, UsageError
 from audit.files.source import Source
+from audit.once import once
 
 SECONDS = 60
 SECONDS_PER_STEP = 1e-6
@@ -60,6 +61,11 @@ class Oracle:
                 raise Unreadable(f"is refused by LightGBM: {reply['complaint']}")
             self._keys[file] = key
             return int(reply["trees"])
+
+    @once
+    def fuses_linear_leaves(self) -> bool:
+        with self._lock:
+            return bool(self.start().ask({"command": "fuses"}, seconds=SECONDS)[0]["fuses"])
 
     def ask(self, file: Source, fields: dict[str, Any], *blobs: bytes, steps: int) -> Message:
         with self._lock:

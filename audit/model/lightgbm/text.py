@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from audit.arrays import Floats
-from audit.errors import Unreadable
+from audit.errors import Unreadable, Unsupported
 from audit.model.forest import Forest, Link
 from audit.model.lightgbm.trees import Fields, read_trees
 
@@ -31,11 +31,13 @@ class Booster:
 
 
 def read_booster(text: str) -> Booster:
-    if not text.startswith("tree\n"):
-        raise Unreadable("is not a LightGBM text model; write one with save_model")
+    if not "tree\n".startswith(text[:5]):
+        raise Unsupported("is not a LightGBM text model; write one with save_model")
     body, ended, tail = text.partition("\nend of trees")
     top, *blocks = body.split("\nTree=")
     header = _fields(top)
+    if re.fullmatch(r"v([5-9]|[1-9][0-9])", header.get("version", "")):
+        raise Unsupported(f"is in LightGBM's format {header['version']}, which is newer than the gate")
     if not blocks:
         raise Unreadable("has no trees, or was cut short")
     if not ended and header.get("version") != "v2":
@@ -90,7 +92,7 @@ def _link(header: Fields, n_classes: int) -> Link:
     objective, *words = header.get("objective", "").split() or ["custom"]
     name = next((link for link, names in LINK_OBJECTIVES.items() if objective in names.split()), None)
     if name is None:
-        raise Unreadable(f"has the objective {objective[:80]}, which this version of the gate does not know")
+        raise Unsupported(f"has the objective {objective[:80]}, which this version of the gate does not know")
     options = dict(word.partition(":")[::2] for word in words)
     if objective.startswith("multiclass") and options.get("num_class") != str(n_classes):
         raise Unreadable("has an objective whose num_class does not match the model's")

@@ -1,9 +1,11 @@
 """What every format says in the same way."""
 
+import re
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from audit.report.message import printable
 from audit.report.results import Finding, Number, Report, Result, Status, Waiver
 
 STATUS_LABELS: dict[Status, str] = {
@@ -21,9 +23,9 @@ METRICS = {"auc": "AUC", "accuracy": "accuracy", "f1": "F1", "mae": "MAE", "r2":
 REPLAY_COLUMNS = ("Model", "Trees", "Rows", "Leaves reached", "Splits reached", "max|delta|")
 
 
-def printable(text: object) -> str:
-    """Spell out control characters, so that a name or an error from a file stays text."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+def without_log_commands(text: str) -> str:
+    """CI services obey a line that starts with ::, and ##name[ anywhere. A backslash breaks both."""
+    return re.sub(r"(?m)^ *:(?=:)|#(?=#\w*\[)", lambda order: order[0] + "\\", text)
 
 
 def is_skipped(result: Result) -> bool:

@@ -5,6 +5,7 @@ import json
 import jinja2
 from markupsafe import Markup
 
+from audit.report.message import printable
 from audit.report.render import common
 from audit.report.results import Report
 
@@ -20,7 +21,7 @@ def render_html(report: Report) -> str:
         loader=jinja2.PackageLoader("audit.report.render"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: value if isinstance(value, Markup) else common.printable(value),
+        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
         trim_blocks=True,
         lstrip_blocks=True,
     )

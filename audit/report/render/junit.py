@@ -3,8 +3,8 @@
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from audit.report.message import printable
 from audit.report.render import common
-from audit.report.render.common import printable
 from audit.report.results import Report, Result
 
 OUTCOMES = {

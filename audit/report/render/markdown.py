@@ -4,15 +4,15 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
+from audit.report.message import printable
 from audit.report.render import common
-from audit.report.render.common import printable
 from audit.report.results import Report
 
 FINDINGS_SHOWN = 30
 
 
 def render_markdown(report: Report) -> str:
-    return "\n\n".join(_blocks(report)) + "\n"
+    return common.without_log_commands("\n\n".join(_blocks(report)) + "\n")
 
 
 def _blocks(report: Report) -> Iterator[str]:

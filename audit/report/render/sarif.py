@@ -9,7 +9,6 @@ import msgspec
 
 from audit.catalogue import all_rules
 from audit.report.render import common
-from audit.report.render.common import printable
 from audit.report.results import Finding, Report, Result
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -21,7 +20,8 @@ def render_sarif(report: Report) -> str:
     }
     results = []
     for index, result in enumerate(report.results):
-        findings = result.findings
+        # GitHub ignores suppressions, and would open an alert for a waived finding.
+        findings = [finding for finding in result.findings if not finding.waived_because]
         if result.status == "not_run":
             findings = [
                 *findings,
@@ -37,9 +37,8 @@ def render_sarif(report: Report) -> str:
     }
     run = {
         "tool": {"driver": driver},
-        "invocations": [
-            {"executionSuccessful": report.verdict != "incomplete", "exitCode": report.exit_code}
-        ],
+        # The tool ran to its end whatever it found, and GitHub rejects a file that says otherwise.
+        "invocations": [{"executionSuccessful": True, "exitCode": report.exit_code}],
         "results": results,
         "properties": {
             "verdict": report.verdict,
@@ -61,21 +60,27 @@ def _rule(result: Result, explanation: str | None) -> dict[str, Any]:
     }
 
 
+def _location(report: Report, finding: Finding) -> dict[str, Any]:
+    """GitHub needs a file and a line, so a finding about the whole audit goes on the first file read."""
+    files = {file.name: file.location for file in report.files}
+    place = (
+        files.get(finding.file or "")
+        or files.get("manifest.json")
+        or next(iter(files.values()), report.location)
+    )
+    line = finding.line if finding.file in files else None
+    return {"artifactLocation": {"uri": quote(place, errors="replace")}, "region": {"startLine": line or 1}}
+
+
 def _result(report: Report, finding: Finding) -> dict[str, Any]:
-    file = next((file.location for file in report.files if file.name == finding.file), None)
-    physical: dict[str, Any] = {"artifactLocation": {"uri": quote(file or report.location, errors="replace")}}
-    if file:
-        physical["region"] = {"startLine": 1}
     text = "\n".join(filter(None, [common.place(finding), *common.lines(finding)]))
     result: dict[str, Any] = {
         "level": "warning" if finding.warning else "error",
         # In a SARIF message, [text](target) is a link and {0} a placeholder.
         "message": {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", text).replace("{", "{{").replace("}", "}}")},
-        "locations": [{"physicalLocation": physical}],
+        "locations": [{"physicalLocation": _location(report, finding)}],
         "properties": {
             key: getattr(finding, key) for key in ("counterexample", "rows") if getattr(finding, key)
         },
     }
-    if finding.waived_because:
-        result["suppressions"] = [{"kind": "external", "justification": printable(finding.waived_because)}]
     return dict(msgspec.to_builtins(result))

@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from audit.report.message import printable
 from audit.report.render import common
-from audit.report.render.common import printable
 from audit.report.results import Report
 
 COLOURS = {
@@ -43,7 +43,8 @@ def _wrapped(block: Block, console: Console) -> Iterator[Text]:
         indent = len(line) - len(line.plain.lstrip())
         for part in line[indent:].wrap(console, max(console.width - indent, 8), overflow="fold"):
             part.rstrip()
-            yield Text(" " * indent) + part
+            defused = common.without_log_commands(part.plain)
+            yield Text(" " * indent) + (part if defused == part.plain else Text(defused))
 
 
 def _indented(*lines: str) -> Block:
@@ -112,10 +113,8 @@ def _notes(report: Report) -> Iterator[Block]:
     notes = [common.SIMULATED] if report.simulated else []
     if any(finding.counterexample and not finding.warning for _, finding in common.findings(report)):
         notes.append("Each counterexample's whole row is in the --json and --html reports.")
-    if report.run.settings_file:
-        notes.append(f"Settings: {printable(report.run.settings_file)}")
-    if notes:
-        yield [Text(note, "dim") for note in notes]
+    notes.append(f"Settings: {printable(report.run.settings_file or 'none found')}")
+    yield [Text(note, "dim") for note in notes]
 
 
 def _verdict(report: Report) -> Block:

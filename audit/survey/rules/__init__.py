@@ -5,23 +5,22 @@ from dataclasses import replace
 from typing import Any
 
 from audit.evidence import Evidence
-from audit.files.source import Source
-from audit.report.rule import Rule, with_evidence
+from audit.report.rule import NotApplicable, Rule, with_evidence
 from audit.survey.grid_files import grid_files
 from audit.survey.rules import disclosure, leakage, properties, provenance, shipped_grids, verification
 
-TOPICS = {"property": "bucket arithmetic", "leakage": "leakage", "provenance": "provenance"}
 
-
-def _once_if_there_are_grids(evidence: Evidence) -> list[Source]:
-    return grid_files(evidence)[:1]
+def _if_colorpoly_made_the_grids(evidence: Evidence) -> list[Evidence]:
+    if not evidence.claims("grids"):
+        raise NotApplicable("This tests colorpoly's own arithmetic, which this folder does not rest on.")
+    return [evidence]
 
 
 # Each rule's check and, if it has any, its subjects.
 CHECKS: dict[str, tuple[Any, ...]] = {
-    "property.weights": (properties.weights, _once_if_there_are_grids),
-    "property.deltas": (properties.deltas, _once_if_there_are_grids),
-    "property.totals": (properties.totals, _once_if_there_are_grids),
+    "property.weights": (properties.weights, _if_colorpoly_made_the_grids),
+    "property.deltas": (properties.deltas, _if_colorpoly_made_the_grids),
+    "property.totals": (properties.totals, _if_colorpoly_made_the_grids),
     "property.grids": (shipped_grids.grids, with_evidence(grid_files)),
     "leakage.repeats": (leakage.repeats,),
     "leakage.grids": (leakage.grids,),
@@ -35,6 +34,8 @@ CHECKS: dict[str, tuple[Any, ...]] = {
 }
 
 
-def survey_rules(titles: Mapping[str, str]) -> list[Rule]:
+def survey_rules(titles: Mapping[str, str], own_grids: bool) -> list[Rule]:
+    topics = {"leakage": "leakage", "provenance": "provenance"}
+    topics["property"] = "bucket arithmetic" if own_grids else "grid format"
     rules = [Rule(name, titles[name], *parts) for name, parts in CHECKS.items()]
-    return [replace(rule, topic=TOPICS.get(rule.family)) for rule in rules]
+    return [replace(rule, topic=topics.get(rule.family)) for rule in rules]

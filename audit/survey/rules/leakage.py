@@ -4,12 +4,13 @@ import numpy as np
 
 from audit.evidence import Evidence
 from audit.leakage.folds import Fold
-from audit.report.message import ROWS_LISTED, count, some
+from audit.report.message import ROWS_LISTED, Lines, count, joined, some
 from audit.report.results import Finding
 from audit.report.rule import Established, Failed, NotRun, Observations
 from audit.survey import leaks, training
-from audit.survey.grids import GRID_HEAD, HEAD_GRIDS
+from audit.survey.grids import GRID_HEAD, HEAD_GRIDS, known_grids
 
+KNOWN = f"It knows {joined(GRID_HEAD)}, each a flat list of 512 numbers."
 FROM_FIT = "Build each fold's grids from its fit rows alone."
 CAUSES = {
     leaks.ALL_ROWS: ("are those of all rows, the scored ones included.", FROM_FIT),
@@ -83,6 +84,8 @@ def grids(evidence: Evidence) -> Observations:
 
     A residual that nothing explains, but that is far below the effect of one row, is only a warning.
     """
+    if not any(map(known_grids, evidence.folds().values())):
+        raise NotRun(f"No fold has a grid that the gate can recompute. {KNOWN}")
     folds, maker = _checked_folds(evidence), training.grid_maker(evidence)
     file = evidence.folds_file().name
     mentioned = np.unique(
@@ -93,12 +96,13 @@ def grids(evidence: Evidence) -> Observations:
     folds_by_rows: dict[tuple[int, ...], list[str]] = defaultdict(list)
     unchecked, n_sound = [], 0
     for fold in folds.values():
-        if not fold.grids or fold.grids.keys() - GRID_HEAD:
+        known = known_grids(fold)
+        if not known or len(known) < len(fold.grids):
             unchecked.append(fold.name)
         causes: set[str] = set()
         leaked: set[int] = set()
         for head, names in HEAD_GRIDS.items():
-            if not (stored := {name: fold.grids[name] for name in names if name in fold.grids}):
+            if not (stored := {name: known[name] for name in names if name in known}):
                 continue
             explanation = finder.explain(stored, fold.fit, fold.scored)
             if explanation is None:
@@ -113,23 +117,37 @@ def grids(evidence: Evidence) -> Observations:
             folds_by_rows[tuple(sorted(leaked))].append(fold.name)
 
     for rows, leaky in folds_by_rows.items():
-        message = (
+        those = "that row" if len(rows) == 1 else "those rows"
+        lines = Lines(
             f"{count(len(rows), 'row')} outside fit leaked into the grids of {some(leaky, 3)}: "
-            f"{some(rows, 10)}.\n"
-            f"Recomputing with {'that row' if len(rows) == 1 else 'those rows'} added gives the stored grids."
+            f"{some(rows, 10)}.",
+            f"Recomputing with {those} added gives the stored grids.",
         )
-        yield Finding(message, file, rows=list(rows), cause=leaks.LEAKED_ROWS, fix=FROM_FIT)
+        yield Finding(lines, file, rows=list(rows), cause=leaks.LEAKED_ROWS, fix=FROM_FIT)
     for cause, affected in folds_by_cause.items():
         what, fix = CAUSES[cause]
         message = f"The grids of {count(len(affected), 'fold')} ({some(affected, 3)}) {what}"
         yield Finding(message, file, cause=cause, fix=fix, warning=cause == leaks.ROUNDING)
     if unchecked:
-        yield NotRun(f"{some(unchecked, 3)}: no grids, or some not named {', '.join(GRID_HEAD)}.")
+        yield NotRun(f"{some(unchecked, 3)}: no grids, or some that the gate cannot recompute. {KNOWN}")
+    yield from _omitted_grids(list(folds.values()))
     # Beside a named row, a count of sound class grids could hint at its gender.
     if not folds_by_rows and (n_sound or folds_by_cause):
         yield Established(
             f"{count(n_sound, 'grid')} in {count(len(folds), 'fold')} recomputed from their fit rows."
         )
+
+
+def _omitted_grids(folds: list[Fold]) -> Observations:
+    """A grid that a fold's fellows have was presumably used in it too, and cannot be checked."""
+    by_name = {fold.name: fold for fold in folds}
+    kinds = {(fold.head, frozenset(fold.grids)) for fold in folds}
+    for fold in folds:
+        fellows = [grids for head, grids in kinds if head == fold.head and grids > fold.grids.keys()]
+        parents = by_name[fold.parent].grids if fold.parent else {}
+        if fold.grids and (omitted := sorted({*parents}.union(*fellows) - fold.grids.keys())):
+            yield NotRun(f"{fold.name} has no {some(omitted)}, although other folds do. Record every grid.")
+            return
 
 
 def _checked_folds(evidence: Evidence) -> dict[str, Fold]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from audit.files.source import Source
+from audit.evidence import Evidence
+from audit.report.message import Lines
 from audit.report.results import Finding
 from audit.report.rule import Established, Observations
 from audit.survey import buckets, under_test
@@ -19,7 +20,7 @@ EDGE_SESSIONS = [bytes([value]) * SESSION_BYTES for value in EDGE_CHANNELS]
 FIX = "Mend colorpoly.buckets, or install a released colorpoly."
 
 
-def weights(_: Source) -> Observations:
+def weights(_: Evidence) -> Observations:
     """Trilinear weights are non-negative, sum to exactly 1, and fall on the right buckets.
 
     A bucket's centre lands in that one bucket, a midpoint splits in halves and the middle of a cell in
@@ -56,7 +57,7 @@ def weights(_: Source) -> Observations:
     return _hold(fault, 3, [edges, every_level], "colours")
 
 
-def deltas(_: Source) -> Observations:
+def deltas(_: Evidence) -> Observations:
     """A session's discrete and smooth deltas sum to exactly zero, and the discrete one is the gate's own.
 
     The 21 winners and the 48 declined colours cancel. If they did not, every total would carry an offset.
@@ -74,7 +75,7 @@ def deltas(_: Source) -> Observations:
     return _hold(fault, SESSION_BYTES, EDGE_SESSIONS, "sessions")
 
 
-def totals(_: Source) -> Observations:
+def totals(_: Evidence) -> Observations:
     """A smooth delta times a grid equals the sum of each event's interpolated lookup.
 
     These are the two ways to compute a total, and an extractor in another language may use either. With a
@@ -132,7 +133,7 @@ def _hold(fault: Callable[[bytes], str | None], size: int, fixed: Iterable[bytes
         session = (
             f"A generated session has the picks {picks}, the final {winners[-1]}, and every colour {colours}."
         )
-        yield Finding(f"{session}\n{describe(example)}", fix=FIX)
+        yield Finding(Lines(session, describe(example)), fix=FIX)
     else:
         yield Finding(str(describe(example)), fix=FIX)
 
@@ -141,7 +142,8 @@ def _shrunk_example(fails: Callable[[bytes], object], size: int) -> bytes | None
     import hypothesis  # slow to import, and most folders have no grids
 
     settings = hypothesis.settings(max_examples=EXAMPLES, database=None, deadline=None, derandomize=True)
-    # Hypothesis keeps caches in its home even without a database.
+    # Hypothesis keeps caches in its home even without a database, and has no call that says where that is.
+    callers_home = vars(hypothesis.configuration).get("__hypothesis_home_directory")
     with tempfile.TemporaryDirectory() as home:
         hypothesis.configuration.set_hypothesis_home_dir(home)
         try:
@@ -152,4 +154,4 @@ def _shrunk_example(fails: Callable[[bytes], object], size: int) -> bytes | None
         except hypothesis.errors.NoSuchExample:
             return None
         finally:
-            hypothesis.configuration.set_hypothesis_home_dir(None)
+            hypothesis.configuration.set_hypothesis_home_dir(callers_home)

@@ -2,7 +2,7 @@ import numpy as np
 
 from audit.evidence import Evidence
 from audit.release.folder import GRIDS_JSON, GRIDS_NPZ, MANIFEST
-from audit.report.message import count, some
+from audit.report.message import Lines, count, some
 from audit.report.results import Finding
 from audit.report.rule import Established, NotRun, Observations
 from audit.survey import training, under_test
@@ -39,13 +39,6 @@ def folds(evidence: Evidence) -> Observations:
     Each head has two stages. Pass one divides the usable rows into a training side and a hold-out, the
     release stage fits on all of them, and in both the inner folds score each training row once.
     """
-    record, source = evidence.folder().training_record(), evidence.folds_file()
-    if source.sha256() != record["folds"]["sha256"]:
-        yield Finding(
-            "It is not the folds file that the manifest names: its hash differs.",
-            source.name,
-            fix=TRAIN_AGAIN,
-        )
     stages = [stage(*which) for which in each_stage(evidence)]
     yield Established(f"{count(len(stages), 'stage')} account for every usable row.")
 
@@ -67,7 +60,7 @@ def grids(evidence: Evidence, name: str) -> Observations:
 
 
 def boosters(evidence: Evidence, head: str, name: str) -> Observations:
-    """Each booster was trained on the matrix and labels that the sessions and folds give.
+    """Each booster was trained on the matrix that the sessions and folds give.
 
     A booster records each column's extremes, its thresholds on the totals lie midway between neighbouring
     training values, and its first tree follows the labels. The gate rebuilds each matrix and compares, so a
@@ -88,14 +81,22 @@ def boosters(evidence: Evidence, head: str, name: str) -> Observations:
         columns = some(map(booster.forest.column_name, sorted(wrong)))
         message = f"It was not trained on the matrix that the sessions give: it does not fit {columns}."
     elif wrong:
-        message = (
+        message = Lines(
             "It was trained on other totals than the folds file's grids give: its extremes or thresholds "
-            "on them do not fit.\nThe folds file does not describe this training."
+            "on them do not fit.",
+            "The folds file does not describe this training.",
         )
     elif traces.fits_other_labels(booster, features, training.grid_maker(evidence).targets[head][rows]):
         message = f"Its first tree does not follow the sessions' {head}."
     else:
-        yield Established(f"{head}/{name}: consistent with its {len(rows):,} x {features.shape[1]} matrix.")
+        labels = (
+            "and its labels"
+            if traces.shows_labels(booster)
+            else "(its first tree is too small to show the labels)"
+        )
+        yield Established(
+            f"{head}/{name}: consistent with its {len(rows):,} x {features.shape[1]} matrix {labels}."
+        )
         return
     yield Finding(message, file, fix=TRAIN_AGAIN)
 
@@ -111,8 +112,9 @@ def scores(evidence: Evidence, head: str) -> Observations:
     truth, wrong = training.grid_maker(evidence).targets[head][rows], []
     for metric, (value, resampled) in metrics(head, truth, raw).items():
         claim = evidence.folder().training_record()["heads"][head]["scores"][metric]
-        # A hold-out of one class or one age has no AUC or R2.
-        if np.isfinite(value) and abs(value - claim["value"]) > SCORE_TOLERANCE * max(1, abs(value)):
+        if not np.isfinite(value):
+            yield NotRun(f"{head}'s hold-out has only one label, so its {metric} cannot be recomputed.")
+        elif abs(value - claim["value"]) > SCORE_TOLERANCE * max(1, abs(value)):
             wrong.append(f"{metric} is {value:.10g}, not {claim['value']:.10g}")
         elif not is_plausible_interval(claim["low"], claim["high"], resampled):
             wrong.append(f"{metric}'s interval is not a 95% bootstrap interval")

@@ -22,7 +22,8 @@ def grids(evidence: Evidence, file: Source) -> Observations:
     """The grids have the right shape and constants, are finite, sum to zero, and agree between their files.
 
     Every delta sums to zero, so a mean of deltas does too, within the precision that the grid is stored in.
-    This checks bucket_scores.npz and bucket_scores.json in the folder, and a file given as --grids.
+    This checks bucket_scores.npz and bucket_scores.json in the folder, and a file given as --grids. Each
+    must agree with the folder's bucket_scores.npz.
     """
     stored, npz = read_grids(file), evidence.folder().file(GRIDS_NPZ)
     # Only a release's own are known to have been summed as doubles.
@@ -41,10 +42,10 @@ def grids(evidence: Evidence, file: Source) -> Observations:
         yield Finding(f"Its {'; '.join(faults)}.", file.name, fix=FIX)
     else:
         yield Established(f"{file.name}: 4 grids of 512, each summing to zero.")
-    if file.name == GRIDS_JSON and npz.exists:
+    if file is not npz and npz.exists:
         twin = read_grids(npz).values
         if unlike := [name for name in GRID_NAMES if not _agree(stored.values[name], twin[name])]:
-            yield Finding(f"It disagrees with {GRIDS_NPZ} on {some(unlike)}.", GRIDS_JSON, fix=FIX)
+            yield Finding(f"It disagrees with {GRIDS_NPZ} on {some(unlike)}.", file.name, fix=FIX)
 
 
 def _single(grid: Floats) -> Floats:
