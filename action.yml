@@ -18,24 +18,28 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
       with:
         python-version: "3.11"
         update-environment: false
+    # The job's own Python is left as it was, so these steps must find this one's library themselves.
     - name: Install the gate
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        export LD_LIBRARY_PATH="$(dirname "$PYTHON")/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv "$RUNNER_TEMP/colorpoly"
         "$RUNNER_TEMP/colorpoly/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
     - id: audit
       name: Audit
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         FOLDER: ${{ inputs.folder }}
         ARGS: ${{ inputs.args }}
       run: |
+        export LD_LIBRARY_PATH="$(dirname "$PYTHON")/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$RUNNER_TEMP/colorpoly/bin/python" -P - <<'PYTHON'
         import os, secrets, shlex, subprocess, sys
 

@@ -9,7 +9,10 @@ import site
 import subprocess
 import sys
 import venv
+from pathlib import Path
+from urllib.request import urlopen
 
+import deno
 import pytest
 import yaml
 
@@ -30,11 +33,31 @@ def test_the_readmes_commands_work_from_a_wheel_built_from_a_git_url(tmp_path):
     venv.create(tmp_path / "venv")
     python = tmp_path / "venv/bin/python"
     subprocess.run([*pip, "--python", python, "install", "--no-deps", *tmp_path.glob("*.whl")], check=True)
+    (python.parent / "deno").symlink_to(deno.find_deno_bin())
     # The dependencies are borrowed. Their folder's own .pth files, and so the checkout, stay out of reach.
     (next((tmp_path / "venv/lib").glob("*/site-packages")) / "borrowed.pth").write_text(
         site.getsitepackages()[0]
     )
 
+    run_the_readmes_commands(python.parent, tmp_path)
+
+
+@pytest.mark.parametrize("environment", os.environ.get("OTHER_INSTALLS", "").split(), ids=os.path.basename)
+def test_the_readmes_commands_and_the_survey_work_with_other_versions(environment, tmp_path):
+    """.ci/run makes these installations."""
+    scripts = Path(environment) / "bin"
+    run_the_readmes_commands(scripts, tmp_path)
+    serve = [scripts / "colorpoly", "serve", "survey-models", "--port", "0"]
+    with subprocess.Popen(serve, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            with urlopen(server.stdout.readline().split()[-1], timeout=60) as page:
+                assert b"<html" in page.read()
+        finally:
+            server.terminate()
+    subprocess.run([scripts / "colorpoly", "dump", "survey.db", "dump.json"], cwd=tmp_path, check=True)
+
+
+def run_the_readmes_commands(scripts, tmp_path):
     booster = train("binary", 0)
     booster.save_model(tmp_path / "model.txt")
     (tmp_path / "their-export").mkdir()
@@ -46,9 +69,7 @@ def test_the_readmes_commands_work_from_a_wheel_built_from_a_git_url(tmp_path):
     ]
     assert len(commands) >= 6
     for name, *arguments in commands:
-        done = subprocess.run(
-            [python.with_name(name), *arguments], cwd=tmp_path, capture_output=True, text=True
-        )
+        done = subprocess.run([scripts / name, *arguments], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, (arguments, done.stdout, done.stderr)
 
 
@@ -78,6 +99,7 @@ def test_the_actions_step_gives_the_verdict_and_the_summary(tmp_path):
     (tmp_path / "colorpoly").symlink_to(BIN.parent)
     step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]
     environment = {
+        "PYTHON": sys.executable,
         "RUNNER_TEMP": str(tmp_path),
         "GITHUB_OUTPUT": "output",
         "GITHUB_STEP_SUMMARY": "summary",
@@ -94,3 +116,5 @@ def test_the_actions_step_gives_the_verdict_and_the_summary(tmp_path):
 
 def test_pre_commit_accepts_the_hook():
     assert run("pre-commit", "validate-manifest", ROOT / ".pre-commit-hooks.yaml").returncode == 0
+    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    assert hook["stages"] == ["pre-commit", "manual"]
