@@ -12,7 +12,7 @@ from audit.evidence import Evidence
 from audit.release.attestation import attested_rules, refuse_to_replace_another_file, write_attestation
 from audit.report import verdict
 from audit.report.results import Replayed, Report, Table
-from audit.report.rule import Observation, Rule, Unavailable
+from audit.report.rule import NotApplicable, Observation, Rule, Unavailable
 from audit.report.status import Attested, judge
 from audit.settings import Settings, load_settings
 
@@ -189,11 +189,11 @@ def _attested(evidence: Evidence) -> Attested | None:
 
 def _attest(evidence: Evidence, report: Report) -> None:
     try:
-        evidence.folder().training_record()
-        from audit.survey.training import sessions
+        if not evidence.claims("training"):
+            raise NotApplicable("Only a release from `colorpoly train` rests on personal data.")
+        from audit.survey.training import require_personal_data
 
-        sessions(evidence)
-        evidence.folds()
+        require_personal_data(evidence)
         write_attestation(evidence.folder(), report.results)
     except Unavailable as reason:
         if report.verdict != "fail":

@@ -60,7 +60,13 @@ def _check_overlapping_loads(artifact: WalkedTrees) -> Finding | None:
     outcome = _after_overlapping_loads(artifact.page)[artifact.name]
     if isinstance(outcome, Failed):
         message = f"It cannot load two models at once. {outcome.finding.message}"
-        return Finding(message, artifact.code.name, fix="Wait for each load before the next.", warning=True)
+        return Finding(
+            message,
+            artifact.code.name,
+            cause="loads cannot overlap",
+            fix="Wait for each load before the next.",
+            warning=True,
+        )
     rows, answers = outcome
     what = "score, with all models loaded at once,"
     return _compare(artifact, what, rows, artifact.model.raw_scores(rows), answers)

@@ -1,22 +1,18 @@
-from contextlib import suppress
-from dataclasses import replace
-
 import numpy as np
 
-from audit.arrays import Floats
 from audit.artifacts.artifact import Artifact
+from audit.artifacts.edges import EdgeTrial
 from audit.artifacts.tree_file import TreeFile
 from audit.evidence import Evidence
 from audit.model import evaluate
 from audit.model.alignment import align
 from audit.model.causes import EXPORT_AGAIN, NEEDS_MORE, explain
-from audit.model.contract import OTHER_EXPORTERS, Edge
+from audit.model.contract import OTHER_EXPORTERS
 from audit.model.counterexample import find_counterexample
-from audit.model.probes import rows_with
 from audit.model.random_rows import random_rows
 from audit.report.message import Lines, count, score
 from audit.report.results import Counterexample, Finding
-from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
+from audit.report.rule import Caveat, Established, NotApplicable, Observations, Rule
 
 
 def equivalence(file: TreeFile) -> Observations:
@@ -118,65 +114,25 @@ def edges(artifact: Artifact) -> Observations:
     if not contract.excused:
         raise NotApplicable("The other parity and replay rules cover these inputs too.")
     for edge in contract.excused:
-        others = tuple(other for other in contract.excused if other is not edge)
-        rows = rows_with(edge.number, forest, replace(contract, excused=others))
-        if edge is Edge.NAN:
-            rows = np.vstack([rows, np.full((1, forest.n_features), np.nan)])
-        neutral = np.where(edge.cells(forest, rows), 0, rows)
-        if _first_difference(artifact, neutral):
-            raise NotRun(f"{artifact.name} differs from LightGBM at other inputs too; see parity and replay.")
-        with_link = _link_is_sound(artifact, neutral)
-        if not (difference := _first_difference(artifact, rows, with_link)):
-            yield Established(f"{artifact.name}: equal at {edge}, on {count(len(rows), 'row')}.")
+        trial = EdgeTrial(artifact, edge)
+        if not (anywhere := trial.difference(np.ones(forest.n_features, dtype=bool))):
+            yield Established(f"{artifact.name}: equal at {edge}, on {count(len(trial.rows), 'row')}.")
             continue
         in_use = np.zeros(forest.n_features, dtype=bool)
         for flag in artifact.row_files:
             in_use |= edge.cells(forest, artifact.user_rows(flag).numbers).any(axis=0)
-        met = in_use.any() and _first_difference(
-            artifact, np.where(edge.cells(forest, rows) & ~in_use, 0, rows), with_link
-        )
-        outcome, example = met or difference
+        met = trial.difference(in_use) if in_use.any() else None
+        shown = met or anywhere
         weight = "Your rows hold that value in such a column." if met else "This is left out of max|delta|."
         yield Caveat("except at", edge)
         yield Finding(
-            Lines(f"LightGBM reads {edge.in_full} as 0, and this does not.", outcome, weight),
+            Lines(f"LightGBM reads {edge.in_full} as 0, and this does not.", shown.sentence, weight),
             artifact.code.name,
-            counterexample=example,
+            counterexample=shown.counterexample,
             cause=f"differs at {edge}",
             fix="Replace it by 0 before scoring, or export with `colorpoly export`, which is exact there.",
             warning=not met,
         )
-
-
-def _link_is_sound(artifact: Artifact, rows: Floats) -> bool:
-    """A predict that is wrong or unreadable at ordinary inputs is replay.interface's to report."""
-    with suppress(NotRun):
-        return not _first_difference(artifact, rows, with_link=True)
-    return False
-
-
-def _first_difference(
-    artifact: Artifact, rows: Floats, with_link: bool = False
-) -> tuple[str, Counterexample] | None:
-    if not len(rows):
-        return None
-    trials = [("raw score", artifact.model.raw_scores(rows), artifact.raw_scores(rows), 0.0)]
-    if with_link and (predictions := artifact.predictions(rows)):
-        trials.append(
-            ("prediction", artifact.model.predictions(rows), predictions, artifact.contract().link_tolerance)
-        )
-    for what, expected, answers, tolerance in trials:
-        for at in np.flatnonzero(evaluate.differing(expected, answers.scores, tolerance))[:1]:
-            refusal = answers.refusal
-            here = (
-                f"here it {refusal.text}"
-                if refusal and refusal.row == at
-                else f"{score(answers.scores[at])} here"
-            )
-            there = f"has the {what} {score(expected[at])} in LightGBM"
-            outcome = f"A row for {artifact.name} that holds it {there}, and {here}."
-            return outcome, Counterexample.of(rows[at], expected[at], answers.scores[at])
-    return None
 
 
 RULES = [

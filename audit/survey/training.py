@@ -43,6 +43,11 @@ def sessions(evidence: Evidence) -> under_test.Sessions:
     return found
 
 
+def require_personal_data(evidence: Evidence) -> None:
+    sessions(evidence)
+    evidence.folds()
+
+
 @once
 def usable_rows(evidence: Evidence) -> Ints:
     settings = evidence.folder().training_record()["settings"]
