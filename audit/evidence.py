@@ -3,6 +3,7 @@
 Everything is loaded when a rule first asks. Where it cannot be had, asking raises the reason.
 """
 
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from audit.artifacts.javascript.page import Page
 from audit.artifacts.tree_file import TreeFile
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.errors import UsageError
-from audit.files.source import Source
+from audit.files.source import InMemory, Source
 from audit.leakage.folds import Fold, read_folds
 from audit.model.contract import COLORPOLY, OTHER_EXPORTERS, Contract
 from audit.model.lightgbm.oracle import Oracle
@@ -29,11 +30,19 @@ OR_ATTEST = "or run `audit check --attest` where the data is"
 class Evidence(ExitStack):
     """With no path there is only a folds file to examine. Leaving it stops the engines."""
 
-    def __init__(self, path: Path | None, settings: Settings, *, attesting: bool = False) -> None:
+    def __init__(
+        self,
+        path: Path | None,
+        settings: Settings,
+        *,
+        attesting: bool = False,
+        booster_texts: Mapping[str, str] | None = None,
+    ) -> None:
         super().__init__()
         settings.refuse_absent_files()
         self.settings, self.attesting = settings, attesting
         self._folder = Folder(path) if path else None
+        self.booster_texts = booster_texts or {}
         self.has_folder = path is not None
         self._given: dict[Path, Source] = {}
         self.oracle = self.enter_context(closing(Oracle()))
@@ -53,7 +62,7 @@ class Evidence(ExitStack):
         folder, settings = self.folder(), self.settings
         if not (found := folder.model_names()):
             raise UsageError(f"{folder.path} holds no models: there is no *{names.TREES} file in it")
-        for name in (*settings.boosters, *settings.rows, *settings.served_rows):
+        for name in (*self.booster_texts, *settings.boosters, *settings.rows, *settings.served_rows):
             if name not in found:
                 raise UsageError(f"{folder.path} has no model named {name}. {suggestion(name, found)}")
 
@@ -63,14 +72,24 @@ class Evidence(ExitStack):
 
     def _tree_file(self, name: str) -> TreeFile:
         folder, settings = self.folder(), self.settings
-        given = settings.boosters.get(name)
-        source = (
-            self.given_file(given, "structure.booster") if given else folder.file(names.booster_file(name))
+        model = Model(
+            self._booster_file(name),
+            self.oracle,
+            NotRun(f"{name} has no booster. Pass --booster {name}=FILE."),
         )
-        model = Model(source, self.oracle, NotRun(f"{name} has no booster. Pass --booster {name}=FILE."))
         by_flag = {"--rows": settings.rows, "--served-rows": settings.served_rows}
         rows = {flag: files[name] for flag, files in by_flag.items() if name in files}
         return TreeFile(name, folder.file(name + names.TREES), model, self._exporters_contract(), rows)
+
+    def _booster_file(self, name: str) -> Source:
+        if name in self.booster_texts:
+            return InMemory(f"the booster given for {name}", self.booster_texts[name], "structure.booster")
+        if name in self.settings.boosters:
+            return self.given_file(self.settings.boosters[name], "structure.booster")
+        return self.folder().file(names.booster_file(name))
+
+    def has_given_boosters(self) -> bool:
+        return bool(self.settings.boosters or self.booster_texts)
 
     def _exporters_contract(self) -> Contract:
         return COLORPOLY if self.folder().is_release() else OTHER_EXPORTERS

@@ -5,18 +5,22 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from audit import catalogue, sections
+from audit import arguments, catalogue, sections
 from audit.errors import UsageError
 from audit.evidence import Evidence
 from audit.release.attestation import attested_rules, refuse_to_replace_another_file, write_attestation
+from audit.release.folder import Folder
 from audit.report import verdict
+from audit.report.message import count
 from audit.report.results import Replayed, Report, Table
 from audit.report.rule import NotApplicable, Observation, Rule, Unavailable
 from audit.report.status import Attested, judge
 from audit.settings import Settings, load_settings
 
 File = Path | str
+Names = str | Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -37,40 +41,46 @@ FROM_PYTHON = Invocation()
 def check(
     folder: File,
     *,
-    boosters: Mapping[str, File] | None = None,
+    boosters: Any = None,
     walker: File | None = None,
-    rows: Mapping[str, File] | None = None,
-    served_rows: Mapping[str, File] | None = None,
+    rows: File | Mapping[str, File] | None = None,
+    served_rows: File | Mapping[str, File] | None = None,
     sessions: File | None = None,
     folds: File | None = None,
     grids: File | None = None,
     baseline: File | None = None,
-    select: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    require: Sequence[str] = (),
+    select: Names = (),
+    ignore: Names = (),
+    require: Names = (),
     strict: bool = False,
     attest: bool = False,
     invocation: Invocation = FROM_PYTHON,
 ) -> Report:
     """Audit a release folder, as `audit check` does. The keywords are its flags, and win over the settings.
 
-    Raises `UsageError` where the command would exit with 2.
+    `boosters`, `rows` and `served_rows` are keyed by model, unless there is only one. A booster is a path, a
+    `Booster` or a fitted LightGBM model. Raises `UsageError` where the command would exit with 2.
     """
-    by_model = {"boosters": boosters, "rows": rows, "served_rows": served_rows}
+    path = arguments.path(folder, "folder")
+    models = {name: arguments.booster(model) for name, model in _by_name(boosters, path).items()}
+    flags: dict[str, Any] = {
+        "boosters": {name: model for name, model in models.items() if isinstance(model, Path)}
+    }
+    for key, given in (("rows", rows), ("served_rows", served_rows)):
+        flags[key] = {name: arguments.path(file, key) for name, file in _by_name(given, path).items()}
     files = {"walker": walker, "sessions": sessions, "folds": folds, "grids": grids, "baseline": baseline}
+    flags |= {key: arguments.path(file, key) for key, file in files.items() if file is not None}
     settings, settings_file = load_settings(
-        Path(folder),
-        {"select": list(select), "ignore": list(ignore), "require": list(require), "strict": strict}
-        | {key: {name: Path(file) for name, file in (given or {}).items()} for key, given in by_model.items()}
-        | {key: Path(file) for key, file in files.items() if file is not None},
+        path, flags | _rule_flags(select, ignore, require) | {"strict": strict}
     )
-    if attest and settings.boosters:
+    texts = {name: model for name, model in models.items() if isinstance(model, str)}
+    if attest and (settings.boosters or texts):
         raise UsageError("--attest vouches for the release's own boosters, so it cannot go with --booster")
-    with Evidence(Path(folder), settings, attesting=attest) as evidence:
+    with Evidence(path, settings, attesting=attest, booster_texts=texts) as evidence:
         evidence.require_models()
         if attest and not invocation.force:
             refuse_to_replace_another_file(evidence.folder())
-        report = _examine(evidence, catalogue.FAMILIES, Path(folder), invocation, settings_file)
+        report = _examine(evidence, catalogue.FAMILIES, path, invocation, settings_file)
         if attest:
             _attest(evidence, report)
     return report
@@ -80,26 +90,45 @@ def check_folds(
     folds: File,
     sessions: File | None = None,
     *,
-    select: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    require: Sequence[str] = (),
+    select: Names = (),
+    ignore: Names = (),
+    require: Names = (),
     strict: bool = False,
     invocation: Invocation = FROM_PYTHON,
 ) -> Report:
     """Run the leakage rules alone on any pipeline's folds file, as `audit folds` does."""
-    found, settings_file = load_settings(None, {"sessions": sessions and Path(sessions), "strict": strict})
+    path, named = arguments.path(folds, "folds"), _rule_flags(select, ignore, require)
+    given = None if sessions is None else arguments.path(sessions, "sessions")
+    found, settings_file = load_settings(None, {"sessions": given, "strict": strict})
     # The settings are shared with `audit check`, so what they say of other families is not meant for this.
     settings = Settings(
-        folds=Path(folds),
+        folds=path,
         sessions=found.sessions,
-        select=list(select) or catalogue.in_family("leakage", found.select),
-        ignore=list(ignore) or found.ignore,
-        require=[*catalogue.in_family("leakage", found.require), *require],
+        select=named["select"] or catalogue.in_family("leakage", found.select),
+        ignore=named["ignore"] or found.ignore,
+        require=[*catalogue.in_family("leakage", found.require), *named["require"]],
         strict=found.strict,
         waivers=found.waivers,
     )
     with Evidence(None, settings) as evidence:
-        return _examine(evidence, ["leakage"], Path(folds), invocation, settings_file)
+        return _examine(evidence, ["leakage"], path, invocation, settings_file)
+
+
+def _rule_flags(select: Names, ignore: Names, require: Names) -> dict[str, list[str]]:
+    given = {"select": select, "ignore": ignore, "require": require}
+    return {key: arguments.rule_names(names, key) for key, names in given.items()}
+
+
+def _by_name(given: Any, folder: Path) -> dict[str, Any]:
+    named = arguments.by_model(given)
+    if arguments.ONLY_MODEL in named:
+        models = Folder(folder).model_names()
+        if len(models) != 1 or len(named) > 1:
+            raise UsageError(
+                f"{folder} holds {count(len(models), 'model')}, so say which each file is for, as NAME=FILE"
+            )
+        return {models[0]: named[arguments.ONLY_MODEL]}
+    return named
 
 
 def _examine(
@@ -184,7 +213,7 @@ def _attested(evidence: Evidence) -> Attested | None:
     except Unavailable:
         return {}
     # A booster given on the command line is not the one that was attested.
-    return None if rules and evidence.settings.boosters else rules
+    return None if rules and evidence.has_given_boosters() else rules
 
 
 def _attest(evidence: Evidence, report: Report) -> None:

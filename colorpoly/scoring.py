@@ -1,7 +1,7 @@
 """Predictions from a release's deployed files, with the browser walker's raw scores."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,7 @@ class Trees:
 
 @dataclass(frozen=True)
 class Scores:
-    lines: list[dict[str, Any]]  # one for each row of the file, keyed by COLUMNS
+    lines: list[dict[str, Any]] = field(repr=False)  # one for each row of the file, keyed by COLUMNS
     simulated: bool  # whether the release was trained on simulated sessions
     unreadable_times: int
 

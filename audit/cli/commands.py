@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from audit.arguments import ONLY_MODEL
 from audit.cli.output import Outputs
 from audit.errors import UsageError
 
@@ -18,7 +19,7 @@ def _file(help_text: str, *names: str) -> Any:
 
 
 def _per_model(help_text: str) -> Any:
-    return typer.Option(metavar="NAME=FILE", help=help_text)
+    return typer.Option(metavar="[NAME=]FILE", help=help_text)
 
 
 def _rules(help_text: str) -> Any:
@@ -102,9 +103,9 @@ def check(
             folds=folds,
             grids=grids,
             baseline=baseline,
-            select=_names(select),
-            ignore=_names(ignore),
-            require=_names(require),
+            select=select or (),
+            ignore=ignore or (),
+            require=require or (),
             strict=strict,
             attest=attest,
             invocation=invocation,
@@ -137,9 +138,9 @@ def folds(
         report = gate.check_folds(
             folds,
             sessions,
-            select=_names(select),
-            ignore=_names(ignore),
-            require=_names(require),
+            select=select or (),
+            ignore=ignore or (),
+            require=require or (),
             strict=strict,
             invocation=invocation,
         )
@@ -203,17 +204,10 @@ def _by_model(pairs: list[str] | None, flag: str) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for pair in pairs or ():
         name, _, file = pair.partition("=")
-        if not (name and file):
-            raise UsageError(f"{flag} takes NAME=FILE, where NAME_trees.json is the model's file; got {pair}")
+        if not file or Path(pair).exists():
+            name, file = ONLY_MODEL, pair
         if name in files:
-            raise UsageError(f"{flag} names {name} twice")
+            raise UsageError(f"{flag} is given twice for {name or 'one model'}; with several, use NAME=FILE")
         # The shell does not expand a ~ that follows the =.
         files[name] = Path(file).expanduser()
     return files
-
-
-def _names(options: list[str] | None) -> list[str]:
-    names = [name for option in options or () for name in option.replace(",", " ").split()]
-    if options and not names:
-        raise UsageError("no rule is named; --select, --ignore and --require take families or rules")
-    return names

@@ -76,3 +76,18 @@ class Source:
         with self.reading("schema.valid" if self.guard == "schema.strict" else None):
             check_schema(document, schema)
         return document
+
+
+class InMemory(Source):
+    """Text that was handed over in Python, and is checked as if it were a file."""
+
+    def __init__(self, name: str, text: str, guard: str) -> None:
+        super().__init__(name, Path(name), guard)
+        self._text = text
+
+    @property
+    def exists(self) -> bool:
+        return True
+
+    def content(self) -> bytes:
+        return self._text.encode()

@@ -1,10 +1,14 @@
 """The report, and everything in it. `schemas/report.schema.json` is generated from these types."""
 
+import html
 import math
+import shutil
 from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+
+from audit.report.message import printable
 
 Verdict = Literal["pass", "fail", "incomplete"]
 Status = Literal["pass", "fail", "warn", "waived", "attested", "not_run", "not_applicable", "deselected"]
@@ -25,6 +29,11 @@ class Counterexample(Struct, frozen=True):
     features: list[Number]
     expected: Number | list[Number]
     actual: Number | list[Number]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Counterexample of {len(self.features)} features: {self.expected} expected, not {self.actual}>"
+        )
 
     @classmethod
     def of(cls, row: Iterable[float], expected: Iterable[float], actual: Iterable[float]) -> "Counterexample":
@@ -110,6 +119,9 @@ class Grid(Struct, frozen=True):
     positive: str
     values: list[float]
 
+    def __repr__(self) -> str:
+        return f"<Grid {self.name}>"
+
 
 class Table(Struct, frozen=True):
     title: str
@@ -166,3 +178,22 @@ class Report(Struct, frozen=True, kw_only=True):
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
+
+    def __bool__(self) -> bool:
+        """True only for a pass, so that `assert audit.check(...)` can fail."""
+        return self.verdict == "pass"
+
+    def __repr__(self) -> str:
+        return f"<Report {self.verdict.upper()}: {printable(self.scope)}>"
+
+    def __str__(self) -> str:
+        from audit.report.render.terminal import render_terminal
+
+        return render_terminal(self, shutil.get_terminal_size().columns).plain
+
+    def _repr_html_(self) -> str:
+        """For a notebook. The frame keeps the report's styles to itself."""
+        from audit.report.render.html import render_html
+
+        page = html.escape(render_html(self))
+        return f'<iframe sandbox title="Audit report" width="100%" height="640" srcdoc="{page}"></iframe>'

@@ -9,7 +9,10 @@ from colorpoly.cli.terminal import printable
 
 def export(
     models: Annotated[
-        list[Path], typer.Argument(help="LightGBM text models; NAME_model.txt or NAME.txt is the model NAME.")
+        list[str],
+        typer.Argument(
+            metavar="[NAME=]FILE...", help="LightGBM text models. NAME_model.txt and NAME.txt need no NAME=."
+        ),
     ],
     out: Annotated[Path, typer.Option(help="The release folder.")] = Path("models-js"),
     force: Annotated[

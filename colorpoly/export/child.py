@@ -15,6 +15,9 @@ from colorpoly.export.models import REFUSED
 
 # dump_model() nests a tree's nodes, and reading that recurses once for each level.
 RECURSION_LIMIT = 10_000
+UNUSED_FIELDS = re.compile(
+    r"\n(shrinkage|split_gain|internal_value|internal_weight|leaf_weight)=.*(nan|inf).*"
+)
 
 
 def convert(text: str) -> bytes:
@@ -39,6 +42,8 @@ def _dump_model(text: str, n_names: int) -> dict[str, Any]:
     # dump_model() does not escape feature names.
     harmless = " ".join(f"f{column}" for column in range(n_names))
     text = re.sub(r"(?m)^feature_names=.*", f"feature_names={harmless}", text, count=1)
+    # It also writes nan and inf bare. In these fields they change no score, and zeros keep the trees' sizes.
+    text = UNUSED_FIELDS.sub(lambda line: re.sub("(?<=[= -])(nan|inf)", "0.0", line[0]), text)
     try:
         return lightgbm.Booster(model_str=text).dump_model()
     except RecursionError:

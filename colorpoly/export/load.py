@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from colorpoly.errors import InputError
+from colorpoly.export.other_models import refuse_folder, refuse_other_file, refuse_other_object
 
 if TYPE_CHECKING:
     from lightgbm import Booster, LGBMModel
@@ -13,15 +14,23 @@ if TYPE_CHECKING:
 Model: TypeAlias = "Path | str | Booster | LGBMModel"
 
 MAX_BYTES = 256 * 2**20
-PICKLE_SUFFIXES = {".pkl", ".pickle", ".joblib", ".jbl"}
-PICKLE_START = re.compile(rb"\x80[\x02-\x05]")
+NOT_FINITE = re.compile(r"\n(leaf_value|leaf_const|leaf_coeff)=.*?(nan|inf)", re.IGNORECASE)
+NAN_THRESHOLD = re.compile(r"\n(threshold)=.*?(nan)", re.IGNORECASE)
 
 
-def name_heads(paths: Sequence[Path]) -> dict[str, Path]:
-    """NAME_model.txt and NAME.txt are both head NAME."""
-    names = [path.stem.removesuffix("_model") for path in paths]
-    check_head_names(names)
-    return dict(zip(names, paths, strict=True))
+def name_heads(arguments: Sequence[Path | str]) -> dict[str, Path]:
+    """NAME=FILE gives the name. Otherwise NAME_model.txt and NAME.txt are both the model NAME."""
+    named = [_named(str(argument)) for argument in arguments]
+    check_head_names([name for name, _ in named])
+    return dict(named)
+
+
+def _named(argument: str) -> tuple[str, Path]:
+    name, _, file = argument.partition("=")
+    if file and not Path(argument).exists():
+        # The shell does not expand a ~ that follows the =.
+        return name, Path(file).expanduser()
+    return Path(argument).stem.removesuffix("_model"), Path(argument)
 
 
 def check_head_names(names: Sequence[str]) -> None:
@@ -30,7 +39,7 @@ def check_head_names(names: Sequence[str]) -> None:
     folded = [name.casefold() for name in names]
     for name in names:
         if not name or not name.isprintable() or "/" in name or "\\" in name:
-            raise InputError(f"{name!r} cannot be a head's name, which becomes part of a file name")
+            raise InputError(f"{name!r} cannot be a model's name, which becomes part of a file name")
         if folded.count(name.casefold()) > 1:
             raise InputError(f"two models would both become {name}_trees.json; rename one")
 
@@ -38,6 +47,7 @@ def check_head_names(names: Sequence[str]) -> None:
 def model_text(model: Model) -> str:
     if isinstance(model, str | Path):
         return _read_file(Path(model))
+    refuse_other_object(model)
     try:
         # With no argument, this stops at best_iteration.
         return str(getattr(model, "booster_", model).model_to_string())
@@ -46,17 +56,14 @@ def model_text(model: Model) -> str:
 
 
 def _read_file(path: Path) -> str:
+    if path.is_dir():
+        refuse_folder(path)
     if not path.is_file():
         raise InputError("no such file")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
     content = path.read_bytes()
-    if PICKLE_START.match(content) or (PICKLE_SUFFIXES & {*path.suffixes} and b"tree" not in content[:8]):
-        raise InputError(
-            "it is a pickle, and loading one runs its code. If you trust it, convert it in Python:",
-            f"  import joblib; m = joblib.load({str(path)!r}); "
-            f"getattr(m, 'booster_', m).save_model({path.stem + '_model.txt'!r})",
-        )
+    refuse_other_file(path, content)
     try:
         return content.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
@@ -80,7 +87,8 @@ def check_text(text: str) -> None:
     if not starts:
         raise InputError("it has no trees, or was cut short")
     header = header_of(text)
-    if not ended and header.get("version") != "v2":
+    # Up to version 2 there was no such line, and before that no version either.
+    if not ended and header.get("version", "v2") != "v2":
         raise InputError("it was cut short among the trees")
     if b"\nparameters:" in tail and b"\nend of parameters" not in tail:
         raise InputError("it was cut short among the parameters")
@@ -92,3 +100,9 @@ def check_text(text: str) -> None:
         for index, end in enumerate(ends):
             if sizes[index] != str(end - starts[index]):
                 raise InputError(f"tree {index} is not as long as tree_sizes says; the file was altered")
+    for index, block in enumerate(text.partition("\nend of trees")[0].split("\nTree=")[1:]):
+        if odd := NOT_FINITE.search(block) or NAN_THRESHOLD.search(block):
+            raise InputError(
+                f"tree {index} has {odd[2]} in its {odd[1]}, so some rows have no score. Training diverged; "
+                "look for infinite labels or weights, or lower the learning rate"
+            )

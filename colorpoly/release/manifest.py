@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
@@ -17,12 +17,12 @@ GENERATOR = f"colorpoly {__version__}"
 @dataclass(frozen=True)
 class ExportedHead:
     name: str
-    tree_json: bytes
-    booster_text: str
+    tree_json: bytes = field(repr=False)
+    booster_text: str = field(repr=False)
     layout: str
     objective: str
     n_trees: int
-    feature_names: list[str]
+    feature_names: list[str] = field(repr=False)
     notes: list[str]
 
     @property
@@ -52,7 +52,7 @@ class Training:
     """What training adds: the manifest's `training` object, files by path, and library versions."""
 
     record: dict[str, Any]
-    files: dict[str, bytes]
+    files: dict[str, bytes] = field(repr=False)
     versions: dict[str, str]
 
 

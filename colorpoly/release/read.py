@@ -1,7 +1,7 @@
 """Reading a release back, each file against the hash in its manifest."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,7 +12,7 @@ from colorpoly.release.manifest import FORMAT_VERSION, MANIFEST, sha256
 @dataclass(frozen=True)
 class Release:
     folder: Path
-    manifest: dict[str, Any]
+    manifest: dict[str, Any] = field(repr=False)
 
     def read(self, name: str) -> bytes:
         """The content of a listed file, if it is still what was released."""

@@ -15,7 +15,7 @@ MIN_SECONDS, MAX_SECONDS = 15, 600
 REPEAT = "a repeat of an earlier session"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Selection:
     rows: Ints  # ascending positions of the usable sessions
     reasons: list[str]  # for each row of the file, the first thing wrong with it; empty if usable

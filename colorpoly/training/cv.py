@@ -1,6 +1,6 @@
 """Five-fold cross-validation of the three feature sets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -33,8 +33,8 @@ class Importance:
 @dataclass(frozen=True, eq=False)
 class CrossValidation:
     scores: dict[str, dict[str, dict[str, float]]]  # by AVERAGE or feature set, then head, then metric
-    importance: dict[str, list[Importance]]  # by head, largest gain first
-    grids: Grids  # signed (girly less masc), age and mood, from all rows
+    importance: dict[str, list[Importance]] = field(repr=False)  # by head, largest gain first
+    grids: Grids = field(repr=False)  # signed (girly less masc), age and mood, from all rows
     simulated: bool
 
     def leaning(self, group: str, count: int) -> list[int]:

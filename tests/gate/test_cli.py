@@ -13,7 +13,7 @@ from tests.gate.helpers import foreign_folder
 from tests.support import BIN, run
 
 TREES = [(0, 0.5, 1.0, 2.0)]
-BOOSTER = ("--booster", "m=m.txt")
+BOOSTER = ("--booster", "m.txt")
 
 
 @pytest.fixture(autouse=True)
@@ -72,7 +72,7 @@ def test_lacking_evidence_exits_with_3(flags, said):
     [
         (["check", "nowhere"], "nowhere is not there"),
         (["check", "empty"], "holds no models"),
-        (["check", ".", "--booster", "m.txt"], "takes NAME=FILE"),
+        (["check", ".", "--booster", "m.txt", "--booster", "m.txt"], "use NAME=FILE"),
         (["check", ".", "--booster", "mm=m.txt"], "Did you mean m?"),
         (["check", ".", "--walker", "gone.js"], "gone.js is not there"),
         (["check", ".", "--walker", "a.js", "--walker=b.js"], "--walker can be given only once"),
@@ -161,7 +161,7 @@ def test_a_name_cannot_start_a_line_or_give_an_order_to_a_log(folder, name):
     model = json.loads((folder / "m_trees.json").read_text()) | {"feature_names": [name, "f1"]}
     (folder / "m_trees.json").write_text(json.dumps(model))
     (folder / f"{name}_trees.json").write_text("{")
-    done = run("audit", "check", ".", *BOOSTER, "--select", "parity.columns", "--markdown", "-")
+    done = run("audit", "check", ".", "--booster", "m=m.txt", "--select", "parity.columns", "--markdown", "-")
     log = done.stdout + done.stderr
     assert "hello" in log
     assert not re.search(r"^\s*(::|PASS)|##\[", log, re.MULTILINE)

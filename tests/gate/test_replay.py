@@ -6,6 +6,7 @@ import pytest
 
 import audit
 from audit.artifacts.javascript import page
+from audit.report.render.json import render_json
 from benchmarks.campaign import foreign
 from benchmarks.campaign.foreign import FETCH
 from benchmarks.campaign.harmless import HARMLESS
@@ -87,7 +88,7 @@ def test_what_a_walker_throws_about_a_users_row_is_not_reported(tmp_path):
     (tmp_path / "rows.csv").write_text("f1,id,f0\n8675309,anna,1\n")
     report = audit.check(tmp_path, rows={"m": tmp_path / "rows.csv"}, select=["replay.rows"], **options)
     assert failures(report)[0].rows == [0]
-    assert "8675309" not in repr(report)
+    assert "8675309" not in render_json(report)
 
 
 def test_the_live_export_is_proved_and_its_skew_measured(tmp_path):

@@ -40,7 +40,7 @@ def read_booster(text: str) -> Booster:
         raise Unsupported(f"is in LightGBM's format {header['version']}, which is newer than the gate")
     if not blocks:
         raise Unreadable("has no trees, or was cut short")
-    if not ended and header.get("version") != "v2":
+    if not ended and header.get("version", "v2") != "v2":
         raise Unreadable("was cut short among the trees")
     if "\nparameters:" in tail and "\nend of parameters" not in tail:
         raise Unreadable("was cut short among the parameters")
