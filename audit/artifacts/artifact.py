@@ -66,6 +66,9 @@ class Artifact(ABC):
     def category_names(self) -> dict[int, list[object]]:
         return {}
 
+    def takes_lists_only(self) -> bool:
+        return False
+
     @once
     def user_rows(self, flag: str) -> Rows:
         booster, names, path = self.model.booster(), self.category_names(), self.row_files[flag]

@@ -1,7 +1,7 @@
 """What docs/export.md promises for colorpoly's own walker, as calls to try.
 
 Every walker that colorpoly has released makes all of these. A promise that is added later must be asked only
-of a release whose manifest names a generator that made it.
+of a release whose files show that it was made: by a key of their own, or by the manifest's generator.
 """
 
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ def _forms_of_row(artifact: Artifact, rows: Floats) -> Iterator[Promise]:
     in_words = {column: cells for column, cells in by_name.items() if column not in numbered}
     if in_words:
         yield Promise("category names in a list", Call(cells=in_words), named)
-    if keyed := _keyed(artifact):
+    if (keyed := _keyed(artifact)) and not artifact.takes_lists_only():
         yield Promise("a row keyed by name", replace(keyed, cells=numbered), named)
         # LightGBM writes the spaces in a name as underscores.
         spaced = [key.replace("_", " ") for key in keyed.keys]
@@ -82,6 +82,8 @@ def _bad_rows(artifact: Artifact) -> Iterator[Promise]:
         yield Promise(f"too long a row ({kind})", Call(row=kind), np.zeros((1, width + 1)))
     if keyed:
         yield Promise("an absent key", replace(keyed, keys=keyed.keys[:-1]), row[:, :-1])
+    if keyed and artifact.takes_lists_only():
+        yield Promise("a row keyed by name, for a model that takes lists only", keyed, row)
     yield Promise("a list with a hole", Call(undefined_column=0, has_hole=True), row)
     numeric = sorted({*range(width)} - {*artifact.category_names()})
     for call in filter(None, (Call(), keyed)):

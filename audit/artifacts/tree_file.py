@@ -44,6 +44,9 @@ class TreeFile(Artifact):
     def category_names(self) -> dict[int, list[object]]:
         return {int(column): names for column, names in self.document().get("category_names", {}).items()}
 
+    def takes_lists_only(self) -> bool:
+        return bool(self.document().get("lists_only"))
+
     def require_models_shape(self) -> None:
         ours, theirs = self.forest(), self.model.forest()
         if (ours.n_features, ours.n_classes) != (theirs.n_features, theirs.n_classes):

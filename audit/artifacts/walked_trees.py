@@ -24,6 +24,9 @@ class WalkedTrees(Artifact):
     def category_names(self) -> dict[int, list[object]]:
         return self.trees.category_names()
 
+    def takes_lists_only(self) -> bool:
+        return self.trees.takes_lists_only()
+
     def raw_scores(self, rows: Floats) -> Answers:
         return self.answers(rows, LIST)
 

@@ -7,13 +7,26 @@ UNMATCHED = (
     "the model does not show which columns its pandas categories belong to, "
     "so the page must pass category codes rather than names"
 )
+LISTS_ONLY = "a number could be a category or its code, so the page must pass each row as a list"
 UNWRITABLE = (
     "some pandas categories mix text with numbers or are too large for JavaScript, "
     "so the page must pass category codes rather than names"
 )
 
 
-def category_names(
+def category_fields(
+    text: str, header: dict[str, str], lists: list[list[Any]] | None
+) -> tuple[dict[str, Any], list[str]]:
+    """What the tree file says of its categories, and notes on what the page must do about it."""
+    names, notes = _category_names(text, header, lists)
+    if names:
+        return {"category_names": names}, notes
+    if any(not isinstance(name, str) for listed in lists or [] for name in listed):
+        return {"lists_only": True}, [*notes, LISTS_ONLY]
+    return {}, notes
+
+
+def _category_names(
     text: str, header: dict[str, str], lists: list[list[Any]] | None
 ) -> tuple[dict[str, list[Any]], list[str]]:
     """The names by column number, and a note if they had to be left out."""

@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 from colorpoly.errors import InputError
-from colorpoly.export.categories import category_names
+from colorpoly.export.categories import category_fields
 from colorpoly.export.flatten import flatten_forest
 from colorpoly.export.layout import lay_out
 from colorpoly.export.load import header_of
@@ -24,7 +24,7 @@ def convert(text: str) -> bytes:
     header = header_of(text)
     names = [name for name in header.get("feature_names", "").split(" ") if name]
     dump = _dump_model(text, len(names))
-    categories, notes = category_names(text, header, dump["pandas_categorical"])
+    categories, notes = category_fields(text, header, dump["pandas_categorical"])
     model = lay_out(dump, flatten_forest(dump, text), names, categories)
     summary = {
         "layout": model.get("layout", "plain"),

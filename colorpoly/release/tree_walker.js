@@ -51,6 +51,7 @@
 
   function inColumnOrder(model, row) {
     if (!model.feature_names) throw new TypeError("this model has no feature names; pass a list");
+    if (model.lists_only) throw new TypeError("this model's categories have no names; pass a list with their codes");
     // LightGBM writes the spaces in a name as underscores.
     const byName = new Map(Object.keys(row).map((name) => [name.replaceAll(" ", "_"), row[name]]));
     return model.feature_names.map((name) => byName.get(name));

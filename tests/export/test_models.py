@@ -23,7 +23,7 @@ from benchmarks.campaign.models import TOWNS, draw_rows
 from benchmarks.campaign.site import Site, train
 from colorpoly.errors import InputError
 from colorpoly.export import export_models, name_heads
-from colorpoly.export.categories import category_names
+from colorpoly.export.categories import category_fields
 from tests.support import program, shared
 
 QUIET = {"verbose": -1, "num_threads": 1, "min_data_in_leaf": 5}
@@ -214,6 +214,22 @@ def test_category_names_are_left_out_when_their_columns_are_in_doubt(tmp_path):
     assert "must pass category codes" in head.notes[0]
 
 
+def test_a_numeric_category_without_its_name_is_never_read_as_a_code(tmp_path):
+    row = np.arange(600)
+    frame = pd.DataFrame({"day": row % 2, "grade": pd.Categorical(row % 3 + 1)})
+    data = lightgbm.Dataset(frame, row % 3 * 10.0 + row % 2, categorical_feature=["day", "grade"])
+    model = lightgbm.train(QUIET, data, 2)
+    export_models({"m": model}, tmp_path)
+    with pytest.raises(AssertionError, match="pass a list with their codes"):
+        in_node(tmp_path, "m", "TreeWalker.score(model, {day: 0, grade: 1})")
+    assert in_node(tmp_path, "m", "TreeWalker.score(model, [0, 0])") == model.predict(frame[:1])[0]
+    assert audit.check(tmp_path).verdict == "pass"
+
+    walker = tmp_path / "tree_walker.js"
+    walker.write_text(walker.read_text().replace("model.lists_only", "false"))
+    assert audit.check(tmp_path, select="replay.interface").verdict == "fail"
+
+
 @pytest.mark.parametrize("row", ["Array(11).fill(0)", "Array(12)", "Array(12).fill('1')", "({x0: 1})"])
 def test_the_walker_throws_rather_than_guess(row):
     with Site("ours binary") as site:
@@ -243,5 +259,5 @@ def test_the_walker_can_be_imported(package_type):
 @pytest.mark.parametrize("names", [[2**60, 2**60 + 1, 2**60 + 2], ["x", 3, 0]])
 def test_category_names_that_javascript_would_confuse_are_left_out(names):
     header = {"feature_infos": "-1:0:1:2"}
-    assert category_names("", header, [["a", "b", "c"]]) == ({"0": ["a", "b", "c"]}, [])
-    assert category_names("", header, [names])[0] == {}
+    assert category_fields("", header, [["a", "b", "c"]]) == ({"category_names": {"0": ["a", "b", "c"]}}, [])
+    assert category_fields("", header, [names])[0] == {"lists_only": True}
