@@ -36,8 +36,8 @@ def read_folds(document: dict[str, Any]) -> dict[str, Fold]:
             name=name,
             fit=_positions(entry["fit"]),
             scored=_positions(entry["scored"]),
-            trained=_positions(entry["trained"]) if "trained" in entry else None,
-            grids={grid: _table(values) for grid, values in entry.get("grids", {}).items()},
+            trained=_positions(entry["trained"]) if entry.get("trained") else None,
+            grids={grid: _table(values) for grid, values in (entry.get("grids") or {}).items()},
             parent=entry.get("parent"),
             head=entry.get("head"),
             stage=entry.get("stage"),
@@ -60,7 +60,8 @@ def ancestors(fold: Fold, folds: dict[str, Fold]) -> list[Fold]:
             raise Unreadable(f"gives {fold.name} the parent {fold.parent}, which is not among its folds")
         if fold.parent in line:
             raise Unreadable(f"makes {fold.parent} its own ancestor")
-        fold = line[fold.parent] = folds[fold.parent]
+        fold = folds[fold.parent]
+        line[fold.name] = fold
     return list(line.values())
 
 

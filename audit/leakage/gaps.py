@@ -44,7 +44,7 @@ def unlinked_holdouts(folds: dict[str, Fold], document: dict[str, Any]) -> Itera
     for own_name, key, value in unread:
         meant = difflib.get_close_matches(key.lower(), LINKING_KEYS, n=1, cutoff=0.7)
         is_link = isinstance(value, str) and value in folds and value != own_name
-        if value is not None and (is_link or _is_list_of_rows(value) or (meant and meant[0] == "parent")):
+        if value is not None and (is_link or _holds_rows(value) or (meant and meant[0] == "parent")):
             likely = "parent" if is_link else (meant or ["trained, or a parent fold's scored"])[0]
             yield f"The gate does not know the key {key}, so no hold-out was checked. Did you mean {likely}?"
 
@@ -62,6 +62,8 @@ def _inner(fold: Fold, folds: dict[str, Fold]) -> list[Fold]:
     return [other for other in folds.values() if other.parent == fold.name]
 
 
-def _is_list_of_rows(value: Any) -> bool:
+def _holds_rows(value: Any) -> bool:
     """Long enough not to be a shape or a list of classes."""
+    if isinstance(value, dict):
+        return any(map(_holds_rows, value.values()))
     return isinstance(value, list) and {*map(type, value)} == {int} and len(set(value)) > 3

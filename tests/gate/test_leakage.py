@@ -159,6 +159,7 @@ GAPS = {
     "a parent under another name": lambda s: [s.folds[0], *inner_folds(s, s.usable, inside="fold-1")],
     "a parent misspelt in one fold": lambda s: [*nested(s), s.folds[1] | {"Parent": "fold-1"}],
     "trained under another name": lambda s: [f | {"train_idx": s.usable.tolist()} for f in s.folds],
+    "rows inside another key": lambda s: [f | {"meta": {"test": s.usable.tolist()}} for f in s.folds],
     "a grid omitted in one fold": lambda s: [
         s.folds[0] | {"grids": s.pipeline.grids(s.folds[0]["fit"], GRIDS[:3])},
         *s.folds[1:],
@@ -183,6 +184,30 @@ def test_keys_that_hide_nothing_are_left_alone():
             for fold in site.folds
         ]
         assert site.audit().verdict == "pass"
+
+
+@pytest.mark.parametrize("unfilled", [{"trained": []}, dict.fromkeys(["trained", "head", "stage", "parent"])])
+def test_an_unfilled_key_is_as_good_as_none(unfilled):
+    with Site("folds") as site:
+        site.folds = [fold | unfilled for fold in site.folds]
+        report = site.audit()
+    assert report.verdict == "pass"
+    assert "only for the scored rows" in report.scope
+
+
+@pytest.mark.parametrize(("innermost", "verdict"), [([0], "pass"), ([0, 9], "fail")])
+def test_folds_nest_three_deep(tmp_path, innermost, verdict):
+    folds = [
+        {"name": "final", "fit": [0, 1, 2, 3], "scored": [9]},
+        {"name": "a", "fit": [0, 1], "scored": [2, 3], "parent": "final"},
+        {"name": "b", "fit": [2, 3], "scored": [0, 1], "parent": "final"},
+        {"name": "a1", "fit": innermost, "scored": [1], "parent": "a"},
+        {"name": "a2", "fit": [1], "scored": [0], "parent": "a"},
+    ]
+    (tmp_path / "f.json").write_text(json.dumps({"format_version": 1, "folds": folds}))
+    report = audit.check_folds(tmp_path / "f.json", select="leakage.holdout")
+    assert report.verdict == verdict
+    assert all("held out" in finding.message for finding in failures(report))
 
 
 def test_audit_folds_takes_the_rule_flags_and_settings(tmp_path):
