@@ -48,6 +48,10 @@ class Sessions:
         return all(name.startswith(SIMULATED_PREFIX) for name in self.ids)
 
     @property
+    def mixed(self) -> bool:
+        return self.simulated and not self.all_simulated
+
+    @property
     def unreadable_times(self) -> int:
         """How many scorable sessions have a time that is not a Unix time. Their hour counts as unknown."""
         return int((self.time[self.scorable] == UNREADABLE_TIME).sum())

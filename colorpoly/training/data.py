@@ -24,7 +24,7 @@ class TrainingData:
     path: Path
     digest: str
     simulated: bool  # in part or whole
-    all_simulated: bool
+    mixed: bool  # in part only
     selection: Selection
     filters: dict[str, int | bool]
     unreadable_times: int
@@ -65,7 +65,7 @@ def load_training_data(
         path=Path(path),
         digest=sessions.digest(),
         simulated=usable.simulated,
-        all_simulated=usable.all_simulated,
+        mixed=usable.mixed,
         selection=selection,
         filters={"min_age": min_age, "max_age": max_age, "keep_repeats": keep_repeats},
         unreadable_times=usable.unreadable_times,

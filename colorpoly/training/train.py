@@ -119,6 +119,7 @@ def _record(
 
     return {
         "simulated": data.simulated,
+        "mixed": data.mixed,
         "sessions": {
             "path": relative(data.path),
             "digest": data.digest,

@@ -89,6 +89,7 @@ def test_train_refuses_and_the_gate_fails(command, saved, tmp_path):
     assert train(151, "--force")[0] == 0
     assert "about 1 session" in gate().findings[0].message
     assert gate().status == "fail"
+    assert "budget failed" in audit.check("models-js", baseline="old", select="budget").scope
 
 
 @pytest.mark.parametrize(("new_id", "code"), [("sim-0-9999", 0), ("a real child", 2)])
@@ -96,3 +97,17 @@ def test_only_wholly_simulated_sessions_are_exempt(command, saved, new_id, code)
     *rows, last = simulate_rows(151, unusable=0)
     assert command("train", saved(rows), "--trees", 1)[0] == 0
     assert command("train", saved([*rows, [new_id, *last[1:]]]), "--trees", 1)[0] == code
+
+
+@pytest.mark.parametrize(("padding", "status"), [(0, "fail"), (60, "not_run")])
+def test_simulated_sessions_hide_nobody(command, saved, padding, status):
+    simulated = list(simulate_rows(220, unusable=0))
+    real = [[f"person {at}", *row[1:]] for at, row in enumerate(simulated[:151])]
+    old, new = real[:150] + simulated[151:152], real + simulated[151 : 152 + padding]
+    code, output = command("train", saved(old), "--trees", 1)
+    assert (code, "hide nobody" in output) == (2, True)
+    for rows, out in ((old, "old"), (new, "new")):
+        assert command("train", saved(rows), "--trees", 1, "--out", out, "--force")[0] == 0
+    report = audit.check("new", baseline="old", select="budget.disclosure")
+    assert result(report, "budget.disclosure").status == status
+    assert command("train", saved(real), "--trees", 1, "--out", "new")[0] == 2

@@ -35,7 +35,7 @@ CHECKS: dict[str, tuple[Any, ...]] = {
 
 
 def survey_rules(titles: Mapping[str, str], own_grids: bool) -> list[Rule]:
-    topics = {"leakage": "leakage", "provenance": "provenance"}
+    topics = {"leakage": "leakage", "provenance": "provenance", "budget": "budget"}
     topics["property"] = "bucket arithmetic" if own_grids else "grid format"
     rules = [Rule(name, titles[name], *parts) for name, parts in CHECKS.items()]
     return [replace(rule, topic=topics.get(rule.family)) for rule in rules]

@@ -13,14 +13,16 @@ def disclosure(evidence: Evidence) -> Observations:
     A grid is a mean over sessions. Two published grids whose data differ by one session reveal that person's
     colours, gender, age and mood. The grids themselves show about how many sessions were added, removed,
     replaced or relabelled, and `colorpoly train` goes by the same count. Releases that were both trained on
-    simulated sessions are exempt.
+    simulated sessions alone are exempt. A mix of real and simulated sessions cannot be cleared.
     """
     baseline = evidence.baseline()
     if not (baseline.claims("grids") and evidence.claims("grids")):
         raise NotApplicable("This release and the baseline do not both have grids.")
     if not (baseline.claims("training") and evidence.claims("training")):
         raise NotRun("Both releases have grids, but one has lost the record of its training.")
-    if all(release.folder().training_record()["simulated"] for release in (baseline, evidence)):
+    before, now = (release.folder().training_record() for release in (baseline, evidence))
+    # "simulated" is true of a mix as well, and an older manifest does not say which it was.
+    if before["simulated"] and now["simulated"] and not before.get("mixed") and now.get("mixed") is False:
         raise NotApplicable("Both releases were trained on simulated sessions.")
     try:
         old = _published(baseline)
@@ -30,6 +32,11 @@ def disclosure(evidence: Evidence) -> Observations:
         why = "Anyone who has both could subtract their grids, and read those people's gender, age and mood."
         fix = f"Do not publish it. Train again once at least {FEWEST_SESSIONS} sessions have changed."
         yield Finding(Lines(f"It differs from the baseline only by {few}.", why), GRIDS_NPZ, fix=fix)
+    elif before.get("mixed") or now.get("mixed"):
+        raise NotRun(
+            "One of the two mixes real sessions with simulated ones, which anyone can make again and "
+            "subtract. So the grids do not show how many real people changed. Train on real sessions alone."
+        )
     else:
         yield Established("Its grids are the baseline's, or differ from them by many sessions.")
 

@@ -24,9 +24,11 @@ def sessions(evidence: Evidence) -> Observations:
     """
     record, table = evidence.folder().training_record(), training.sessions(evidence)
     usable = training.usable_rows(evidence)
-    simulated = table.take(usable).simulated
-    facts = {"rows": len(table), "usable": len(usable), "simulated": simulated}
-    claims = record["sessions"] | {"simulated": record["simulated"]}
+    trained_on = table.take(usable)
+    facts = {"rows": len(table), "usable": len(usable), "simulated": trained_on.simulated}
+    if "mixed" in record:
+        facts["mixed"] = trained_on.mixed
+    claims = record["sessions"] | {key: record.get(key) for key in ("simulated", "mixed")}
     if wrong := [f"{key} is {fact}, not {claims[key]}" for key, fact in facts.items() if claims[key] != fact]:
         yield Finding(f"It misdescribes its sessions: {'; '.join(wrong)}.", MANIFEST, fix=TRAIN_AGAIN)
     else:
