@@ -1,5 +1,6 @@
 """Files that are in a folder without being part of the release, and would be published with it."""
 
+import codecs
 import gzip
 import io
 import os
@@ -14,6 +15,7 @@ from audit.errors import Unreadable, Unsupported
 
 COMPRESSED = (".gz", ".br", ".zst")
 TABLES = (".csv", ".tsv", ".jsonl", ".ndjson")
+TOOLS_FOLDERS = (".git", ".venv", "node_modules")
 SAMPLE_BYTES = 2**18
 # As colorpoly reads or writes them, whatever the file is called.
 PERSONAL_DATA = {
@@ -25,11 +27,14 @@ PERSONAL_DATA = {
 
 
 def all_files(folder: Path) -> list[str]:
-    """Tools' own folders are not looked into."""
-    names = []
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if name not in (".git", ".venv", "node_modules")]
-        names += [(Path(parent) / name).relative_to(folder).as_posix() for name in files]
+    """Links are followed, as a deployment follows them. A tool's own folder counts as one entry."""
+    names, visited = [], set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        visited.add(here.resolve())
+        unopened = [name for name in folders if name in TOOLS_FOLDERS or (here / name).resolve() in visited]
+        folders[:] = sorted({*folders} - {*unopened})
+        names += [(here / name).relative_to(folder).as_posix() for name in (*files, *unopened)]
     return sorted(names)
 
 
@@ -50,6 +55,12 @@ def personal_data_in(path: Path, columns: Collection[Sequence[str]], widths: Col
     if not path.is_file():
         return None
     start, suffix = _sample(path)
+    # Without its NUL bytes, UTF-16 reads as ASCII does.
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        start = start[2:].replace(b"\0", b"")
+    # Another release's verification batch, whose sessions are simulated.
+    if path.name == "verification.json" and re.match(rb'\W*"format_version"', start):
+        return None
     for kind, pattern in PERSONAL_DATA.items():
         if re.search(pattern, start, re.DOTALL):
             return kind

@@ -120,7 +120,8 @@ def others(evidence: Evidence) -> Observations:
 
     A release gets published whole. The gate looks at the start of each file that the manifest does not list,
     and knows the files that colorpoly reads and writes, and tables with the models' columns. It names the
-    other unlisted files in a warning, since it cannot tell what they are.
+    other unlisted files in a warning, since it cannot tell what they are. It does not open archives, or the
+    folders .git, .venv and node_modules, and names those too.
     """
     folder, settings = evidence.folder(), evidence.settings
     manifest = folder.manifest()
@@ -153,7 +154,7 @@ def others(evidence: Evidence) -> Observations:
             f"The folder also holds {count(len(unknown), 'file')} that it does not list: {some(unknown, 20)}."
         )
         yield Finding(message, MANIFEST, fix="Remove what should not be published.", warning=True)
-    yield Established("Every file in the folder was looked at.")
+    yield Established("No unlisted file begins as sessions, folds or feature rows do.")
 
 
 def _compressed_copies(evidence: Evidence) -> list[str]:

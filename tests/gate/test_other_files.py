@@ -76,3 +76,19 @@ def test_other_files_are_named(site):
     (warning,) = result(site.audit(select=["manifest.others"]), "manifest.others").findings
     assert warning.warning
     assert warning.message.endswith("evidence/importance.csv, index.html.")
+
+
+def test_personal_data_is_found_behind_a_link_and_in_utf_16(site):
+    (site.root / "data").mkdir()
+    (site.root / "data/s.json").write_text((site.root / "sessions.json").read_text(), encoding="utf-16")
+    (site.folder / "linked").symlink_to(site.root / "data")
+    (site.root / "data/loop").symlink_to(site.folder)
+    assert [finding.file for finding in failures(site.audit(select=["manifest.others"]))] == ["linked/s.json"]
+
+
+def test_a_tools_folder_and_an_older_release_are_named_but_do_not_fail(site):
+    shutil.copytree(site.folder / "evidence", site.folder / "old/evidence")
+    (site.folder / "node_modules/a").mkdir(parents=True)
+    (warning,) = result(site.audit(select=["manifest.others"]), "manifest.others").findings
+    assert warning.warning
+    assert all(name in warning.message for name in ("node_modules", "old/evidence/verification.json"))
