@@ -26,7 +26,7 @@ EARLIER_REPORTS = {
     "html": r"<!doctype html>.{0,500}<title>(PASS|FAIL|INCOMPLETE)[^<]*: audit of ",
     "markdown": r"## (PASS|FAIL|INCOMPLETE)\b.*</details>\n\nRun `[^\n]*$",
     "junit": r'<\?xml[^>]*>\s*<testsuites[^>]*>\s*<testsuite name="audit .{0,9000}<property name="verdict"',
-    "sarif": r'\{.{0,300}"driver": ?\{\s*"name": ?"colorpoly audit"',
+    "sarif": r'\{.{0,300}"driver": ?\{\s*"name": ?"colorpoly audit"(?!.*"driver": ?\{)',
 }
 
 

@@ -55,7 +55,7 @@ def write_release(
         kept = {name: digest for name, digest in old["files"].items() if name not in dropped}
         entries = old["heads"] | {head.name: head.entry() for head in heads}
         new[MANIFEST] = render_manifest(entries, kept | hashes, record, versions)
-        if kept | hashes != old["files"]:
+        if kept | hashes != old["files"] and _is_attestation(folder / ATTESTATION):
             dropped.add(ATTESTATION)
         try:
             change_folder(folder, _git_attributes(folder) | new, dropped)
@@ -92,6 +92,10 @@ def _previous_release(folder: Path, new: Mapping[str, bytes | None], force: bool
 
 def _has_content(path: Path) -> bool:
     return path.exists() and not (path.is_file() and path.stat().st_size == 0)
+
+
+def _is_attestation(path: Path) -> bool:
+    return path.is_file() and b'"seal":' in path.read_bytes()
 
 
 def _refuse_to_lose_edits(previous: Release, new: Mapping[str, bytes | None]) -> None:

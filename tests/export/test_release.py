@@ -146,3 +146,10 @@ def test_a_full_disk_leaves_the_previous_release(tmp_path, monkeypatch, can_swap
     with pytest.raises(InputError, match="No space"):
         write_release(tmp_path / "out", [head("a", "regression")])
     assert snapshot(tmp_path) == before
+
+
+def test_another_file_under_the_attestations_name_is_kept(tmp_path):
+    (tmp_path / "evidence").mkdir()
+    (tmp_path / "evidence/attestation.json").write_text("signed off")
+    write_release(tmp_path, [head("a")])
+    assert (tmp_path / "evidence/attestation.json").read_text() == "signed off"

@@ -147,6 +147,15 @@ def test_a_report_replaces_only_an_earlier_one_of_its_format_or_an_empty_file(fo
     assert code(another, "--force") == 0
 
 
+def test_sarif_that_was_merged_with_another_tools_is_kept(folder):
+    check = ("audit", "check", ".", "--select", "schema", "--sarif", "all.sarif")
+    run(*check)
+    merged = json.loads((folder / "all.sarif").read_text())
+    merged["runs"].append({"tool": {"driver": {"name": "eslint"}}})
+    (folder / "all.sarif").write_text(json.dumps(merged))
+    assert run(*check).returncode == 2
+
+
 def test_a_markdown_report_that_someone_added_to_is_kept(folder):
     run("audit", "check", ".", "--select", "schema", "--markdown", "notes.md")
     with (folder / "notes.md").open("a") as notes:
