@@ -40,6 +40,8 @@ class Evidence(ExitStack):
     ) -> None:
         super().__init__()
         settings.refuse_absent_files()
+        if path and settings.baseline and path.resolve() == settings.baseline.resolve():
+            raise UsageError(f"{path} is its own baseline; give --baseline a copy of the last release")
         self.settings, self.attesting = settings, attesting
         self._folder = Folder(path) if path else None
         self.booster_texts = booster_texts or {}

@@ -51,6 +51,9 @@ class Settings(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
             raise UsageError(
                 f"--served-rows {name}=... needs --rows {name}=..., the same cases as trained on"
             )
+        for name, served in self.served_rows.items():
+            if served.samefile(self.rows[name]):
+                raise UsageError(f"{served} is both --rows and --served-rows, so no skew could show")
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
@@ -114,6 +117,9 @@ def _convert(table: Any, path: Path) -> Settings:
     for limits in (*settings.min_scores.values(), *settings.max_scores.values()):
         if not all(map(math.isfinite, limits.values())):
             raise UsageError(f"{path}: a limit on a score must be a finite number")
+    for limits in settings.min_scores.values():
+        for metric in (metric for metric, limit in limits.items() if limit > 1 and metric != "mae"):
+            raise UsageError(f"{path}: {metric} cannot be above 1; write 0.8 for 80%")
     return settings
 
 

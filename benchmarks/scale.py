@@ -77,7 +77,8 @@ def folds(folder):
 def refusals(folder):
     trees, booster = folder / "m_trees.json", ("--booster", f"m={folder / 'm.txt'}")
     (folder / "m.txt").write_text(booster_text([1.0], 1))
-    (folder / "rows.csv").write_text("f0\n" + "1\n" * 1_100_000)
+    for name in ("rows.csv", "served.csv"):
+        (folder / name).write_text("f0\n" + "1\n" * 1_100_000)
     with zipfile.ZipFile(folder / "bomb.npz", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("girly_grid.npy", bytes(2**30))
     opening = '{"objective": "regression", "n_features": 1, "trees": [[-1, 1, 0, 0'
@@ -95,7 +96,7 @@ def refusals(folder):
                 "--rows",
                 f"m={folder / 'rows.csv'}",
                 "--served-rows",
-                f"m={folder / 'rows.csv'}",
+                f"m={folder / 'served.csv'}",
                 "--select",
                 "skew",
             ),

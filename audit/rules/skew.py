@@ -30,6 +30,12 @@ def scores(artifact: Artifact) -> Observations:
         raise NotRun(f"The walker cannot score your rows for {artifact.name}; see replay.rows.")
     wrong = np.flatnonzero(evaluate.differing(before.scores, after.scores))
     if not len(wrong):
+        for column in as_trained.labels:
+            if as_trained.unseen(column).any() and np.isnan(trained[:, column]).all():
+                name = artifact.model.forest().column_name(column)
+                yield NotRun(
+                    f"{artifact.name} knows none of the names under {name}, so they were not compared."
+                )
         yield Established(f"{artifact.name}: all {count(len(served), 'case')} score the same.")
         return
     forest = artifact.forest()

@@ -1,5 +1,7 @@
 """Each rule has a broken input that trips it, and a slice of the fault campaign runs in full."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -82,11 +84,11 @@ def test_a_slice_of_the_harmless_changes_passes(name):
 def test_a_sound_trained_release_passes_every_rule_that_applies_and_nothing_is_written(monkeypatch):
     with Site("trained") as site:
         monkeypatch.chdir(site.root)
-        np.save("rows.npy", np.zeros((2, 477)))
+        for name in ("rows.npy", "served.npy"):
+            np.save(name, np.zeros((2, 477)))
+        shutil.copytree("models-js", "old")
         before = sorted(site.root.rglob("*"))
-        report = site.audit(
-            rows={"gender": "rows.npy"}, served_rows={"gender": "rows.npy"}, baseline="models-js"
-        )
+        report = site.audit(rows={"gender": "rows.npy"}, served_rows={"gender": "served.npy"}, baseline="old")
         assert sorted(site.root.rglob("*")) == before
     others = {result.rule: result.status for result in report.results if result.status != "pass"}
     assert others == dict.fromkeys(

@@ -244,3 +244,12 @@ def test_your_rows_reach_our_walker_with_their_names():
     with planted("the serving extractor misspells categories") as site:
         site.edit_walker("=== String(value)", "=== String(value).trim()")
         assert result(site.audit(select=["replay.rows"]), "replay.rows").status == "fail"
+
+
+def test_rows_with_no_known_category_show_nothing_about_skew():
+    with Site("ours categorical") as site:
+        header = ",".join(f"x{column}" for column in range(12))
+        for name in ("rows.csv", "served.csv"):
+            (site.root / name).write_text(f"{header}\nAtlantis{',1' * 11}\n")
+        report = site.audit(rows=site.root / "rows.csv", served_rows=site.root / "served.csv", select="skew")
+    assert report.verdict == "incomplete"
