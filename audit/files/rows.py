@@ -104,6 +104,7 @@ def _find_header(text: str, names: Sequence[str]) -> tuple[str, int, list[str]]:
             # LightGBM writes the spaces in a name as underscores.
             spelled = ((cell.replace(" ", "_"), cell.strip().replace(" ", "_")) for cell in cells)
             header = [exact if exact in wanted else trimmed for exact, trimmed in spelled]
+            header = _in_models_case(header, names)
             present = set(header)
             absent = [name for name in names if name not in present]
             if not absent:
@@ -115,6 +116,15 @@ def _find_header(text: str, names: Sequence[str]) -> tuple[str, int, list[str]]:
             fewest_absent = min(fewest_absent, absent, key=len)
     listed = ", ".join(fewest_absent[:5]) + (", ..." if len(fewest_absent) > 5 else "")
     raise Unreadable(f"lacks {len(fewest_absent):,} of the model's columns in its header: {listed}")
+
+
+def _in_models_case(header: list[str], names: Sequence[str]) -> list[str]:
+    """A heading in another letter case stands for a column, unless that could be another one."""
+    absent, wanted = {*names} - {*header}, {*names}
+    by_folded = {name.casefold(): name for name in absent}
+    if len(by_folded) < len(absent):
+        return header
+    return [cell if cell in wanted else by_folded.get(cell.casefold(), cell) for cell in header]
 
 
 def _number(text: str, delimiter: str) -> float | None:

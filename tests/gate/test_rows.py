@@ -21,6 +21,8 @@ def npy(array):
         b"a,b_c\n0.5,\n-2,1000\n",
         b"\xef\xbb\xbfa,b_c\r\n0.5,NA\r\n-2,1e3\r\n\r\n",
         b'id,"b c",a\nx,,0.5\n"y,z",1000,-2',
+        b"A,B C\n0.5,\n-2,1000\n",
+        b"A,a,b_c\n7,0.5,\n7,-2,1000\n",
         b"sep=;\na;b_c\n0,5;\n-2;1000\n",
         b"My rows\n\na\tb_c\n0.5\tnan\n-2\t1000\n",
         b"a, b_c,,\n 0.5, ,,\n-2 ,1000,,\n",
@@ -44,6 +46,7 @@ def test_categories_are_read_by_name():
     [
         (b"a,x\n1,2\n", "lacks 1 of the model's columns in its header: b_c"),
         (b"a,b_c,a\n1,2,3\n", "twice"),
+        (b"a,B_c,b_C\n1,2,3\n", "twice"),
         (b"a,b_c\n", "no rows"),
         (b"a,b_c\n1,2\n3\n", "line 3"),
         (b"a,b_c\n1,5,2,5\n", "4 cells on line 2"),
