@@ -23,9 +23,10 @@ def export(
     ] = False,
 ) -> None:
     """Export LightGBM models as a release that a browser can run."""
-    from colorpoly.export import export_models, name_heads
+    from colorpoly.export.load import name_heads
+    from colorpoly.export.models import export_quietly
 
-    for head in export_models(name_heads(models), out, force=force):
+    for head in export_quietly(name_heads(models), out, force=force):
         print(
             printable(
                 f"{out / head.tree_file}: trees {head.n_trees:,}, columns {len(head.feature_names):,}, "

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import warnings
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -27,7 +28,17 @@ def export_models(
 
     A model is the path of a text model, a `lightgbm.Booster`, or a fitted `LGBMClassifier`,
     `LGBMRegressor` or `LGBMRanker`. Raises `InputError`, having written nothing, if one cannot be exported.
+    Whatever the page must do differently for a model is a `UserWarning`.
     """
+    heads = export_quietly(models, out, force=force)
+    for head in heads:
+        for note in head.notes:
+            warnings.warn(f"{head.name}: {note}", stacklevel=2)
+    return heads
+
+
+def export_quietly(models: Mapping[str, Model], out: Path | str, *, force: bool) -> list[ExportedHead]:
+    """For a caller that shows each head's notes itself."""
     check_head_names(list(models))
 
     def export(name: str, model: Model) -> ExportedHead:

@@ -207,9 +207,9 @@ def test_category_names_are_left_out_when_their_columns_are_in_doubt(tmp_path):
             "town": pd.Categorical.from_codes(codes[1], TOWNS[:3]),
         }
     )
-    (head,) = export_models(
-        {"m": lightgbm.train(QUIET, lightgbm.Dataset(frame, codes.sum(axis=0)), 2)}, tmp_path
-    )
+    model = lightgbm.train(QUIET, lightgbm.Dataset(frame, codes.sum(axis=0)), 2)
+    with pytest.warns(UserWarning, match="must pass category codes"):
+        (head,) = export_models({"m": model}, tmp_path)
     assert "category_names" not in json.loads(head.tree_json)
     assert "must pass category codes" in head.notes[0]
 
@@ -219,7 +219,8 @@ def test_a_numeric_category_without_its_name_is_never_read_as_a_code(tmp_path):
     frame = pd.DataFrame({"day": row % 2, "grade": pd.Categorical(row % 3 + 1)})
     data = lightgbm.Dataset(frame, row % 3 * 10.0 + row % 2, categorical_feature=["day", "grade"])
     model = lightgbm.train(QUIET, data, 2)
-    export_models({"m": model}, tmp_path)
+    with pytest.warns(UserWarning, match="^m: .* the page must pass"):
+        export_models({"m": model}, tmp_path)
     with pytest.raises(AssertionError, match="pass a list with their codes"):
         in_node(tmp_path, "m", "TreeWalker.score(model, {day: 0, grade: 1})")
     assert in_node(tmp_path, "m", "TreeWalker.score(model, [0, 0])") == model.predict(frame[:1])[0]
