@@ -43,6 +43,12 @@ def try_other_functions(
         yield "every form of row, and every way to load it", _broken_promise(artifact)
 
 
+def load_overlapping(artifact: WalkedTrees) -> None:
+    """That takes a page of its own, so it need not wait for its turn."""
+    if len(artifact.page.files()) > 1:
+        _after_overlapping_loads(artifact.page)
+
+
 def _check_predict(artifact: WalkedTrees, rows: Floats, raw: Floats) -> Finding | None:
     expected, answers = artifact.model.predictions(rows), artifact.answers(rows, Call("predict"))
     finding = _compare(artifact, "predict", rows, expected, answers)

@@ -6,7 +6,7 @@ from audit.arrays import Floats
 from audit.artifacts.artifact import Answers, Artifact
 from audit.artifacts.blame import blame
 from audit.artifacts.javascript.page import MEND_WALKER
-from audit.artifacts.other_functions import try_other_functions
+from audit.artifacts.other_functions import load_overlapping, try_other_functions
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.evidence import Evidence
 from audit.model import evaluate
@@ -158,6 +158,11 @@ RULES = [
     ),
     Rule("replay.rows", "walker exact on your rows", rows, _with_rows, runs_code=True),
     Rule(
-        "replay.interface", "walker's other functions agree", interface, Evidence.walked_trees, runs_code=True
+        "replay.interface",
+        "walker's other functions agree",
+        interface,
+        Evidence.walked_trees,
+        runs_code=True,
+        prepare=load_overlapping,
     ),
 ]
