@@ -1,7 +1,8 @@
 """Finds what was given, runs the rules that apply, and returns the report."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -180,23 +181,31 @@ def _examine(
 def _run(rules: list[Rule], evidence: Evidence, invocation: Invocation) -> dict[str, list[Observation]]:
     """Rules that run the release's code mostly wait, so they go on beside the others.
 
-    They take turns in one thread, so that the code always meets the same calls in the same order.
+    Each file of code has one thread, so that it always meets the same calls in the same order.
     """
-    code_lane, preparer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+    preparer = ThreadPoolExecutor(1)
+    lanes: dict[object, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
+    started: dict[Rule, list[Future[list[Observation]]]] = {}
     try:
         for rule in rules:
-            if rule.prepare:
-                # Whatever stops it here will stop the rule too, and is reported there.
-                with suppress(Unavailable):
+            # Whatever stops it here stops the rule again below, and is reported there.
+            with suppress(Unavailable):
+                if rule.prepare:
                     preparer.map(rule.prepare, rule.subjects(evidence))
-        started = {rule: code_lane.submit(_observe, rule, evidence) for rule in rules if rule.runs_code}
+                if rule.runs_code:
+                    started[rule] = [
+                        lanes[one.code].submit(rule.observe, one) for one in rule.subjects(evidence)
+                    ]
         observed: dict[str, list[Observation]] = {}
         for rule in sorted(rules, key=lambda rule: rule.runs_code):
             invocation.progress(rule.name, len(observed), len(rules))
-            observed[rule.name] = started[rule].result() if rule.runs_code else _observe(rule, evidence)
+            if rule in started:
+                observed[rule.name] = [seen for work in started[rule] for seen in work.result()]
+            else:
+                observed[rule.name] = _observe(rule, evidence)
         return observed
     finally:
-        for pool in (code_lane, preparer):
+        for pool in (preparer, *lanes.values()):
             pool.shutdown(wait=False, cancel_futures=True)
 
 

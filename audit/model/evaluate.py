@@ -12,8 +12,9 @@ def goes_left(forest: Forest, nodes: Ints, values: Floats) -> Bools:
     left = np.where(np.isnan(values), forest.nan_left[nodes], values <= forest.cut[nodes])
     zero = forest.zero_is_missing[nodes] & (np.abs(values) <= TINY)
     left[zero] = forest.nan_left[nodes[zero]]
-    for at in np.flatnonzero(forest.kind[nodes] == Kind.CATEGORY):
-        left[at] = np.trunc(values[at]) in forest.sets[int(nodes[at])]
+    if forest.sets:
+        at = np.flatnonzero(forest.kind[nodes] == Kind.CATEGORY)
+        left[at] = forest.holds_category(nodes[at], np.trunc(values[at]))
     return left
 
 

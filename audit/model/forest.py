@@ -109,6 +109,17 @@ class Forest:
         """A bound on the work of scoring one row, for the limits on time."""
         return int(self.depths.sum()) + self.n_trees + 10 * self.n_features
 
+    def holds_category(self, nodes: Ints, codes: Floats) -> Bools:
+        is_code = (codes >= 0) & (codes < CATEGORY_LIMIT)
+        keys = nodes * CATEGORY_LIMIT + np.where(is_code, codes, 0).astype(np.int64)
+        return np.asarray(is_code & (self._members[np.searchsorted(self._members, keys)] == keys))
+
+    @cached_property
+    def _members(self) -> Ints:
+        """Each pair of a node and one of its categories as one number, in order; then a larger one."""
+        keys = [node * CATEGORY_LIMIT + code for node, codes in self.sets.items() for code in codes]
+        return np.sort([*keys, len(self.feature) * CATEGORY_LIMIT])
+
     def affordable_rows(self, steps: int, fewest: int) -> int:
         """How many rows can be scored in that many steps."""
         return max(fewest, steps // self.steps_per_row)

@@ -10,7 +10,7 @@ from audit.model.contract import Contract
 from audit.model.forest import Forest
 from audit.model.lightgbm.oracle import Oracle
 from audit.model.lightgbm.text import Booster, read_booster
-from audit.model.probes import Probes, make_probes
+from audit.model.probes import Coverage, Probes
 from audit.once import once
 from audit.report.rule import NotRun
 
@@ -44,24 +44,27 @@ class Model:
 
     def raw_scores(self, rows: Floats) -> Floats:
         scores = np.frombuffer(self._ask("predict", rows, raw=True)).reshape(len(rows), -1)
-        if not self.rounds_unlike_javascript():
-            return scores
-        # JavaScript cannot fuse. It is held to the unfused sum, where LightGBM confirms that up to rounding.
-        unfused = evaluate.raw_scores(self.forest(), rows)
-        return np.where(evaluate.differing(scores, unfused, FUSED_ROUNDING)[:, None], scores, unfused)
+        if self.rounds_unlike_javascript():
+            return _unfused(scores, evaluate.raw_scores(self.forest(), rows))
+        return scores
 
     def predictions(self, rows: Floats) -> Floats:
         predictions = np.frombuffer(self._ask("predict", rows, raw=False)).reshape(len(rows), -1)
-        if not self.rounds_unlike_javascript():
-            return predictions
-        unfused = evaluate.apply_link(self.forest(), self.raw_scores(rows))
-        return np.where(
-            evaluate.differing(predictions, unfused, FUSED_ROUNDING)[:, None], predictions, unfused
-        )
+        if self.rounds_unlike_javascript():
+            return _unfused(predictions, evaluate.apply_link(self.forest(), self.raw_scores(rows)))
+        return predictions
 
     @once
     def probes(self, contract: Contract) -> Probes:
-        return make_probes(self.forest(), contract, self._leaves)
+        return Probes(self.forest(), contract)
+
+    @once
+    def probe_scores(self, contract: Contract) -> Floats:
+        return self.raw_scores(self.probes(contract).rows)
+
+    @once
+    def coverage(self, contract: Contract) -> Coverage:
+        return self.probes(contract).coverage(self._leaves)
 
     def _leaves(self, rows: Floats, row_numbers: Ints, trees: Ints) -> Ints:
         pairs = np.stack([row_numbers, trees]).tobytes()
@@ -74,3 +77,8 @@ class Model:
         request, steps = {"command": command, **options}, len(rows) * self.forest().steps_per_row
         _, (answer,) = self._oracle.ask(self.source, request, rows.tobytes(), *more, steps=steps)
         return answer
+
+
+def _unfused(lightgbms: Floats, unfused: Floats) -> Floats:
+    """JavaScript cannot fuse. It is held to the unfused sum, where LightGBM confirms that up to rounding."""
+    return np.where(evaluate.differing(lightgbms, unfused, FUSED_ROUNDING)[:, None], lightgbms, unfused)

@@ -11,7 +11,6 @@ from audit.artifacts.walked_trees import WalkedTrees
 from audit.evidence import Evidence
 from audit.model import evaluate
 from audit.model.contract import OTHER_EXPORTERS
-from audit.model.probes import Probes
 from audit.model.random_rows import random_rows
 from audit.once import once
 from audit.report.message import ROWS_LISTED, Lines, count, some
@@ -50,7 +49,7 @@ def leaves(artifact: Artifact) -> Observations:
     the tree file, parity.equivalence sees even that.
     """
     rows, expected, answers = _replay_probes(artifact)
-    coverage = _probes(artifact).coverage
+    coverage = artifact.model.coverage(artifact.contract())
     if artifact.model.rounds_unlike_javascript():
         yield Caveat(
             "except in", "the last bits of linear leaves, which LightGBM rounds otherwise on this machine"
@@ -126,14 +125,17 @@ def interface(artifact: WalkedTrees) -> Observations:
         yield finding or Established(f"{artifact.name}: {what}.")
 
 
-def _probes(artifact: Artifact) -> Probes:
-    return artifact.model.probes(artifact.contract())
+def _score_probes_in_lightgbm(artifact: Artifact) -> None:
+    """That goes on while the artifact scores them."""
+    artifact.model.probe_scores(artifact.contract())
+    artifact.model.coverage(artifact.contract())
 
 
 @once
 def _replay_probes(artifact: Artifact) -> tuple[Floats, Floats, Answers]:
-    rows = _probes(artifact).rows
-    return rows, artifact.model.raw_scores(rows), artifact.raw_scores(rows)
+    rows = artifact.model.probes(artifact.contract()).rows
+    answers = artifact.raw_scores(rows)
+    return rows, artifact.model.probe_scores(artifact.contract()), answers
 
 
 def _delta(expected: Floats, answers: Answers) -> Number:
@@ -154,7 +156,7 @@ RULES = [
         leaves,
         Evidence.walked_trees,
         runs_code=True,
-        prepare=_probes,
+        prepare=_score_probes_in_lightgbm,
     ),
     Rule("replay.rows", "walker exact on your rows", rows, _with_rows, runs_code=True),
     Rule(

@@ -7,6 +7,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from colorpoly.errors import InputError
+from colorpoly.export.load import tree_blocks
 
 # LightGBM reads any input this close to zero as zero.
 TINY = 1.0000000180025095e-35
@@ -42,7 +43,7 @@ class FlatTree:
 
 
 def flatten_forest(dump: dict[str, Any], text: str) -> list[FlatTree]:
-    blocks = text.partition("\nend of trees")[0].split("\nTree=")[1:]
+    blocks = tree_blocks(text)
     if len(dump["tree_info"]) != len(blocks) or len(blocks) % dump["num_tree_per_iteration"]:
         raise InputError(f"LightGBM reads {len(dump['tree_info'])} of its {len(blocks)} trees")
     trees = []

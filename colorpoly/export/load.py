@@ -75,6 +75,10 @@ def header_of(text: str) -> dict[str, str]:
     return {key: value for key, _, value in (line.partition("=") for line in lines)}
 
 
+def tree_blocks(text: str) -> list[str]:
+    return text.partition("\nend of trees")[0].split("\nTree=")[1:]
+
+
 def check_text(text: str) -> None:
     if not text.strip():
         raise InputError("it is empty")
@@ -100,7 +104,7 @@ def check_text(text: str) -> None:
         for index, end in enumerate(ends):
             if sizes[index] != str(end - starts[index]):
                 raise InputError(f"tree {index} is not as long as tree_sizes says; the file was altered")
-    for index, block in enumerate(text.partition("\nend of trees")[0].split("\nTree=")[1:]):
+    for index, block in enumerate(tree_blocks(text)):
         if odd := NOT_FINITE.search(block) or NAN_THRESHOLD.search(block):
             raise InputError(
                 f"tree {index} has {odd[2]} in its {odd[1]}, so some rows have no score. Training diverged; "

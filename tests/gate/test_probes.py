@@ -1,6 +1,7 @@
 """The packed rows, judged by LightGBM and by brute force."""
 
 import math
+from types import SimpleNamespace
 
 import lightgbm
 import numpy as np
@@ -12,7 +13,7 @@ from audit.model import evaluate
 from audit.model.contract import COLORPOLY, OTHER_EXPORTERS
 from audit.model.forest import TINY
 from audit.model.lightgbm.text import read_booster
-from audit.model.probes import make_probes
+from audit.model.probes import Probes
 from benchmarks.campaign import models
 from benchmarks.campaign.booster_text import booster_text
 from benchmarks.campaign.site import train
@@ -26,11 +27,9 @@ def probe(text, contract=COLORPOLY, spoil=lambda leaves: leaves):
         numbers = booster.predict(rows, pred_leaf=True, num_threads=1).reshape(len(rows), -1)
         return numbers + forest.roots + np.diff(forest.starts) // 2
 
-    return (
-        forest,
-        make_probes(forest, contract, lambda rows, row, tree: spoil(leaves(rows))[row, tree]),
-        leaves,
-    )
+    probes = Probes(forest, contract)
+    coverage = probes.coverage(lambda rows, row, tree: spoil(leaves(rows))[row, tree])
+    return forest, SimpleNamespace(rows=probes.rows, coverage=coverage), leaves
 
 
 def values_met(forest, rows):

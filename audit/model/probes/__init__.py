@@ -28,33 +28,28 @@ class Coverage:
         return (self.leaves_reached, self.splits_reached) == (self.leaves_reachable, self.splits_reachable)
 
 
-@dataclass(frozen=True, eq=False)
 class Probes:
-    rows: Floats
-    coverage: Coverage
+    """No row holds an input that the contract excuses."""
 
+    def __init__(self, forest: Forest, contract: Contract) -> None:
+        self._forest, self._targets = forest, every_target(forest)
+        self.rows, self._chosen, self._reachable = pack(forest, self._targets, contract)
 
-def make_probes(
-    forest: Forest, contract: Contract, real_leaves: Callable[[Floats, Ints, Ints], Ints]
-) -> Probes:
-    """No row holds an input that the contract excuses.
+    def coverage(self, real_leaves: Callable[[Floats, Ints, Ints], Ints]) -> Coverage:
+        """It does not take the packer's word. A node counts only if every one of its targets was met.
 
-    Coverage does not take the packer's word. Given the rows, and pairs of a row's number and a tree's,
-    `real_leaves` says where the real model ends. A node counts only if every one of its targets was met.
-    """
-    targets = every_target(forest)
-    rows, chosen, reachable = pack(forest, targets, contract)
-    targets, chosen = targets[chosen >= 0], chosen[chosen >= 0]
-    held = rows[chosen, targets.column]
-    has_value = (
-        (held == targets.value) | (np.isnan(held) & np.isnan(targets.value)) | (targets.column == ANY_COLUMN)
-    )
-    arrives = forest.leads_to(targets.node, real_leaves(rows, chosen, forest.trees_of(targets.node)))
-    reached = reachable.copy()
-    reached[targets.node[~(has_value & arrives)]] = False
-    leaves, splits = ~forest.is_split, forest.is_split
-    counted = (reached & leaves, reachable & leaves, reached & splits, reachable & splits)
-    return Probes(rows, Coverage(*(int(nodes.sum()) for nodes in counted)))
+        Given the rows, and pairs of a row's number and a tree's, `real_leaves` says where the model ends.
+        """
+        forest, placed = self._forest, self._chosen >= 0
+        targets, chosen = self._targets[placed], self._chosen[placed]
+        held = self.rows[chosen, targets.column]
+        has_value = np.isclose(held, targets.value, 0, 0, equal_nan=True) | (targets.column == ANY_COLUMN)
+        arrives = forest.leads_to(targets.node, real_leaves(self.rows, chosen, forest.trees_of(targets.node)))
+        reachable, reached = self._reachable, self._reachable.copy()
+        reached[targets.node[~(has_value & arrives)]] = False
+        leaves, splits = ~forest.is_split, forest.is_split
+        counted = (reached & leaves, reachable & leaves, reached & splits, reachable & splits)
+        return Coverage(*(int(nodes.sum()) for nodes in counted))
 
 
 def rows_with(value: float, forest: Forest, contract: Contract) -> Floats:
