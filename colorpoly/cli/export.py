@@ -1,10 +1,12 @@
 import shlex
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from colorpoly.cli.terminal import printable
+from colorpoly.errors import InputError
 
 
 def export(
@@ -15,6 +17,14 @@ def export(
         ),
     ],
     out: Annotated[Path, typer.Option(help="The release folder.")] = Path("models-js"),
+    example: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]FILE", help="Some training rows, which show the columns of categories."),
+    ] = None,
+    classes: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]A,B,...", help="A classifier's labels, in the order of its classes_."),
+    ] = None,
     force: Annotated[
         bool,
         typer.Option(
@@ -23,10 +33,14 @@ def export(
     ] = False,
 ) -> None:
     """Export LightGBM models as a release that a browser can run."""
+    from colorpoly.export.labels import parse_labels
     from colorpoly.export.load import name_heads
     from colorpoly.export.models import export_quietly
 
-    for head in export_quietly(name_heads(models), out, force=force):
+    named = name_heads(models)
+    examples = _per_model(example, named, "--example", lambda file: Path(file).expanduser())
+    labels = _per_model(classes, named, "--classes", parse_labels)
+    for head in export_quietly(named, out, examples, labels, force=force):
         print(
             printable(
                 f"{out / head.tree_file}: trees {head.n_trees:,}, columns {len(head.feature_names):,}, "
@@ -35,5 +49,21 @@ def export(
         )
         for note in head.notes:
             print(f"  note: {printable(note)}")
-    print("The browser needs the *_trees.json files and tree_walker.js.")
+    print("The browser needs the *_trees.json files and tree_walker.mjs, or for a script tag tree_walker.js.")
     print(printable(f"Next: audit check {shlex.quote(str(out))}"))
+
+
+def _per_model(
+    given: list[str] | None, models: Collection[str], flag: str, read: Callable[[str], Any]
+) -> Any:
+    """One value for all the models, or a dictionary by name."""
+    if not given:
+        return None
+    pairs = {name: value for name, _, value in (text.partition("=") for text in given) if name in models}
+    if len(pairs) == len(given) and all(pairs.values()):
+        return {name: read(value) for name, value in pairs.items()}
+    # A label or a file's name may hold a = too, as in <=50K.
+    name, is_pair, _ = given[0].partition("=")
+    if len(given) > 1 or (is_pair and name.isidentifier() and not Path(given[0]).exists()):
+        raise InputError(f"{flag} takes NAME= at most once for each of the models: {', '.join(models)}")
+    return read(given[0])

@@ -1,11 +1,14 @@
 """Which column each of a DataFrame's category lists belongs to. The model file does not say outright."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
+from colorpoly.errors import InputError
+
 UNMATCHED = (
-    "the model does not show which columns its pandas categories belong to, "
-    "so the page must pass category codes rather than names"
+    "the model does not show which columns its pandas categories belong to, so the page must pass category "
+    "codes rather than names. To keep the names, give some training rows as example= or --example"
 )
 LISTS_ONLY = "a number could be a category or its code, so the page must pass each row as a list"
 UNWRITABLE = (
@@ -13,44 +16,86 @@ UNWRITABLE = (
     "so the page must pass category codes rather than names"
 )
 
+Lists = list[list[Any]]
+
 
 def category_fields(
-    text: str, header: dict[str, str], lists: list[list[Any]] | None
+    text: str, header: dict[str, str], lists: Lists | None, example: dict[str, bool] | None = None
 ) -> tuple[dict[str, Any], list[str]]:
-    """What the tree file says of its categories, and notes on what the page must do about it."""
-    names, notes = _category_names(text, header, lists)
-    if names:
-        return {"category_names": names}, notes
-    if any(not isinstance(name, str) for listed in lists or [] for name in listed):
-        return {"lists_only": True}, [*notes, LISTS_ONLY]
-    return {}, notes
+    """What the tree file says of its categories, and notes on what the page must do about it.
 
-
-def _category_names(
-    text: str, header: dict[str, str], lists: list[list[Any]] | None
-) -> tuple[dict[str, list[Any]], list[str]]:
-    """The names by column number, and a note if they had to be left out."""
+    `example` says for each of its columns whether it surely holds categories.
+    """
     if not lists:
         return {}, []
-    # A categorical column's entry lists its codes; an unused column's is "none", whatever its type.
-    highest_code = {
-        column: max(map(int, info.split(":")))
-        for column, info in enumerate(header["feature_infos"].split())
-        if re.fullmatch(r"-?\d+(:-?\d+)*", info)
-    }
-    declared = re.search(r"\n\[categorical_feature: ([\d,]+)\]", text)
-    columns = sorted({*highest_code, *map(int, re.findall(r"\d+", declared[1] if declared else ""))})
-    if len(columns) != len(lists):
-        return {}, [UNMATCHED]
-    by_column = dict(zip(columns, lists, strict=True))
-    if any(code >= len(by_column[column]) for column, code in highest_code.items()):
-        return {}, [UNMATCHED]
-    if not all(map(_fit_javascript, lists)):
-        return {}, [UNWRITABLE]
-    return {str(column): names for column, names in by_column.items()}, []
+    infos = header["feature_infos"].split()
+    declared = _categorical_columns(text, infos)
+    if example is None:
+        ways = _placements(lists, infos, declared) if len(declared) == len(lists) else []
+    else:
+        ways = [_placement_by_example(lists, infos, declared, _sure_columns(header, example))]
+    if ways and all(map(fit_javascript, lists)):
+        return {"category_names": dict(zip(map(str, ways[0]), lists, strict=True))}, []
+    note = UNWRITABLE if ways else UNMATCHED
+    if all(isinstance(name, str) for names in lists for name in names):
+        return {}, [note]
+    return {"lists_only": True}, [note, LISTS_ONLY]
 
 
-def _fit_javascript(names: list[Any]) -> bool:
+def fit_javascript(names: list[Any]) -> bool:
     """All text, or all numbers that a double holds exactly."""
     is_text = all(isinstance(name, str) for name in names)
     return is_text or all(isinstance(name, int | float) and abs(name) <= 2**53 for name in names)
+
+
+def _categorical_columns(text: str, infos: list[str]) -> set[int]:
+    """Those that LightGBM splits by sets. An ordered category is not among them: its code is a number."""
+    declared = re.search(r"\n\[categorical_feature: ([\d,]+)\]", text)
+    used = {column for column, info in enumerate(infos) if re.fullmatch(r"-?\d+(:-?\d+)*", info)}
+    return used | {int(column) for column in re.findall(r"\d+", declared[1] if declared else "")}
+
+
+def _sure_columns(header: dict[str, str], example: dict[str, bool]) -> set[int]:
+    names = header["feature_names"].split()
+    if absent := [name for name in names if name not in example]:
+        raise InputError(f"the example lacks {len(absent):,} of the model's columns, such as {absent[0]}")
+    return {column for column, name in enumerate(names) if example[name]}
+
+
+def _placement_by_example(lists: Lists, infos: list[str], declared: set[int], sure: set[int]) -> list[int]:
+    # A file does not mark categories that are numbers. The model marks them, unless they are ordered.
+    ways = _placements(lists, infos, sure)
+    if len(ways) > 1 and len(narrowed := _placements(lists, infos, sure | declared)) == 1:
+        ways = narrowed
+    if len(ways) == 1:
+        return ways[0]
+    raise InputError(
+        "the example does not show which of its numeric columns are categories."
+        if ways
+        else f"the model's {len(lists):,} lists of categories do not fit the example's columns.",
+        "From Python, pass example= the DataFrame as you gave it to fit, with its category types.",
+    )
+
+
+def _placements(lists: Lists, infos: list[str], required: Collection[int]) -> list[list[int]]:
+    """Up to two ways to give each list a column, in order, that leave none of the required columns out."""
+    # ways[n] places the first n lists among the columns seen so far.
+    ways: list[list[list[int]]] = [[[]], *([] for _ in lists)]
+    for column, info in enumerate(infos):
+        for placed in reversed(range(len(ways))):
+            if column in required:
+                ways[placed] = []
+            if placed and _could_be_codes(info, len(lists[placed - 1])):
+                ways[placed] = [*ways[placed], *([*way, column] for way in ways[placed - 1])][:2]
+    return ways[-1]
+
+
+def _could_be_codes(info: str, n_names: int) -> bool:
+    """A column's entry in feature_infos is its codes, its range as [low:high], or "none" if it is unused."""
+    if info == "none":
+        return True
+    lowest = 0 if info.startswith("[") else -1
+    return all(
+        re.fullmatch(r"-?\d+", number) and lowest <= int(number) < n_names
+        for number in info.strip("[]").split(":")
+    )

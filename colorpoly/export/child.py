@@ -1,4 +1,5 @@
-"""Booster text on standard input; a line of summary, then the tree JSON, on standard output."""
+"""A line of options, then the booster's text, on standard input; a line of summary, then the tree
+JSON, on standard output."""
 
 import json
 import os
@@ -20,12 +21,14 @@ UNUSED_FIELDS = re.compile(
 )
 
 
-def convert(text: str) -> bytes:
+def convert(text: str, classes: list[Any] | None, example: dict[str, bool] | None) -> bytes:
     header = header_of(text)
     names = [name for name in header.get("feature_names", "").split(" ") if name]
     dump = _dump_model(text, len(names))
-    categories, notes = category_fields(text, header, dump["pandas_categorical"])
-    model = lay_out(dump, flatten_forest(dump, text), names, categories)
+    categories, notes = category_fields(text, header, dump["pandas_categorical"], example)
+    model = lay_out(
+        dump, flatten_forest(dump, text), names, categories | ({"classes": classes} if classes else {})
+    )
     summary = {
         "layout": model.get("layout", "plain"),
         "objective": model["objective"],
@@ -61,9 +64,10 @@ def main() -> None:
     sys.setrecursionlimit(RECURSION_LIMIT)
     with output:
         try:
-            output.write(convert(sys.stdin.buffer.read().decode()))
+            options = json.loads(sys.stdin.buffer.readline())
+            output.write(convert(sys.stdin.buffer.read().decode(), **options))
         except InputError as error:
-            output.write(str(error).encode())
+            output.write(json.dumps(error.args).encode())
             sys.exit(REFUSED)
 
 

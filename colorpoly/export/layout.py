@@ -19,7 +19,7 @@ PLAIN_OBJECTIVES = {"identity": "regression", "sigmoid": "binary"}
 
 
 def lay_out(
-    dump: dict[str, Any], trees: list[FlatTree], names: list[str], categories: dict[str, Any]
+    dump: dict[str, Any], trees: list[FlatTree], names: list[str], more_keys: dict[str, Any]
 ) -> dict[str, Any]:
     objective, link, slope = _link(dump.get("objective", "custom"))
     n_classes, average = dump["num_tree_per_iteration"], dump["average_output"]
@@ -30,7 +30,7 @@ def lay_out(
         "n_nodes": len(nodes),
         "generator": GENERATOR,
         "feature_names": names,
-        **categories,
+        **more_keys,
     }
     plain_output = link in PLAIN_OBJECTIVES and slope == 1 and n_classes == 1 and not average
     if plain_output and all(node.kind is Kind.PLAIN and math.isfinite(node.value) for node in nodes):

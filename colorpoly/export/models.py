@@ -5,12 +5,16 @@ import signal
 import subprocess
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from colorpoly.errors import InputError
-from colorpoly.export.load import Model, check_head_names, check_text, model_text
+from colorpoly.export.example import category_columns
+from colorpoly.export.labels import labels_of
+from colorpoly.export.load import Model, check_head_names, check_text, header_of, model_text
 from colorpoly.release import ExportedHead, write_release
 
 CHILDREN_AT_ONCE = 2
@@ -22,28 +26,49 @@ FIRST_WINDOWS_CRASH_CODE = 0xC0000000
 
 
 def export_models(
-    models: Mapping[str, Model], out: Path | str = "models-js", *, force: bool = False
+    models: Mapping[str, Model],
+    out: Path | str = "models-js",
+    *,
+    example: Any = None,
+    classes: Any = None,
+    force: bool = False,
 ) -> list[ExportedHead]:
-    """Write models, by head name, into the release at `out`, beside the heads that it already has.
+    """Write models, by name, into the release at `out`, beside the models that it already has.
 
     A model is the path of a text model, a `lightgbm.Booster`, or a fitted `LGBMClassifier`,
-    `LGBMRegressor` or `LGBMRanker`. Raises `InputError`, having written nothing, if one cannot be exported.
-    Whatever the page must do differently for a model is a `UserWarning`.
+    `LGBMRegressor` or `LGBMRanker`. `example` is a DataFrame or file of training rows, which shows the
+    columns that hold categories. `classes` has a classifier's labels, if it does not know them itself.
+    Either may be a dictionary by name.
+
+    Raises `InputError`, having written nothing, if a model cannot be exported. Whatever the page must do
+    differently for a model is a `UserWarning`.
     """
-    heads = export_quietly(models, out, force=force)
+    heads = export_quietly(models, out, example, classes, force=force)
     for head in heads:
         for note in head.notes:
             warnings.warn(f"{head.name}: {note}", stacklevel=2)
     return heads
 
 
-def export_quietly(models: Mapping[str, Model], out: Path | str, *, force: bool) -> list[ExportedHead]:
+def export_quietly(
+    models: Mapping[str, Model], out: Path | str, example: Any, classes: Any, *, force: bool
+) -> list[ExportedHead]:
     """For a caller that shows each head's notes itself."""
+    if not isinstance(models, Mapping):
+        raise InputError('the models must be a dictionary by name, as in {"price": model}')
     check_head_names(list(models))
+    if len(models) > 1 and not isinstance(classes, Mapping | None):
+        raise InputError("with several models, say which one the classes are for, by its name")
+    examples = {name: category_columns(rows) for name, rows in _by_name(example, models, "example").items()}
+    labels = _by_name(classes, models, "classes")
 
     def export(name: str, model: Model) -> ExportedHead:
         try:
-            return export_head(name, model_text(model))
+            text = model_text(model)
+            check_text(text)
+            kept, notes = labels_of(model, header_of(text), labels.get(name))
+            head = export_head(name, text, kept, examples.get(name))
+            return replace(head, notes=[*head.notes, *notes])
         except InputError as error:
             cause, *advice = error.args
             raise InputError(
@@ -56,20 +81,32 @@ def export_quietly(models: Mapping[str, Model], out: Path | str, *, force: bool)
     return heads
 
 
-def export_head(name: str, booster_text: str) -> ExportedHead:
-    check_text(booster_text)
+def _by_name(given: Any, models: Collection[str], what: str) -> Mapping[str, Any]:
+    if not isinstance(given, Mapping):
+        return {} if given is None else dict.fromkeys(models, given)
+    for name in given:
+        if name not in models:
+            raise InputError(f"{what} is given for {name}, but the models are {', '.join(models)}")
+    return given
+
+
+def export_head(
+    name: str, booster_text: str, classes: list[Any] | None = None, example: dict[str, bool] | None = None
+) -> ExportedHead:
+    """For text that LightGBM has just written, or that has passed `check_text`."""
+    options = json.dumps({"classes": classes, "example": example})
     seconds = SECONDS_TO_START + SECONDS_PER_MEGABYTE * len(booster_text) // 1_000_000
     try:
         child = subprocess.run(
             [sys.executable, "-P", "-m", "colorpoly.export.child"],
-            input=booster_text.encode(),
+            input=f"{options}\n{booster_text}".encode(),
             capture_output=True,
             timeout=seconds,
         )
     except subprocess.TimeoutExpired:
         raise InputError(f"LightGBM did not finish reading it in {seconds} s") from None
     if child.returncode == REFUSED and child.stdout:
-        raise InputError(child.stdout.decode())
+        raise InputError(*json.loads(child.stdout))
     if -child.returncode in CRASH_SIGNALS or child.returncode >= FIRST_WINDOWS_CRASH_CODE:
         raise InputError(
             "reading it crashes LightGBM: it is damaged, or has a tree that is thousands of levels deep. "

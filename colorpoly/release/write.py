@@ -1,7 +1,6 @@
 """Which files a new release adds, keeps and removes."""
 
 from collections.abc import Collection, Mapping, Sequence
-from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,8 @@ from colorpoly.errors import InputError
 from colorpoly.release.manifest import MANIFEST, ExportedHead, Training, render_manifest, sha256
 from colorpoly.release.read import Release, read_release
 from colorpoly.release.swap import change_folder, locked
+from colorpoly.release.walker import walker_files
 
-WALKER_FILES = ("tree_walker.js", "tree_walker.d.ts")
 GRID_FILES = ("bucket_scores.npz", "bucket_scores.json")
 ATTESTATION = "evidence/attestation.json"
 KEEP_LINE_ENDS = b"* -text\n"
@@ -19,7 +18,7 @@ KEEP_LINE_ENDS = b"* -text\n"
 def check_destination(folder: Path | str, heads: Collection[str], *, force: bool) -> None:
     """Raise now what writing a trained release of these heads there would raise later."""
     files = [name for head in heads for name in (f"{head}_trees.json", f"evidence/{head}_model.txt")]
-    previous = _previous_release(Path(folder), dict.fromkeys([*GRID_FILES, *files]) | _walker_files(), force)
+    previous = _previous_release(Path(folder), dict.fromkeys([*GRID_FILES, *files]) | walker_files(), force)
     if previous and not force:
         _refuse_to_replace_exports(previous.manifest, heads)
         _refuse_to_lose_edits(previous, dict.fromkeys(_training_evidence(previous.manifest["files"])))
@@ -34,7 +33,7 @@ def write_release(
 ) -> None:
     """Add or replace heads. Until the new release is whole, the folder holds the previous one."""
     folder = Path(folder)
-    new = _walker_files() | (training.files if training else {})
+    new = walker_files() | (training.files if training else {})
     for head in heads:
         new |= head.files()
     hashes = {name: sha256(content) for name, content in new.items()}
@@ -61,10 +60,6 @@ def write_release(
             change_folder(folder, _git_attributes(folder) | new, dropped)
         except OSError as error:
             raise InputError(f"could not write the release in {folder}: {error.strerror}") from None
-
-
-def _walker_files() -> dict[str, bytes]:
-    return {name: (package_files("colorpoly.release") / name).read_bytes() for name in WALKER_FILES}
 
 
 def _previous_release(folder: Path, new: Mapping[str, bytes | None], force: bool) -> Release | None:
