@@ -1,7 +1,9 @@
 """The arguments of a call from Python, as settings. A wrong type is a UsageError, not a crash."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,22 @@ from audit.errors import UsageError
 
 # In place of a model's name, where there is only one model.
 ONLY_MODEL = ""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    text: str
+    labels: list[object] | None
+
+
+@dataclass(frozen=True)
+class InPython:
+    """What was handed over in place of files and column names, by model."""
+
+    boosters: dict[str, Fitted] = field(default_factory=dict)
+    rows: dict[str, Any] = field(default_factory=dict)
+    served_rows: dict[str, Any] = field(default_factory=dict)
+    target: dict[str, list[object]] = field(default_factory=dict)
 
 
 def path(value: Any, argument: str) -> Path:
@@ -38,8 +56,7 @@ def by_model(value: Any) -> dict[str, Any]:
     )
 
 
-def booster(value: Any) -> Path | str:
-    """A file's path, or the text of a model that is in memory."""
+def booster(value: Any) -> Path | Fitted:
     if isinstance(value, str | os.PathLike):
         return Path(value)
     if hasattr(value, "get_params") and value.get_params().get("pred_early_stop"):
@@ -52,4 +69,22 @@ def booster(value: Any) -> Path | str:
         raise UsageError(
             f"boosters takes paths, Boosters or fitted LightGBM models, not this {type(value).__name__}"
         )
-    return text
+    return Fitted(text, value.classes_.tolist() if hasattr(value, "classes_") else None)
+
+
+def rows(value: Any, argument: str) -> Any:
+    if isinstance(value, str | os.PathLike):
+        return Path(value)
+    # Whoever holds one of these has imported its library.
+    for library, kind in (("pandas", "DataFrame"), ("numpy", "ndarray")):
+        if library in sys.modules and isinstance(value, getattr(sys.modules[library], kind)):
+            return value
+    raise UsageError(f"{argument} takes a path, a DataFrame or an array, not {type(value).__name__}")
+
+
+def target(value: Any) -> str | list[object]:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list) or getattr(value, "ndim", None) == 1:
+        return [label.item() if hasattr(label, "item") else label for label in value]
+    raise UsageError(f"target takes a column's name, or a label for each row, not {type(value).__name__}")

@@ -3,18 +3,18 @@
 Everything is loaded when a rule first asks. Where it cannot be had, asking raises the reason.
 """
 
-from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from audit.artifacts.artifact import Artifact
+from audit.arguments import InPython
+from audit.artifacts.artifact import Artifact, UserData
 from audit.artifacts.javascript.page import Page
 from audit.artifacts.tree_file import TreeFile
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.errors import UsageError
 from audit.files.source import InMemory, Source
 from audit.leakage.folds import Fold, read_folds
-from audit.model.contract import COLORPOLY, OTHER_EXPORTERS, Contract
+from audit.model.contract import COLORPOLY, COLORPOLY_FIRST, OTHER_EXPORTERS, Contract
 from audit.model.lightgbm.oracle import Oracle
 from audit.model.model import Model
 from audit.once import once
@@ -36,7 +36,7 @@ class Evidence(ExitStack):
         settings: Settings,
         *,
         attesting: bool = False,
-        booster_texts: Mapping[str, str] | None = None,
+        in_python: InPython | None = None,
     ) -> None:
         super().__init__()
         settings.refuse_absent_files()
@@ -44,10 +44,12 @@ class Evidence(ExitStack):
             raise UsageError(f"{path} is its own baseline; give --baseline a copy of the last release")
         self.settings, self.attesting = settings, attesting
         self._folder = Folder(path) if path else None
-        self.booster_texts = booster_texts or {}
+        self._in_python = in_python or InPython()
+        self.rows = settings.rows | self._in_python.rows
+        self.served_rows = settings.served_rows | self._in_python.served_rows
         self.has_folder = path is not None
         self._given: dict[Path, Source] = {}
-        self.oracle = self.enter_context(closing(Oracle()))
+        self.oracle = self.enter_context(closing(Oracle(takes_frames=bool(self.rows))))
 
     def folder(self) -> Folder:
         if self._folder is None:
@@ -64,44 +66,72 @@ class Evidence(ExitStack):
         folder, settings = self.folder(), self.settings
         if not (found := folder.model_names()):
             raise UsageError(f"{folder.path} holds no models: there is no *{names.TREES} file in it")
-        for name in (*self.booster_texts, *settings.boosters, *settings.rows, *settings.served_rows):
+        targets = [*self._in_python.target, *(settings.target if isinstance(settings.target, dict) else ())]
+        for name in (*self._in_python.boosters, *settings.boosters, *self.rows, *self.served_rows, *targets):
             if name not in found:
                 raise UsageError(f"{folder.path} has no model named {name}. {suggestion(name, found)}")
+        for name, served in self.served_rows.items():
+            if name not in self.rows:
+                raise UsageError(
+                    f"--served-rows {name}=... needs --rows {name}=..., the same cases as trained on"
+                )
+            trained = self.rows[name]
+            if served is trained or (
+                isinstance(served, Path) and isinstance(trained, Path) and served.samefile(trained)
+            ):
+                raise UsageError(
+                    f"{name}'s --rows and --served-rows are one and the same, so no skew could show"
+                )
+        if {*targets} - {*self.rows} or (settings.target and not self.rows):
+            raise UsageError("--target needs --rows, the rows that it labels")
 
     @once
     def tree_files(self) -> list[TreeFile]:
-        return [self._tree_file(name) for name in self.folder().model_names()]
+        return [
+            TreeFile(
+                name,
+                self.folder().file(name + names.TREES),
+                self._model(name),
+                self._exporters_contract(),
+                self._user_data(name),
+            )
+            for name in self.folder().model_names()
+        ]
 
-    def _tree_file(self, name: str) -> TreeFile:
-        folder, settings = self.folder(), self.settings
-        model = Model(
-            self._booster_file(name),
-            self.oracle,
-            NotRun(f"{name} has no booster. Pass --booster {name}=FILE."),
-        )
-        by_flag = {"--rows": settings.rows, "--served-rows": settings.served_rows}
-        rows = {flag: files[name] for flag, files in by_flag.items() if name in files}
-        return TreeFile(name, folder.file(name + names.TREES), model, self._exporters_contract(), rows)
+    def _model(self, name: str) -> Model:
+        source: Source
+        if fitted := self._in_python.boosters.get(name):
+            source = InMemory(f"the booster given for {name}", fitted.text, "structure.booster")
+        elif name in self.settings.boosters:
+            source = self.given_file(self.settings.boosters[name], "structure.booster")
+        else:
+            source = self.folder().file(names.booster_file(name))
+        absent = NotRun(f"{name} has no booster. Pass --booster {name}=FILE.")
+        return Model(source, self.oracle, absent, fitted.labels if fitted else None)
 
-    def _booster_file(self, name: str) -> Source:
-        if name in self.booster_texts:
-            return InMemory(f"the booster given for {name}", self.booster_texts[name], "structure.booster")
-        if name in self.settings.boosters:
-            return self.given_file(self.settings.boosters[name], "structure.booster")
-        return self.folder().file(names.booster_file(name))
+    def _user_data(self, name: str) -> UserData:
+        by_flag = {"--rows": self.rows, "--served-rows": self.served_rows}
+        column = self.settings.target
+        target = self._in_python.target.get(name, column if isinstance(column, str) else column.get(name))
+        rows = {flag: given[name] for flag, given in by_flag.items() if name in given}
+        return UserData(rows, target if rows else None)
 
     def has_given_boosters(self) -> bool:
-        return bool(self.settings.boosters or self.booster_texts)
+        return bool(self.settings.boosters or self._in_python.boosters)
 
     def _exporters_contract(self) -> Contract:
-        return COLORPOLY if self.folder().is_release() else OTHER_EXPORTERS
+        if not self.folder().is_release():
+            return OTHER_EXPORTERS
+        return COLORPOLY if self.folder().has_own_module() else COLORPOLY_FIRST
 
     def walkers(self) -> dict[Source, Contract]:
         """The folder's own walkers are what ships, so --walker is run as well and never instead."""
         folder, given = self.folder(), self.settings.walker
         script, module = folder.file(names.WALKER), folder.file(names.MODULE_WALKER)
         walkers = {script: self._exporters_contract()} if script.exists or folder.is_release() else {}
-        if module.exists:
+        if folder.has_own_module():
+            walkers[module] = COLORPOLY
+        elif module.exists:
             walkers[module] = OTHER_EXPORTERS
         if given and given.resolve() not in [walker.path.resolve() for walker in walkers]:
             walkers[self.given_file(given, "replay.whole")] = OTHER_EXPORTERS
@@ -150,6 +180,7 @@ class Evidence(ExitStack):
         if self.settings.baseline is None:
             raise NotApplicable("No --baseline was given.")
         baseline = Evidence(self.settings.baseline, Settings())
+        baseline.oracle = self.oracle
         baseline.require_models()
         try:
             baseline.claims("training")

@@ -1,10 +1,11 @@
 """Finds what was given, runs the rules that apply, and returns the report."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from audit.release.attestation import attested_rules, refuse_to_replace_another_
 from audit.release.folder import Folder
 from audit.report import verdict
 from audit.report.message import count
-from audit.report.results import Replayed, Report, Table
+from audit.report.results import Replayed, Report, Score, Table
 from audit.report.rule import NotApplicable, Observation, Rule, Unavailable
 from audit.report.status import Attested, judge
 from audit.settings import Settings, load_settings
@@ -44,8 +45,9 @@ def check(
     *,
     boosters: Any = None,
     walker: File | None = None,
-    rows: File | Mapping[str, File] | None = None,
-    served_rows: File | Mapping[str, File] | None = None,
+    rows: Any = None,
+    served_rows: Any = None,
+    target: Any = None,
     sessions: File | None = None,
     folds: File | None = None,
     grids: File | None = None,
@@ -59,25 +61,32 @@ def check(
 ) -> Report:
     """Audit a release folder, as `audit check` does. The keywords are its flags, and win over the settings.
 
-    `boosters`, `rows` and `served_rows` are keyed by model, unless there is only one. A booster is a path, a
-    `Booster` or a fitted LightGBM model. Raises `UsageError` where the command would exit with 2.
+    `boosters`, `rows`, `served_rows` and `target` are keyed by model, unless there is only one. A booster is
+    a path, a `Booster` or a fitted LightGBM model. Rows are a path, a DataFrame or an array. The target is
+    one of their columns, or a label for each row. Raises `UsageError` where the command would exit with 2.
     """
     path = arguments.path(folder, "folder")
-    models = {name: arguments.booster(model) for name, model in _by_name(boosters, path).items()}
-    flags: dict[str, Any] = {
-        "boosters": {name: model for name, model in models.items() if isinstance(model, Path)}
-    }
-    for key, given in (("rows", rows), ("served_rows", served_rows)):
-        flags[key] = {name: arguments.path(file, key) for name, file in _by_name(given, path).items()}
+    flags: dict[str, Any] = {}
+    objects: dict[str, Any] = {}
+    for key, given, convert in (
+        ("boosters", boosters, arguments.booster),
+        ("rows", rows, partial(arguments.rows, argument="rows")),
+        ("served_rows", served_rows, partial(arguments.rows, argument="served_rows")),
+        ("target", None if isinstance(target, str) else target, arguments.target),
+    ):
+        named = {name: convert(value) for name, value in _by_name(given, path).items()}
+        flags[key] = {name: value for name, value in named.items() if isinstance(value, Path | str)}
+        objects[key] = {name: value for name, value in named.items() if name not in flags[key]}
+    if isinstance(target, str):
+        flags["target"] = target
     files = {"walker": walker, "sessions": sessions, "folds": folds, "grids": grids, "baseline": baseline}
     flags |= {key: arguments.path(file, key) for key, file in files.items() if file is not None}
     settings, settings_file = load_settings(
         path, flags | _rule_flags(select, ignore, require) | {"strict": strict}
     )
-    texts = {name: model for name, model in models.items() if isinstance(model, str)}
-    if attest and (settings.boosters or texts):
+    if attest and (settings.boosters or objects["boosters"]):
         raise UsageError("--attest vouches for the release's own boosters, so it cannot go with --booster")
-    with Evidence(path, settings, attesting=attest, booster_texts=texts) as evidence:
+    with Evidence(path, settings, attesting=attest, in_python=arguments.InPython(**objects)) as evidence:
         evidence.require_models()
         if attest and not invocation.force:
             refuse_to_replace_another_file(evidence.folder())
@@ -167,7 +176,7 @@ def _examine(
         waivers=settings.waivers,
         replays=[observation for observation in seen if isinstance(observation, Replayed)],
         heads=sections.model_facts(evidence),
-        scores=sections.scores(evidence, results),
+        scores=[*sections.scores(evidence, results), *(one for one in seen if isinstance(one, Score))],
         folds=sections.folds(evidence),
         baseline=sections.joined_table(
             [observation for observation in seen if isinstance(observation, Table)]

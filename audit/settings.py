@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from audit.errors import UsageError
-from audit.report.results import Waiver
+from audit.report.results import LOWER_IS_BETTER, Waiver
 
 Size = Annotated[int, Meta(gt=0)]
 
@@ -24,6 +24,7 @@ class Settings(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     boosters: dict[str, Path] = {}
     rows: dict[str, Path] = {}
     served_rows: dict[str, Path] = {}
+    target: str | dict[str, str] = {}
     walker: Path | None = None
     sessions: Path | None = None
     folds: Path | None = None
@@ -47,13 +48,6 @@ class Settings(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
                 raise UsageError(f"{path} is {'not a file' if path.exists() else 'not there'}")
         if self.baseline and not self.baseline.is_dir():
             raise UsageError(f"the baseline {self.baseline} is not a folder")
-        for name in self.served_rows.keys() - self.rows.keys():
-            raise UsageError(
-                f"--served-rows {name}=... needs --rows {name}=..., the same cases as trained on"
-            )
-        for name, served in self.served_rows.items():
-            if served.samefile(self.rows[name]):
-                raise UsageError(f"{served} is both --rows and --served-rows, so no skew could show")
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
@@ -118,8 +112,9 @@ def _convert(table: Any, path: Path) -> Settings:
         if not all(map(math.isfinite, limits.values())):
             raise UsageError(f"{path}: a limit on a score must be a finite number")
     for limits in settings.min_scores.values():
-        for metric in (metric for metric, limit in limits.items() if limit > 1 and metric != "mae"):
-            raise UsageError(f"{path}: {metric} cannot be above 1; write 0.8 for 80%")
+        for metric, limit in limits.items():
+            if limit > 1 and metric not in LOWER_IS_BETTER:
+                raise UsageError(f"{path}: {metric} cannot be above 1; write 0.8 for 80%")
     return settings
 
 

@@ -1,14 +1,14 @@
 """What ships, as the replay rules see it. Every kind of artifact gives them this much."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from audit.arrays import Floats
 from audit.errors import Unreadable, UsageError
-from audit.files.rows import Rows, read_rows
+from audit.files.rows import Columns, Rows, read_rows
 from audit.files.source import Source
-from audit.files.text import read_bytes
 from audit.model.contract import Contract
 from audit.model.forest import Forest
 from audit.model.model import Model
@@ -32,6 +32,26 @@ class Answers:
     seconds: float = 0
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class UserData:
+    """Rows by flag, each a path, a DataFrame or an array. The target is a column of --rows, or its labels."""
+
+    rows: dict[str, Any]
+    target: str | list[object] | None = None
+
+    def read(self, flag: str, columns: Columns) -> Rows:
+        given, target = self.rows[flag], self.target if flag == "--rows" else None
+        try:
+            rows = read_rows(given, columns, target if isinstance(target, str) else None)
+            if isinstance(target, list) and len(target) != len(rows.numbers):
+                raise Unreadable(f"has {len(rows.numbers):,} rows, and the target {len(target):,} labels")
+        except Unreadable as error:
+            # The user's rows are not part of the release, so this is no verdict on it.
+            what = given if isinstance(given, Path) else f"the {type(given).__name__}"
+            raise UsageError(f"{flag}: {what} {error}") from None
+        return replace(rows, target=target) if isinstance(target, list) else rows
+
+
 class Artifact(ABC):
     """`source` is the file that holds the model, and `code` the one that runs it."""
 
@@ -39,7 +59,7 @@ class Artifact(ABC):
     model: Model
     source: Source
     code: Source
-    row_files: dict[str, Path]  # by flag
+    data: UserData
 
     @abstractmethod
     def contract(self) -> Contract: ...
@@ -69,15 +89,18 @@ class Artifact(ABC):
     def takes_lists_only(self) -> bool:
         return False
 
+    def labels(self) -> list[object] | None:
+        """Of the classes."""
+        return self.model.labels
+
+    def columns(self) -> Columns:
+        booster = self.model.booster()
+        names, lists = booster.forest.feature_names, booster.pandas_categories or []
+        return Columns(names, self.category_names(), lists, by_position=not booster.forest.has_real_names)
+
     @once
     def user_rows(self, flag: str) -> Rows:
-        booster, names, path = self.model.booster(), self.category_names(), self.row_files[flag]
-        unplaced = booster.pandas_categories and not names
-        try:
-            return read_rows(read_bytes(path), booster.forest.feature_names, None if unplaced else names)
-        except Unreadable as error:
-            # The user's rows are not part of the release, so this is no verdict on it.
-            raise UsageError(f"{flag}: {path} {error}") from None
+        return self.data.read(flag, self.columns())
 
     @once
     def user_scores(self, flag: str) -> Answers:

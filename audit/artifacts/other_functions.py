@@ -25,8 +25,8 @@ def try_other_functions(
     artifact: WalkedTrees, rows: Floats, raw: Floats
 ) -> Iterator[tuple[str, Finding | None]]:
     """Each thing that was tried, and what was wrong with it. `raw` has LightGBM's raw scores for the rows."""
-    functions, has_promises = artifact.page.functions(), artifact.contract().every_form_of_row
-    if has_promises and (absent := sorted({"load", "predict", "sigmoid"} - {*functions})):
+    functions, has_promises = artifact.page.functions(), artifact.contract().walker_edition
+    if absent := sorted({*promises.functions(artifact)} - {*functions}):
         yield "its functions", Finding(f"It has no {some(absent)}.", artifact.code.name, fix=MEND_WALKER)
         return
     if "sigmoid" in functions and (has_promises or artifact.forest().link.name == "sigmoid"):
@@ -37,6 +37,8 @@ def try_other_functions(
         )
     if "predict" in functions:
         yield f"predict on {count(len(rows), 'row')}", _check_predict(artifact, rows, raw)
+    if "classify" in promises.functions(artifact) and artifact.trees.document().get("classes"):
+        yield f"classify on {count(len(rows), 'row')}", _check_classify(artifact, rows)
     if "load" in functions and len(artifact.page.files()) > 1:
         yield "load, with calls that overlap", _check_overlapping_loads(artifact)
     if has_promises:
@@ -52,7 +54,7 @@ def load_overlapping(artifact: WalkedTrees) -> None:
 def _check_predict(artifact: WalkedTrees, rows: Floats, raw: Floats) -> Finding | None:
     expected, answers = artifact.model.predictions(rows), artifact.answers(rows, Call("predict"))
     finding = _compare(artifact, "predict", rows, expected, answers)
-    may_give_classes = not artifact.contract().every_form_of_row and artifact.forest().link.name == "sigmoid"
+    may_give_classes = not artifact.contract().walker_edition and artifact.forest().link.name == "sigmoid"
     if finding and may_give_classes and np.array_equal(answers.scores, expected > 0.5):
         message = f"On {artifact.name}, its predict gives LightGBM's class, 0 or 1, and not a probability."
         return Finding(message, artifact.code.name, fix="Check that your page expects a class.", warning=True)
@@ -60,6 +62,18 @@ def _check_predict(artifact: WalkedTrees, rows: Floats, raw: Floats) -> Finding 
         message = Lines(finding.message, "That is the raw score: the link is missing.")
         return Finding(message, finding.file, counterexample=finding.counterexample, fix=MEND_WALKER)
     return finding
+
+
+def _check_classify(artifact: WalkedTrees, rows: Floats) -> Finding | None:
+    predictions, answers = artifact.model.predictions(rows), artifact.answers(rows, Call("classify"))
+    chances = np.hstack([1 - predictions, predictions]) if predictions.shape[1] == 1 else predictions
+    expected, given = chances.argmax(axis=1), np.nan_to_num(answers.scores[:, 0]).astype(int)
+    # Where two classes differ only in the last bits, another exp may put either first.
+    lead = chances.max(axis=1) - chances[np.arange(len(rows)), given.clip(0, chances.shape[1] - 1)]
+    expected = np.where((lead > 0) & (lead < artifact.contract().link_tolerance), given, expected)
+    return _compare(
+        artifact, "classify, as a class's number,", rows, expected[:, None].astype(float), answers
+    )
 
 
 def _check_overlapping_loads(artifact: WalkedTrees) -> Finding | None:

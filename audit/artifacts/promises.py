@@ -1,7 +1,6 @@
 """What docs/export.md promises for colorpoly's own walker, as calls to try.
 
-Every walker that colorpoly has released makes all of these. A promise that is added later must be asked only
-of a release whose files show that it was made: by a key of their own, or by the manifest's generator.
+A release is held to the promises of its own walker, which the contract's `walker_edition` names.
 """
 
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ import numpy as np
 from audit.arrays import Floats
 from audit.artifacts.artifact import Artifact
 from audit.artifacts.javascript.page import Call
+from audit.artifacts.walked_trees import WalkedTrees
 from audit.model.random_rows import random_rows
 
 # A form of row is read the same way whatever the trees, so a large model gets few rows in each.
@@ -27,20 +27,31 @@ class Promise:
     rows: Floats
 
 
+def functions(artifact: Artifact) -> tuple[str, ...]:
+    """Those that it must have besides score."""
+    first = ("load", "predict", "sigmoid")
+    return ((), first, (*first, "classify"))[artifact.contract().walker_edition]
+
+
 def accepted(artifact: Artifact) -> Iterator[Promise]:
     """Each call must give LightGBM's answer for its rows."""
     rows = _rows(artifact)
     yield from _in_both_methods(_forms_of_row(artifact, rows))
     few = rows[:FEWEST_ROWS]
-    yield Promise("the walker from require", Call(route="require"), few)
-    yield Promise("the global that import sets", Call(route="import"), few)
+    if artifact.code.name.endswith(".mjs"):
+        yield Promise("its named exports", Call(route="named exports"), few)
+    else:
+        yield Promise("the walker from require", Call(route="require"), few)
+        yield Promise("the global that import sets", Call(route="import"), few)
     yield Promise("a model from JSON.parse", Call(route="JSON.parse"), few)
     yield Promise("a model loaded by a URL object", Call(route="URL"), few)
 
 
-def refused(artifact: Artifact) -> Iterator[Promise]:
+def refused(artifact: WalkedTrees) -> Iterator[Promise]:
     """Each call must throw."""
-    return _in_both_methods(_bad_rows(artifact))
+    yield from _in_both_methods(_bad_rows(artifact))
+    if "classify" in functions(artifact) and not artifact.trees.document().get("classes"):
+        yield Promise("a model with no labels", Call("classify"), np.zeros((1, artifact.forest().n_features)))
 
 
 def _in_both_methods(promises: Iterator[Promise]) -> Iterator[Promise]:
@@ -89,6 +100,10 @@ def _bad_rows(artifact: Artifact) -> Iterator[Promise]:
     for call in filter(None, (Call(), keyed)):
         for column in sorted({0, width - 1, *artifact.category_names()}):
             yield Promise(f"undefined ({call.row})", replace(call, undefined_column=column), row)
+        if artifact.contract().walker_edition > 1:
+            for column, names in artifact.category_names().items():
+                yield Promise("a list for a category", replace(call, cells={column: [names[:1]]}), row)
+                yield Promise("an object for a category", replace(call, cells={column: [{}]}), row)
         for column, text in zip([*numeric[:1], *numeric[-1:]], ("1", ""), strict=False):
             yield Promise(
                 f"text in a numeric column ({call.row})", replace(call, cells={column: [text]}), row

@@ -1,11 +1,10 @@
 """A NAME_trees.json by itself. With no walker to run, it scores rows as the manual defines its layout."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from audit.arrays import Floats
-from audit.artifacts.artifact import Answers, Artifact
+from audit.artifacts.artifact import Answers, Artifact, UserData
 from audit.artifacts.tree_layouts import is_extended, read_tree_json, schema_of
 from audit.files.source import Source
 from audit.model import evaluate
@@ -20,9 +19,9 @@ class TreeFile(Artifact):
     """`plain_contract` is what its exporter promises for the plain layout, which itself is silent on NaN."""
 
     def __init__(
-        self, name: str, source: Source, model: Model, plain_contract: Contract, row_files: dict[str, Path]
+        self, name: str, source: Source, model: Model, plain_contract: Contract, data: UserData
     ) -> None:
-        self.name, self.source, self.code, self.model, self.row_files = name, source, source, model, row_files
+        self.name, self.source, self.code, self.model, self.data = name, source, source, model, data
         self._plain_contract = plain_contract
 
     def document(self) -> dict[str, Any]:
@@ -43,6 +42,9 @@ class TreeFile(Artifact):
 
     def category_names(self) -> dict[int, list[object]]:
         return {int(column): names for column, names in self.document().get("category_names", {}).items()}
+
+    def labels(self) -> list[object] | None:
+        return self.document().get("classes") or self.model.labels
 
     def takes_lists_only(self) -> bool:
         return bool(self.document().get("lists_only"))

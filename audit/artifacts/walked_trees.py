@@ -1,5 +1,7 @@
 """A tree file together with a walker: what a page really runs."""
 
+import numpy as np
+
 from audit.arrays import Floats
 from audit.artifacts.artifact import Answers, Artifact
 from audit.artifacts.javascript.page import LIST, Call, Page
@@ -13,7 +15,7 @@ class WalkedTrees(Artifact):
     def __init__(self, trees: TreeFile, page: Page) -> None:
         self.trees, self.page, self.code = trees, page, page.walker
         self.name, self.source, self.model = trees.name, trees.source, trees.model
-        self.row_files = trees.row_files
+        self.data = trees.data
 
     def contract(self) -> Contract:
         return self.trees.contract_under(self.page.plain_contract)
@@ -27,13 +29,19 @@ class WalkedTrees(Artifact):
     def takes_lists_only(self) -> bool:
         return self.trees.takes_lists_only()
 
+    def user_rows(self, flag: str) -> Rows:
+        return self.trees.user_rows(flag)
+
     def raw_scores(self, rows: Floats) -> Answers:
         return self.answers(rows, LIST)
 
     def raw_scores_as_typed(self, rows: Rows) -> Answers:
-        if not (rows.labels and self.contract().every_form_of_row):
-            return self.raw_scores(rows.numbers)
+        """A table's rows go by name, as a page sends them, where the walker and the export allow that."""
         keys = self.model.forest().feature_names
+        is_table = not isinstance(rows.typed, np.ndarray) and len({*keys}) == len(keys)
+        names_its_categories = bool(self.category_names() or not rows.labels)
+        if not (is_table and names_its_categories and self.contract().walker_edition):
+            return self.raw_scores(rows.numbers)
         return self.answers(rows.numbers, Call(row="Object", keys=keys, cells=rows.labels, null_for_nan=True))
 
     def predictions(self, rows: Floats) -> Answers | None:

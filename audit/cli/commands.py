@@ -64,9 +64,12 @@ def check(
     walker: Annotated[
         Path | None, _file("A walker to run, script or module, besides the folder's own.")
     ] = None,
-    rows: Annotated[list[str] | None, _per_model("Your own rows to replay, as .npy or CSV.")] = None,
+    rows: Annotated[list[str] | None, _per_model("Your own rows to replay: CSV, Parquet or .npy.")] = None,
     served_rows: Annotated[
         list[str] | None, _per_model("The same cases, from the serving extractor.")
+    ] = None,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="[NAME=]COLUMN", help="The label among your rows, for scores.")
     ] = None,
     sessions: Sessions = None,
     folds: Annotated[Path | None, _file("The folds file.")] = None,
@@ -99,6 +102,7 @@ def check(
             walker=walker,
             rows=_by_model(rows, "--rows"),
             served_rows=_by_model(served_rows, "--served-rows"),
+            target=_targets(target or []),
             sessions=sessions,
             folds=folds,
             grids=grids,
@@ -211,3 +215,12 @@ def _by_model(pairs: list[str] | None, flag: str) -> dict[str, Path]:
         # The shell does not expand a ~ that follows the =.
         files[name] = Path(file).expanduser()
     return files
+
+
+def _targets(given: list[str]) -> str | dict[str, str]:
+    if len(given) == 1 and "=" not in given[0]:
+        return given[0]
+    columns = {name: column for name, _, column in (pair.partition("=") for pair in given)}
+    if len(columns) < len(given) or not all(columns.values()):
+        raise UsageError("--target takes one COLUMN, or NAME=COLUMN once for each model")
+    return columns

@@ -38,7 +38,8 @@ class Contract:
 
     excused: tuple[Edge, ...] = ()
     link_tolerance: float = 1e-12
-    every_form_of_row: bool = False
+    # Which of colorpoly's walkers it is, and so which of the manual's promises it makes; 0 for anyone else's.
+    walker_edition: int = 0
 
     @property
     def inputs(self) -> str:
@@ -51,6 +52,8 @@ class Contract:
         return cells
 
 
-COLORPOLY = Contract(every_form_of_row=True)
+COLORPOLY_FIRST = Contract(walker_edition=1)
+# It added the module and classify, and throws on an object in a column of categories.
+COLORPOLY = Contract(walker_edition=2)
 # Others often clamp the sigmoid at 20, where it is 2e-9 from its limit.
 OTHER_EXPORTERS = Contract(excused=tuple(Edge), link_tolerance=1e-8)

@@ -1,9 +1,12 @@
 """The trained model: its forest, and real LightGBM's scores for rows. Scores are (rows, classes)."""
 
+import pickle
+
 import numpy as np
 
 from audit.arrays import Floats, Ints
 from audit.errors import Unreadable
+from audit.files.rows import Rows
 from audit.files.source import Source
 from audit.model import evaluate
 from audit.model.contract import Contract
@@ -18,8 +21,12 @@ FUSED_ROUNDING = 1e-9
 
 
 class Model:
-    def __init__(self, source: Source, oracle: Oracle, if_absent: NotRun) -> None:
-        self.source, self._oracle, self._if_absent = source, oracle, if_absent
+    """`labels` has the classes' names, if a fitted classifier was given."""
+
+    def __init__(
+        self, source: Source, oracle: Oracle, if_absent: NotRun, labels: list[object] | None = None
+    ) -> None:
+        self.source, self.labels, self._oracle, self._if_absent = source, labels, oracle, if_absent
 
     @once
     def booster(self) -> Booster:
@@ -43,7 +50,14 @@ class Model:
         return bool(self.forest().linear) and self._oracle.fuses_linear_leaves()
 
     def raw_scores(self, rows: Floats) -> Floats:
-        scores = np.frombuffer(self._ask("predict", rows, raw=True)).reshape(len(rows), -1)
+        return self._scores(self._ask("predict", rows, raw=True), rows)
+
+    @once
+    def raw_scores_as_typed(self, rows: Rows) -> Floats:
+        return self._scores(self._ask("predict_typed", rows.typed), rows.numbers)
+
+    def _scores(self, answer: bytes, rows: Floats) -> Floats:
+        scores = np.frombuffer(answer).reshape(len(rows), -1)
         if self.rounds_unlike_javascript():
             return _unfused(scores, evaluate.raw_scores(self.forest(), rows))
         return scores
@@ -75,7 +89,8 @@ class Model:
     def _ask(self, command: str, rows: Floats, *more: bytes, **options: bool) -> bytes:
         self.load_in_lightgbm()
         request, steps = {"command": command, **options}, len(rows) * self.forest().steps_per_row
-        _, (answer,) = self._oracle.ask(self.source, request, rows.tobytes(), *more, steps=steps)
+        packed = pickle.dumps(rows) if command == "predict_typed" else rows.tobytes()
+        _, (answer,) = self._oracle.ask(self.source, request, packed, *more, steps=steps)
         return answer
 
 

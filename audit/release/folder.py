@@ -14,6 +14,7 @@ from audit.report.rule import Failed, NotApplicable, NotRun, Unavailable
 MANIFEST = "manifest.json"
 WALKER = "tree_walker.js"
 MODULE_WALKER = "tree_walker.mjs"
+MODULE_TYPES = "tree_walker.d.mts"
 GRIDS_NPZ = "bucket_scores.npz"
 GRIDS_JSON = "bucket_scores.json"
 VERIFICATION = "evidence/verification.json"
@@ -84,6 +85,12 @@ class Folder:
             ):
                 return True
         return any(_names_colorpoly(self._parsed_or_none(name + TREES)) for name in self.models_present)
+
+    def has_own_module(self) -> bool:
+        """Only colorpoly's second walker comes as a module too, with its types."""
+        return any(
+            name in self.manifest_if_sound().get("files", ()) for name in (MODULE_WALKER, MODULE_TYPES)
+        )
 
     def _parsed_or_none(self, name: str) -> Any:
         with suppress(Unavailable):

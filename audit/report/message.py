@@ -36,3 +36,14 @@ def score(per_class: Collection[float]) -> str:
     """With every digit, since two scores may differ only in the last."""
     listed = some(map(float, per_class), 10)
     return listed if len(per_class) == 1 else f"[{listed}]"
+
+
+def figure(value: float) -> str:
+    """Three decimals suit AUC, but neither a price nor a tiny error."""
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if abs(value) >= 0.01 or not value else f"{value:.3g}"
+
+
+def with_interval(value: float, low: float, high: float) -> str:
+    return f"{figure(value)} ({figure(low)} to {figure(high)})"

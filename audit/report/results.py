@@ -15,6 +15,7 @@ Status = Literal["pass", "fail", "warn", "waived", "attested", "not_run", "not_a
 Number = float | Literal["Infinity", "-Infinity"] | None
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
+LOWER_IS_BETTER = ("mae", "rmse", "log_loss", "pinball")
 
 
 def json_number(value: float) -> Number:
@@ -99,8 +100,12 @@ class ModelFacts(Struct, frozen=True):
     importance: list[tuple[str, float]] = []
 
 
-class Score(Struct, frozen=True):
-    """A pass-one score with its 95% interval. Unless `verified`, it is only the manifest's claim."""
+class Score(Struct, frozen=True, omit_defaults=True):
+    """A score with its 95% interval. Unless `verified`, it is only the manifest's claim.
+
+    It is of the user's own rows, or else of the pass-one hold-out. `average` is what always predicting the
+    average of the same rows would score.
+    """
 
     head: str
     metric: str
@@ -109,6 +114,8 @@ class Score(Struct, frozen=True):
     high: float
     holdout_rows: int
     verified: bool
+    on_your_rows: bool = False
+    average: float | None = None
 
 
 class Grid(Struct, frozen=True):

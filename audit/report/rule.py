@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from audit.report.results import Finding, Replayed, Table
+from audit.report.results import Finding, Replayed, Score, Table
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Failed(Unavailable):
         self.rule, self.finding = rule, finding
 
 
-Observation = Finding | Established | Caveat | Unavailable | Replayed | Table
+Observation = Finding | Established | Caveat | Unavailable | Replayed | Score | Table
 Observations = Iterator[Observation]
 
 

@@ -94,9 +94,8 @@ def _result(
     findings = [replace(finding, message=str(Lines(finding.message))) for finding in findings]
     status = status_of(findings, unchecked=unchecked, established=bool(established), attested=bool(vouched))
     reasons = not_applicable if status == "not_applicable" else lacking
-    return Result(
-        rule.name, status, rule.title, rule.claim, findings, established, list(dict.fromkeys(reasons))
-    )
+    established, reasons = list(dict.fromkeys(established)), list(dict.fromkeys(reasons))
+    return Result(rule.name, status, rule.title, rule.claim, findings, established, reasons)
 
 
 def _distinct(findings: list[Finding], rule: Rule) -> list[Finding]:

@@ -1,5 +1,8 @@
 import gzip
+import math
+from collections.abc import Iterator
 
+from audit.artifacts.artifact import Artifact
 from audit.artifacts.javascript.page import Call
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.errors import UsageError
@@ -7,9 +10,12 @@ from audit.evidence import Evidence
 from audit.files.source import Source
 from audit.model.random_rows import random_rows
 from audit.release.folder import MANIFEST
-from audit.report.results import Finding
-from audit.report.rule import Established, NotApplicable, NotRun, Observations, Rule, with_evidence
-from audit.rules.baseline import baseline, models_of_either
+from audit.report.message import count
+from audit.report.results import LOWER_IS_BETTER, Finding, Score
+from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule, with_evidence
+from audit.rules.baseline import baseline, models_of_either, recorded_scores
+from audit.scores import on_rows
+from audit.scores.falls import loss
 from audit.settings import suggestion
 
 BUDGET_MS = 10
@@ -44,34 +50,70 @@ def _fetched_files(evidence: Evidence) -> list[Source]:
 
 
 def scores(evidence: Evidence) -> Observations:
-    """The pass-one scores are within their limits.
+    """Each model's scores are within their limits.
 
-    Set min-scores for AUC, accuracy, F1 and R2, and max-scores for MAE, in [tool.colorpoly.audit]. The scores
-    are the manifest's; provenance.scores checks that they are true.
+    With --rows and --target, the gate measures the usual scores for the model's objective, each with a 95%
+    bootstrap interval and beside what always predicting the average would score. Otherwise the scores are
+    those that `colorpoly train` recorded; provenance.scores checks that they are true.
+
+    Set min-scores for auc, accuracy, f1 and r2, and max-scores for mae, rmse, log_loss and pinball, in
+    [tool.colorpoly.audit]. With no limit set, the scores are reported and cannot fail.
     """
-    settings = evidence.settings
-    if not (settings.min_scores or settings.max_scores):
-        raise NotApplicable("No limit on scores is set.")
-    if not evidence.claims("training"):
-        raise NotRun("Limits on scores are set, but the release records no scores.")
-    models = evidence.folder().training_record()["heads"]
+    settings, targets = (
+        evidence.settings,
+        [file for file in evidence.tree_files() if file.data.target is not None],
+    )
+    has_limits = bool(settings.min_scores or settings.max_scores)
+    if not (has_limits or targets):
+        raise NotApplicable("No limit on scores is set, and no --target was given.")
+    known = recorded_scores(evidence)
+    values = {name: {metric: score["value"] for metric, score in by.items()} for name, by in known.items()}
+    files = dict.fromkeys(values, MANIFEST)
+    for file in targets:
+        measured = list(_on_your_rows(file))
+        yield from measured
+        yield Established(f"{file.name}: scored on your {count(len(on_rows.target(file).truth), 'row')}.")
+        values[file.name], files[file.name] = {one.metric: one.value for one in measured}, file.source.name
+    if not has_limits:
+        yield Caveat("with no limit set on", "scores")
+    models = [file.name for file in evidence.tree_files()]
     for key, by_model in (("min-scores", settings.min_scores), ("max-scores", settings.max_scores)):
         for model, limits in by_model.items():
             if model not in models:
                 raise UsageError(f"{key} names the model {model}. {suggestion(model, models)}")
-            for metric, limit in limits.items():
-                if metric not in models[model]["scores"]:
-                    raise UsageError(
-                        f"{key} names {model}.{metric}. {suggestion(metric, models[model]['scores'])}"
-                    )
-                if (metric == "mae") != (key == "max-scores"):
-                    raise UsageError(f"{model}.{metric} under {key} would only refuse better models")
-                value = models[model]["scores"][metric]["value"]
-                fact = f"{model}: {metric} is {value:.4g}, and its limit in {key} is {limit:g}."
-                if value > limit if key == "max-scores" else value < limit:
-                    yield Finding(fact, MANIFEST, fix="Look at the data and settings that trained it.")
-                else:
-                    yield Established(fact)
+            if model in values:
+                yield from _within_limits(key, model, limits, values[model], files[model])
+            else:
+                yield NotRun(
+                    f"Limits are set on the scores of {model}. Pass --rows and --target to measure them."
+                )
+
+
+def _on_your_rows(artifact: Artifact) -> Iterator[Score]:
+    """A score that these rows do not define, as AUC on one class, is left out."""
+    average, n_rows = on_rows.of_the_average(artifact), len(on_rows.target(artifact).truth)
+    for metric, score in on_rows.measured(artifact).items():
+        if math.isfinite(score.value) and math.isfinite(average[metric]):
+            yield Score(
+                artifact.name, metric, score.value, *score.interval(), n_rows, True, True, average[metric]
+            )
+
+
+def _within_limits(
+    key: str, model: str, limits: dict[str, float], values: dict[str, float], file: str
+) -> Observations:
+    for metric, limit in limits.items():
+        if metric not in values:
+            raise UsageError(
+                f"{key} names {model}.{metric}, which is not among its scores. {suggestion(metric, values)}"
+            )
+        if (metric in LOWER_IS_BETTER) != (key == "max-scores"):
+            raise UsageError(f"{model}.{metric} under {key} would only refuse better models")
+        fact = f"{model}: {metric} is {values[metric]:.4g}, and its limit in {key} is {limit:g}."
+        if loss(metric, limit, values[metric]) > 0:
+            yield Finding(fact, file, fix="Look at the data and settings that trained it.")
+        else:
+            yield Established(fact)
 
 
 def speed(artifact: WalkedTrees) -> Observations:

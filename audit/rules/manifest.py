@@ -53,7 +53,7 @@ def models(evidence: Evidence) -> Observations:
             yield Finding(
                 "The manifest does not list it.", name + names.TREES, fix="Remove it, or export it."
             )
-    needed = {names.WALKER}
+    needed = {names.WALKER, names.MODULE_WALKER} if folder.has_own_module() else {names.WALKER}
     for name, entry in manifest["heads"].items():
         files = (name + names.TREES, names.booster_file(name))
         needed.update(files)

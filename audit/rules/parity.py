@@ -9,8 +9,9 @@ from audit.model.alignment import align
 from audit.model.causes import EXPORT_AGAIN, NEEDS_MORE, explain
 from audit.model.contract import OTHER_EXPORTERS
 from audit.model.counterexample import find_counterexample
+from audit.model.lightgbm.text import Booster
 from audit.model.random_rows import random_rows
-from audit.report.message import Lines, count, score
+from audit.report.message import Lines, count, score, some
 from audit.report.results import Counterexample, Finding
 from audit.report.rule import Caveat, Established, NotApplicable, Observations, Rule
 
@@ -71,9 +72,12 @@ def objective(file: TreeFile) -> Observations:
 
 
 def columns(file: TreeFile) -> Observations:
-    """The export has the booster's columns, and its names for features and categories.
+    """The export has the booster's columns, and its names for features, categories and classes.
 
     A page that passes a row by name relies on these. A file without names is checked for its count alone.
+
+    A booster's text does not show which column holds an ordered category; replay.rows checks that on your
+    rows. Nor does it have the classes' labels. They are compared if you pass the fitted classifier.
     """
     export, booster = file.forest(), file.model.booster()
     ours, theirs = [name.replace(" ", "_") for name in export.feature_names], booster.forest.feature_names
@@ -82,6 +86,7 @@ def columns(file: TreeFile) -> Observations:
         ours = []
     renamed = [column for column, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b]
     categories = dict(sorted(file.category_names().items()))
+    labels = file.document().get("classes")
     if export.n_features != len(theirs):
         problem = f"It takes {count(export.n_features, 'column')}, and the booster {len(theirs):,}."
     elif renamed:
@@ -89,15 +94,32 @@ def columns(file: TreeFile) -> Observations:
             f"Column {renamed[0]} is {ours[renamed[0]]} here and {theirs[renamed[0]]} in the booster; "
             f"{count(len(renamed), 'name')} in all."
         )
-    elif categories and ([*categories], [*categories.values()]) != (
-        booster.categorical_columns,
-        booster.pandas_categories,
-    ):
+    elif categories and not _could_be_boosters(categories, booster):
         problem = "Its category names are not the booster's pandas_categorical, column for column."
+    elif labels and len(labels) != max(2, booster.forest.n_classes):
+        problem = f"It has {count(len(labels), 'label')} for {max(2, booster.forest.n_classes):,} classes."
+    elif labels and file.model.labels and _contradict(labels, file.model.labels):
+        problem = f"Its labels are {some(labels)}, and the classifier's {some(file.model.labels)}."
     else:
         yield Established(f"{file.name}: {count(len(theirs), 'column')}{', named alike' if ours else ''}.")
+        if categories and [*categories] != booster.categorical_columns and not file.data.rows:
+            yield Caveat("taking the export's word for", "which columns hold categories")
         return
     yield Finding(problem, file.source.name, fix=EXPORT_AGAIN)
+
+
+def _could_be_boosters(categories: dict[int, list[object]], booster: Booster) -> bool:
+    """LightGBM stores the lists in order. Each must be long enough for the codes that its column had."""
+    return [*categories.values()] == booster.pandas_categories and all(
+        column < booster.forest.n_features and booster.could_hold_codes(column, len(names))
+        for column, names in categories.items()
+    )
+
+
+def _contradict(labels: list[object], fitted: list[object]) -> bool:
+    """An export may give names to classes that the classifier only numbered."""
+    is_numbered = fitted == list(range(len(fitted)))
+    return labels != fitted and (not is_numbered or bool({*labels} & {*fitted}))
 
 
 def edges(artifact: Artifact) -> Observations:
@@ -119,7 +141,7 @@ def edges(artifact: Artifact) -> Observations:
             yield Established(f"{artifact.name}: equal at {edge}, on {count(len(trial.rows), 'row')}.")
             continue
         in_use = np.zeros(forest.n_features, dtype=bool)
-        for flag in artifact.row_files:
+        for flag in artifact.data.rows:
             in_use |= edge.cells(forest, artifact.user_rows(flag).numbers).any(axis=0)
         met = trial.difference(in_use) if in_use.any() else None
         shown = met or anywhere

@@ -7,10 +7,10 @@ from audit.artifacts.artifact import Answers, Artifact
 from audit.artifacts.blame import blame
 from audit.artifacts.javascript.page import MEND_WALKER
 from audit.artifacts.other_functions import load_overlapping, try_other_functions
+from audit.artifacts.row_causes import misplaced_categories, why_rows_differ
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.evidence import Evidence
 from audit.model import evaluate
-from audit.model.contract import OTHER_EXPORTERS
 from audit.model.random_rows import random_rows
 from audit.once import once
 from audit.report.message import ROWS_LISTED, Lines, count, some
@@ -69,33 +69,42 @@ def leaves(artifact: Artifact) -> Observations:
 def rows(artifact: Artifact) -> Observations:
     """The walker gives LightGBM's exact raw score on your own rows.
 
-    Pass --rows NAME=FILE: a .npy array, or CSV with the model's column names. Any --served-rows are replayed
-    too. Nothing is excused here, so NaN in your rows fails a walker that treats it differently. The report
-    names your rows by position only.
+    Pass --rows FILE: CSV or Parquet with the model's column names, or a .npy array. Any --served-rows are
+    replayed too. LightGBM's own predict gets the rows with their types, and colorpoly's walker gets a table's
+    rows by name, as a page sends them. So this also checks the names of categories from end to end.
+
+    Nothing is excused here, so NaN in your rows fails a walker that treats it differently. The report names
+    your rows by position only.
     """
-    for flag in artifact.row_files:
-        given, answers = artifact.user_rows(flag).numbers, artifact.user_scores(flag)
+    for flag in artifact.data.rows:
+        given, answers = artifact.user_rows(flag), artifact.user_scores(flag)
         noun = flag.removeprefix("--").removesuffix("s").replace("-", " ")
         if refusal := answers.refusal:
             text = "throws" if refusal.threw else refusal.text
+            cause = misplaced_categories(artifact, given)
             message = f"On your {noun} {refusal.row} for {artifact.name}, the walker's score {text}."
-            yield Finding(message, artifact.code.name, rows=[refusal.row], fix=MEND_WALKER)
+            fix = cause.fix if cause else MEND_WALKER
+            yield Finding(
+                Lines(message, cause.sentence if cause else None),
+                artifact.code.name,
+                rows=[refusal.row],
+                fix=fix,
+            )
             return
-        expected = artifact.model.raw_scores(given)
+        expected, total = artifact.model.raw_scores_as_typed(given), len(given.numbers)
         wrong, delta = np.flatnonzero(evaluate.differing(expected, answers.scores)), _delta(expected, answers)
-        yield Replayed(artifact.name, flag.removeprefix("--"), len(given), delta)
+        yield Replayed(artifact.name, flag.removeprefix("--"), total, delta)
         if not len(wrong):
-            yield Established(f"{artifact.name}: max|delta| = 0 on your {count(len(given), noun)}.")
+            yield Established(f"{artifact.name}: max|delta| = 0 on your {count(total, noun)}.")
             continue
-        message = (
-            f"{len(wrong):,} of your {count(len(given), noun)} score differently in the walker, "
-            f"by up to {float(delta or 'inf'):.3g}: {some(wrong)}."
+        cause = why_rows_differ(artifact, given, wrong, answers.scores)
+        message = Lines(
+            f"{len(wrong):,} of your {count(total, noun)} score differently in the walker, "
+            f"by up to {float(delta or 'inf'):.3g}: {some(wrong)}.",
+            cause.sentence,
         )
-        fix = "Mend what parity and the other replay rules found."
-        if OTHER_EXPORTERS.excused_cells(artifact.model.forest(), given[wrong]).any(axis=1).all():
-            message = Lines(message, "Each holds NaN or -1.0000000180025095e-35, which LightGBM reads as 0.")
-            fix = "Export with `colorpoly export`, whose walker is exact there too."
-        yield Finding(message, artifact.source.name, rows=wrong[:ROWS_LISTED].tolist(), fix=fix)
+        shown = wrong[:ROWS_LISTED].tolist()
+        yield Finding(message, artifact.source.name, rows=shown, cause=cause.name, fix=cause.fix)
         return
 
 
@@ -111,7 +120,8 @@ def interface(artifact: WalkedTrees) -> Observations:
     that refuses to overlap with another warns.
 
     colorpoly's own walker must also take every form of row that the manual lists, throw on each kind of bad
-    row, and work through require and import.
+    row, and give the right label from classify. Its script must work through require and import, and its
+    module must export each function by name and set no global.
     """
     rows, raw, answers = _replay_probes(artifact)
     link = artifact.forest().link
@@ -143,9 +153,9 @@ def _delta(expected: Floats, answers: Answers) -> Number:
 
 
 def _with_rows(evidence: Evidence) -> list[WalkedTrees]:
-    if not evidence.settings.rows:
+    if not evidence.rows:
         raise NotApplicable("No --rows were given.")
-    return [artifact for artifact in evidence.walked_trees() if artifact.row_files]
+    return [artifact for artifact in evidence.walked_trees() if artifact.data.rows]
 
 
 RULES = [

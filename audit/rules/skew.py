@@ -18,7 +18,7 @@ def scores(artifact: Artifact) -> Observations:
     only in their last bits still take other branches, because thresholds often lie on a column's exact
     values. Both sets go through the walker, and the finding names the columns at which branches flip.
     """
-    if "--served-rows" not in artifact.row_files:
+    if "--served-rows" not in artifact.data.rows:
         yield Caveat("but not for", artifact.name)
         return
     as_trained, as_served = artifact.user_rows("--rows"), artifact.user_rows("--served-rows")
@@ -67,7 +67,7 @@ def scores(artifact: Artifact) -> Observations:
 
 
 def _with_served_rows(evidence: Evidence) -> list[Artifact]:
-    if not evidence.settings.served_rows:
+    if not evidence.served_rows:
         raise NotApplicable("No --served-rows were given.")
     return evidence.artifacts()
 

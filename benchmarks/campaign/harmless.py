@@ -13,8 +13,11 @@ from benchmarks.campaign import foreign
 from benchmarks.campaign.change import SIMPLE, Change, in_trees, in_walker
 from benchmarks.campaign.fold_faults import retrain
 from benchmarks.campaign.foreign import COMPARISON, EACH_TREE, FETCH
+from benchmarks.campaign.models import labelled_rows, train
 from benchmarks.campaign.pipeline import GRIDS
 from benchmarks.campaign.site import FIXTURES
+from colorpoly.export import export_head
+from colorpoly.release import write_release
 
 FOREIGN, TRAINED, FOLDS = ("foreign simple",), ("trained",), ("folds",)
 EVERY_LAYOUT = tuple(
@@ -125,7 +128,19 @@ def split_walker(site):
     site.write("tree_walker.js", 'export { walker as TreeWalker } from "./walk.js";')
 
 
+def train_longer_since_baseline(site):
+    site.options["baseline"] = site.root / "old"
+    write_release(
+        site.root / "old", [export_head("model", train(site.flavour, site.seed, trees=10).model_to_string())]
+    )
+    site.options["rows"], site.options["target"] = labelled_rows(
+        site.flavour, np.random.default_rng([site.seed, 1])
+    )
+
+
 HARMLESS = [
+    Change("a better model than the last release", ("ours regression",), train_longer_since_baseline),
+    Change("a classifier with its labels", ("ours binary", "ours multiclass"), lambda site: site.label()),
     Change("our export, untouched", ("ours simple", *EVERY_LAYOUT, "ours poisson"), lambda site: None),
     Change("another exporter", FOREIGN, lambda site: None),
     in_trees("nodes in random order", shuffle_nodes),

@@ -35,8 +35,7 @@ def draw_rows(flavour, count, random):
     return rows
 
 
-def train(flavour, seed=0, trees=40, leaves=31):
-    random = np.random.default_rng(seed)
+def labelled_rows(flavour, random):
     rows = draw_rows(flavour, 2000, random)
     known = np.nan_to_num(rows, nan=-2)
     target = (
@@ -45,11 +44,15 @@ def train(flavour, seed=0, trees=40, leaves=31):
         + (known[:, 2] == 0)
         + random.normal(size=2000)
     )
-    parameters = FLAVOURS[flavour] | {"num_leaves": leaves, "seed": seed, "verbose": -1, "num_threads": 1}
     labels = {"binary": target > 1, "multiclass": np.digitize(target, [0, 2]), "poisson": np.abs(target)}
     frame = pd.DataFrame(rows, columns=[f"x{column}" for column in range(N_COLUMNS)])
     if flavour in CATEGORY_NAMES:
         frame["x0"] = pd.Categorical.from_codes(rows[:, 0].astype(int), CATEGORY_NAMES[flavour])
+    return frame, labels.get(FLAVOURS[flavour]["objective"], target)
+
+
+def train(flavour, seed=0, trees=40, leaves=31):
+    parameters = FLAVOURS[flavour] | {"num_leaves": leaves, "seed": seed, "verbose": -1, "num_threads": 1}
     return lightgbm.train(
-        parameters, lightgbm.Dataset(frame, labels.get(parameters["objective"], target)), trees
+        parameters, lightgbm.Dataset(*labelled_rows(flavour, np.random.default_rng(seed))), trees
     )

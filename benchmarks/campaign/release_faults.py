@@ -9,7 +9,7 @@ import numpy as np
 
 from audit.survey import under_test as subject
 from benchmarks.campaign.change import Change
-from benchmarks.campaign.models import TOWNS
+from benchmarks.campaign.models import TOWNS, labelled_rows
 from benchmarks.campaign.pipeline import GRIDS
 from benchmarks.campaign.site import exported, train
 from colorpoly.buckets import deltas
@@ -166,7 +166,27 @@ def serve_misspelt_towns(site):
         (site.root / f"{option}.csv").write_text("\n".join([header, *(town + ",1" * 11 for town in towns)]))
 
 
+def relabel_since_baseline(site):
+    site.label()
+    site.options["baseline"] = shutil.copytree(site.folder, site.root / "old")
+    site.label(("bee", "ant", "cat"))
+
+
+def undertrain_since_baseline(site):
+    site.options["baseline"] = shutil.copytree(site.folder, site.root / "old")
+    write_release(
+        site.folder, [export_head("model", train(site.flavour, site.seed, trees=3).model_to_string())]
+    )
+    site.options["rows"], site.options["target"] = labelled_rows(
+        site.flavour, np.random.default_rng([site.seed, 1])
+    )
+
+
 MANIFEST_FAULTS = [
+    Change(
+        "labels reordered since the last release", ("ours binary", "ours multiclass"), relabel_since_baseline
+    ),
+    Change("a worse model than the last release", ("ours simple",), undertrain_since_baseline),
     Change("a stale compressed copy", ("foreign simple", *OURS), stale_copy),
     Change(
         "the sessions copied into the release",

@@ -70,6 +70,9 @@ class Site(ExitStack):
         self.options["boosters"][name] = self.root / f"{name}.txt"
         booster.save_model(self.root / f"{name}.txt")
 
+    def label(self, labels=("ant", "bee", "cat")):
+        self.edit(self.trees, lambda model: model.update(classes=labels[: model.get("n_classes", 2)]))
+
     def choose(self, items):
         return items[self.random.integers(len(items))]
 
@@ -99,13 +102,13 @@ class Site(ExitStack):
         change(document)
         self.write(name, json.dumps(document))
 
-    def edit_walker(self, *pairs):
-        source = (self.folder / "tree_walker.js").read_text()
+    def edit_walker(self, *pairs, name="tree_walker.js"):
+        source = (self.folder / name).read_text()
         for old, new in zip(pairs[::2], pairs[1::2], strict=True):
             if old not in source:
                 raise LookupError(f"the walker no longer has {old!r}")
             source = source.replace(old, new)
-        self.write("tree_walker.js", source)
+        self.write(name, source)
 
     def edit_grids(self, change, names=("bucket_scores.npz", "bucket_scores.json")):
         with np.load(self.folder / "bucket_scores.npz") as archive:

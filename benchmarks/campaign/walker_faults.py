@@ -13,6 +13,15 @@ def in_ours(name, flavour, *pairs):
     return in_walker(name, *pairs, bases=(f"ours {flavour}",))
 
 
+def in_module(name, flavour, *pairs, labelled=False):
+    def plant(site):
+        if labelled:
+            site.label()
+        site.edit_walker(*pairs, name="tree_walker.mjs")
+
+    return Change(name, (f"ours {flavour}",), plant)
+
+
 def with_state(name, *pairs):
     """In a folder of two models, with `state` declared beside the walker."""
 
@@ -195,6 +204,33 @@ BROKEN_PROMISES = [
         "if (!model.ready) return 0; const x = readRow",
     ),
     in_ours("no predict", "simple", "TreeWalker = { load, score, predict,", "TreeWalker = { load, score,"),
+    in_ours(
+        "a list read as a category's name", "categorical", "names && isName", "names && value !== undefined"
+    ),
+    in_ours(
+        "classify guesses without labels", "binary", "if (!model.classes) throw", "if (!model.classes) return"
+    ),
+    in_module("the module alone sends ties right", "binary", "<= nodes[at + 1]", "< nodes[at + 1]"),
+    in_module(
+        "the module sets a global", "binary", "export {", "globalThis.TreeWalker = { score }; export {"
+    ),
+    in_module("the module has only a default export", "binary", "export {", "export default {"),
+    in_module("the module lacks classify", "binary", "predict, classify,", "predict,"),
+    in_module("classify swaps two classes", "binary", "? 1 : 0]", "? 0 : 1]", labelled=True),
+    in_module(
+        "classify gives the least likely class",
+        "multiclass",
+        "max(...chances",
+        "min(...chances",
+        labelled=True,
+    ),
+    in_module(
+        "classify gives a number",
+        "multiclass",
+        "return model.classes[chances.in",
+        "return [0, 1, 2][chances.in",
+        labelled=True,
+    ),
 ]
 
 WALKER_FAULTS = [

@@ -79,7 +79,7 @@ function sameValues(first, second) {
 }
 
 async function fill(scores, request, rows) {
-  const entry = models.get(request.file), { classes } = entry, width = rows.length / request.count;
+  const entry = models.get(request.file), classes = request.outputs, width = rows.length / request.count;
   const [callee, model] = request.route ? await ROUTES[request.route](entry) : [walker, entry.model];
   const write = rowWriter(request, width), kept = [];
   const copyOf = (row) => (request.row === "Object" ? Object.entries(row).flat() : row.slice());
@@ -96,6 +96,10 @@ async function fill(scores, request, rows) {
       return { row: index, ...problemOf(thrown) };
     }
     if (!sameValues(before, copyOf(row))) return { row: index, text: "changes the row that it is given" };
+    if (request.method === "classify") {
+      answer = request.labels.indexOf(answer);
+      if (answer < 0) return { row: index, text: "gives something that is none of the model's labels" };
+    }
     const problem = wrongForm(answer, classes, request.method);
     if (problem) return { row: index, ...problem };
     kept.push(classes === 1 ? [answer] : answer);
@@ -108,7 +112,7 @@ async function fill(scores, request, rows) {
 }
 
 export async function answer(request, bytes) {
-  const scores = new Float64Array(request.count * models.get(request.file).classes).fill(NaN);
+  const scores = new Float64Array(request.count * request.outputs).fill(NaN);
   const started = performance.now();
   const problem = await fill(scores, request, new Float64Array(bytes.buffer)).catch((thrown) => ({
     row: 0,

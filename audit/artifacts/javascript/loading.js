@@ -11,12 +11,12 @@ import {
   serve,
 } from "./surroundings.js";
 
-/** By file: {file, width, classes, bytes}, and the `model` that the walker made of it. */
+/** By file: {file, width, bytes}, and the `model` that the walker made of it. */
 export const models = new Map();
 export let walker;
-let source, folder, isModule;
+let source, folder, isModule, moduleExports, addedGlobals;
 
-const FUNCTIONS = ["score", "predict", "sigmoid", "load"];
+const FUNCTIONS = ["score", "predict", "classify", "sigmoid", "load"];
 const NEVER = { text: "never finishes" };
 const hasScore = (candidate) => typeof candidate?.score === "function";
 // A top-level const or class is no property of the global object, but other scripts see it.
@@ -34,8 +34,11 @@ async function run(url) {
   isModule = !script;
   script?.runInThisContext();
   if (script) return [globalWalker()];
-  const module = await import(url);
-  return [module, module.TreeWalker, module.default, globalWalker()];
+  const before = Object.getOwnPropertyNames(globalThis);
+  moduleExports = await import(url);
+  addedGlobals = Object.getOwnPropertyNames(globalThis).filter((name) => !before.includes(name));
+  if (globalWalker() !== DOM_TREE_WALKER) addedGlobals.push("TreeWalker");
+  return [moduleExports, moduleExports.TreeWalker, moduleExports.default, globalWalker()];
 }
 
 /** Rejects once nothing is left that could settle the work, or after that many seconds. */
@@ -113,7 +116,7 @@ export async function load({ models: described, seconds, overlapping }, ...files
 function theGlobal(after, expected) {
   const same = (name) =>
     typeof expected?.[name] === "function" && expected[name] === globalThis.TreeWalker[name];
-  const other = FUNCTIONS.find((name) => !same(name));
+  const other = FUNCTIONS.find((name) => name in walker && !same(name));
   if (other) throw new Error(`after ${after}, ${other} is not the one of the global TreeWalker`);
   return expected;
 }
@@ -130,6 +133,11 @@ export const ROUTES = {
     globalThis.TreeWalker = DOM_TREE_WALKER;
     await import(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
     return [theGlobal("import", globalThis.TreeWalker), entry.model];
+  },
+  "named exports"(entry) {
+    if (addedGlobals.length) throw new Error(`importing it sets the global ${addedGlobals[0]}`);
+    if (walker !== moduleExports) throw new Error("it does not export score by name");
+    return [walker, entry.model];
   },
   "JSON.parse": (entry) => [walker, parsed(entry)],
   URL: async (

@@ -32,9 +32,12 @@ MEND_WALKER = "Mend the walker, or ship the one that `colorpoly export` writes."
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    """One way for a page to ask. `row` is "Array", "Object", or the name of a typed array."""
+    """One way for a page to ask. `row` is "Array", "Object", or the name of a typed array.
 
-    method: Literal["score", "predict"] = "score"
+    The label that classify gives comes back as its place among the file's classes.
+    """
+
+    method: Literal["score", "predict", "classify"] = "score"
     row: str = "Array"
     keys: Sequence[str] = ()
     null_for_nan: bool = False
@@ -43,7 +46,7 @@ class Call:
     undefined_column: int | None = None
     has_hole: bool = False  # there, in place of undefined
     # Where the walker and the model come from, if not from a script tag and `load`.
-    route: Literal["require", "import", "JSON.parse", "URL"] | None = None
+    route: Literal["require", "import", "named exports", "JSON.parse", "URL"] | None = None
     takes_turns: bool = True
 
 
@@ -95,12 +98,14 @@ class Page:
     def answers(self, file: TreeFile, rows: Floats, call: Call) -> Answers:
         forest = file.forest()
         self.require_loaded(file)
-        scores, seconds = np.full((len(rows), forest.n_classes), np.nan), 0.0
+        width = 1 if call.method == "classify" else forest.n_classes
+        scores, seconds = np.full((len(rows), width), np.nan), 0.0
         step = 1 + CELLS_AT_ONCE // forest.n_features
         for start in range(0, len(rows), step):
             block = rows[start : start + step]
             cells = {column: values[start : start + step] for column, values in call.cells.items()}
             request = vars(call) | {"file": file.source.name, "cells": cells, "count": len(block)}
+            request |= {"outputs": width, "labels": file.document().get("classes", [])}
             reply, (numbers,) = self._ask(
                 "answer", request, block.tobytes(), steps=len(block) * forest.steps_per_row
             )
@@ -135,10 +140,7 @@ class Page:
     def _load_all(self) -> dict[str, Any]:
         """The problems, by file."""
         self._open()
-        models = [
-            {"file": file.source.name, "width": file.forest().n_features, "classes": file.forest().n_classes}
-            for file in self.files()
-        ]
+        models = [{"file": file.source.name, "width": file.forest().n_features} for file in self.files()]
         texts = [file.source.text().encode() for file in self.files()]
         size = sum(map(len, texts))
         self._memory += MEMORY_PER_MODEL_BYTE * size

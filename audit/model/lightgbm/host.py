@@ -1,6 +1,7 @@
 """LightGBM itself, in the child process."""
 
 import os
+import pickle
 import signal
 import sys
 from typing import Any
@@ -46,6 +47,10 @@ class Host:
     def predict(self, rows: bytes, *, key: int, raw: bool) -> Message:
         return {}, [self._predict(key, self._matrix(key, rows), raw_score=raw).tobytes()]
 
+    def predict_typed(self, pickled: bytes, *, key: int) -> Message:
+        """A DataFrame or an array, as the user's own call would pass it."""
+        return {}, [self._predict(key, pickle.loads(pickled), raw_score=True).tobytes()]
+
     def leaves(self, rows: bytes, pairs: bytes, *, key: int) -> Message:
         """The leaf that each pair of a row and a tree ends in."""
         matrix, (row, tree) = self._matrix(key, rows), np.frombuffer(pairs, np.int64).reshape(2, -1)
@@ -79,7 +84,8 @@ def serve() -> None:
 
 if __name__ == "__main__":
     # LightGBM imports these if it can, which takes longer than the whole replay.
-    sys.modules.update(dict.fromkeys(("sklearn", "pandas", "matplotlib", "dask", "pyarrow")))  # type: ignore[arg-type]
+    unused = {"sklearn", "pandas", "matplotlib", "dask", "pyarrow"} - {*sys.argv[1:]}
+    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
     import lightgbm
 
     serve()

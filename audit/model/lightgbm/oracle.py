@@ -20,7 +20,8 @@ FIRST_WINDOWS_CRASH_CODE = 0xC0000000
 class Oracle:
     """A text that crashes LightGBM is that model's fault alone: the others are loaded again when needed."""
 
-    def __init__(self) -> None:
+    def __init__(self, takes_frames: bool = False) -> None:
+        self._libraries = ("pandas", "pyarrow") if takes_frames else ()
         self._child: Child | None = None
         self._keys: dict[Source, int] = {}
         self._lock = threading.RLock()
@@ -32,7 +33,7 @@ class Oracle:
                 raise UsageError("the run has ended")
             if self._child is None:
                 # -P keeps the working directory, which may be the audited folder, off the import path.
-                command = [sys.executable, "-P", "-m", "audit.model.lightgbm.host"]
+                command = [sys.executable, "-P", "-m", "audit.model.lightgbm.host", *self._libraries]
                 one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
                 self._child, self._keys = Child("LightGBM", command, os.environ | one_thread), {}
             return self._child

@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from audit.arrays import Floats
 from audit.errors import Unreadable, Unsupported
 from audit.model.forest import Forest, Link
@@ -28,6 +30,15 @@ class Booster:
     ranges: dict[int, tuple[float, float]]  # each used numeric column's extremes in training
     categorical_columns: list[int]
     pandas_categories: Any
+    infos: list[str]  # feature_infos, by column
+    objective: str
+    quantile: float | None  # the one that it predicts, if that is its objective
+
+    def could_hold_codes(self, column: int, n_names: int) -> bool:
+        """Whether all that the column held in training were whole numbers from 0 up to that count."""
+        if column in self.ranges:
+            return all(end.is_integer() and 0 <= end < n_names for end in self.ranges[column])
+        return all(int(code) < n_names for code in re.findall(r"-?[0-9]{1,10}", self.infos[column]))
 
 
 def read_booster(text: str) -> Booster:
@@ -63,7 +74,12 @@ def read_booster(text: str) -> Booster:
         raise Unreadable("has a num_class that does not match num_tree_per_iteration")
     trees = [_fields(block.partition("\n\n")[0]) for block in blocks]
     forest, gain = read_trees(trees, names, n_classes, _link(header, n_classes))
-    return Booster(forest, gain, _ranges(infos), _categorical(infos, tail), _pandas_categories(tail))
+    objective = header.get("objective", "").partition(" ")[0] or "custom"
+    alpha = re.search(r"\n\[alpha: (0\.[0-9]+)\]", tail) if objective == "quantile" else None
+    categories = _categorical(infos, tail), _pandas_categories(tail)
+    return Booster(
+        forest, gain, _ranges(infos), *categories, infos, objective, float(alpha[1]) if alpha else None
+    )
 
 
 def _fields(block: str) -> Fields:
@@ -127,6 +143,10 @@ def _categorical(infos: list[str], tail: str) -> list[int]:
 def _pandas_categories(tail: str) -> Any:
     _, present, line = tail.rpartition("pandas_categorical:")
     try:
-        return json.loads(line) if present else None
+        return (
+            msgspec.convert(json.loads(line), list[list[str | int | float | bool | None]] | None)
+            if present
+            else None
+        )
     except (ValueError, RecursionError):
         raise Unreadable("was cut or altered in its pandas_categorical line") from None

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from audit.report.message import printable
-from audit.report.results import Finding, Number, Report, Result, Status, Waiver
+from audit.report.message import figure, printable, with_interval
+from audit.report.results import Finding, Number, Report, Result, Score, Status, Waiver
 
 STATUS_LABELS: dict[Status, str] = {
     "pass": "pass",
@@ -19,7 +19,17 @@ STATUS_LABELS: dict[Status, str] = {
     "deselected": "deselected",
 }
 SIMULATED = "Trained on simulated sessions: the scores say nothing about people."
-METRICS = {"auc": "AUC", "accuracy": "accuracy", "f1": "F1", "mae": "MAE", "r2": "R2"}
+METRICS = {
+    "auc": "AUC",
+    "accuracy": "accuracy",
+    "f1": "F1",
+    "log_loss": "log loss",
+    "mae": "MAE",
+    "rmse": "RMSE",
+    "r2": "R2",
+    "pinball": "pinball loss",
+}
+YOUR_SCORE_COLUMNS = ("Model", "Score", "Your rows (95% interval)", "Predicting the average")
 REPLAY_COLUMNS = ("Model", "Trees", "Rows", "Leaves reached", "Splits reached", "max|delta|")
 
 
@@ -103,7 +113,9 @@ def replay_summary(report: Report, head: str) -> ReplaySummary:
             leaves = _share(batch.leaves_reached or 0, batch.leaves_reachable)
             splits = _share(batch.splits_reached or 0, batch.splits_reachable or 0)
     delta = max(_size(batch.max_delta) for batch in batches)
-    return ReplaySummary(f"{sum(batch.rows for batch in batches):,}", leaves, splits, f"{delta:.3g}")
+    # Each walker gets the same rows.
+    rows = sum({batch.batch: batch.rows for batch in batches}.values())
+    return ReplaySummary(f"{rows:,}", leaves, splits, f"{delta:.3g}")
 
 
 def replay_rows(report: Report) -> list[list[str]]:
@@ -112,6 +124,24 @@ def replay_rows(report: Report) -> list[list[str]]:
         [printable(head.name), f"{head.trees:,}", *vars(replay_summary(report, head.name)).values()]
         for head in (report.heads if report.replays else ())
     ]
+
+
+def your_score_rows(report: Report) -> list[list[str]]:
+    """Under YOUR_SCORE_COLUMNS."""
+    return [
+        [
+            printable(score.head),
+            METRICS.get(score.metric, score.metric),
+            with_interval(score.value, score.low, score.high),
+            "" if score.average is None else figure(score.average),
+        ]
+        for score in report.scores
+        if score.on_your_rows
+    ]
+
+
+def recorded_scores(report: Report) -> list[Score]:
+    return [score for score in report.scores if not score.on_your_rows]
 
 
 def _share(part: int, whole: int) -> str:

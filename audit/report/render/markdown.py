@@ -34,7 +34,9 @@ def _blocks(report: Report) -> Iterator[str]:
         yield _fenced(map(common.waiver_line, report.waivers))
     if rows := common.replay_rows(report):
         yield _table(common.REPLAY_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
-    if report.scores:
+    if rows := common.your_score_rows(report):
+        yield _table(common.YOUR_SCORE_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
+    if common.recorded_scores(report):
         yield _table(("Model", "Score", "Value", "95% interval", "Hold-out", "Evidence"), _score_rows(report))
     if report.baseline and report.baseline.rows:
         yield _table(report.baseline.columns, [[_code(cell) for cell in row] for row in report.baseline.rows])
@@ -60,7 +62,7 @@ def _score_rows(report: Report) -> list[list[str]]:
             f"{score.holdout_rows:,}",
             "verified" if score.verified else "only claimed",
         ]
-        for score in report.scores
+        for score in common.recorded_scores(report)
     ]
 
 

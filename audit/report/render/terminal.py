@@ -76,6 +76,8 @@ def _whole_families(report: Report, status: str) -> list[str]:
 def _tables(report: Report, width: int) -> Iterator[Block]:
     if rows := common.replay_rows(report):
         yield _table(common.REPLAY_COLUMNS, rows, width)
+    if rows := common.your_score_rows(report):
+        yield _table(common.YOUR_SCORE_COLUMNS, rows, width)
     if report.baseline and report.baseline.rows:
         yield _table(report.baseline.columns, report.baseline.rows, width)
 

@@ -1,0 +1,55 @@
+"""Why the user's own rows score differently in an artifact and in LightGBM."""
+
+import numpy as np
+
+from audit.arrays import Floats, Ints
+from audit.artifacts.artifact import Artifact
+from audit.files.rows import Rows
+from audit.model import evaluate
+from audit.model.causes import Cause
+from audit.model.contract import OTHER_EXPORTERS
+from audit.report.message import some
+
+
+def why_rows_differ(artifact: Artifact, rows: Rows, wrong: Ints, actual: Floats) -> Cause:
+    model, numbers = artifact.model, rows.numbers[wrong]
+    is_whole_matrix = isinstance(rows.typed, np.ndarray) and rows.typed.dtype.kind in "iu"
+    if is_whole_matrix and not evaluate.differing(model.raw_scores(numbers), actual[wrong]).any():
+        rounded = np.flatnonzero((numbers.astype(np.float32) != numbers).any(axis=0)).tolist()
+        return Cause(
+            "integers cast to float32",
+            "LightGBM's Python package casts a matrix of integers to float32, which rounds "
+            f"{some(map(model.forest().column_name, rounded))}. A page keeps every digit.",
+            "Train and predict on X.astype(float), or in the page pass a Float32Array.",
+        )
+    if cause := misplaced_categories(artifact, rows):
+        return cause
+    for column in rows.labels.keys() & artifact.category_names().keys():
+        unseen = {str(rows.labels[column][row]) for row in wrong[rows.unseen(column)[wrong]]}
+        if unseen & {*map(str, artifact.category_names()[column])}:
+            return Cause(
+                "categories of another type",
+                f"Under {model.forest().column_name(column)}, numbers stand for text or text for numbers. "
+                "LightGBM takes those for missing values, and the walker for the categories.",
+                "Give the column the type that it had in training.",
+            )
+    if OTHER_EXPORTERS.excused_cells(model.forest(), numbers).any(axis=1).all():
+        return Cause(
+            None,
+            "Each holds NaN or -1.0000000180025095e-35, which LightGBM reads as 0.",
+            "Export with `colorpoly export`, whose walker is exact there too.",
+        )
+    return Cause(None, "", "Mend what parity and the other replay rules found.")
+
+
+def misplaced_categories(artifact: Artifact, rows: Rows) -> Cause | None:
+    ours, theirs = sorted(artifact.category_names()), sorted(rows.labels)
+    if not (ours and theirs) or ours == theirs:
+        return None
+    name = artifact.model.forest().column_name
+    return Cause(
+        "categories misplaced",
+        f"Your rows have categories under {some(map(name, theirs))}, "
+        f"and the export under {some(map(name, ours))}.",
+        "Export again with example=, giving the DataFrame that the model was trained on.",
+    )

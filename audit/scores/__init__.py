@@ -1,0 +1,1 @@
+"""How well a model predicts, and whether it does worse than another."""

@@ -1,0 +1,30 @@
+"""A model's predictions and scores on the user's --rows."""
+
+from audit.arrays import Floats
+from audit.artifacts.artifact import Artifact
+from audit.model import evaluate
+from audit.once import once
+from audit.scores import metrics
+from audit.scores.target import Target, read_target
+
+
+@once
+def predictions(artifact: Artifact) -> Floats:
+    raw = artifact.model.raw_scores_as_typed(artifact.user_rows("--rows"))
+    return evaluate.apply_link(artifact.model.forest(), raw)
+
+
+@once
+def target(artifact: Artifact) -> Target:
+    cells = artifact.user_rows("--rows").target or []
+    return read_target(artifact.name, cells, artifact.model.booster(), artifact.labels())
+
+
+@once
+def measured(artifact: Artifact) -> dict[str, metrics.Measured]:
+    return metrics.bootstrap(target(artifact).measure(predictions(artifact)), len(target(artifact).truth))
+
+
+def of_the_average(artifact: Artifact) -> dict[str, float]:
+    labels = target(artifact)
+    return metrics.values(labels.measure(labels.average(predictions(artifact).shape[1])), len(labels.truth))
