@@ -5,6 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import deno
@@ -37,6 +41,17 @@ def program(name):
         stop = pytest.fail if os.environ.get("REQUIRE_PROGRAMS") else pytest.skip
         stop(f"{name} is not installed")
     return path
+
+
+@contextmanager
+def served(folder):
+    """Its URL on this machine."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/"
+        finally:
+            server.shutdown()
 
 
 def shared(name):

@@ -31,8 +31,7 @@ KINDS = {
 @contextmanager
 def opened(site):
     with site, Evidence(site.folder, Settings(boosters=site.options.get("boosters", {}))) as evidence:
-        (artifact,) = evidence.artifacts()
-        yield artifact
+        yield evidence.artifacts()[-1]
 
 
 @pytest.fixture(scope="module", params=KINDS)

@@ -110,24 +110,27 @@ def test_the_manuals_settings_are_valid(site):
     assert site.audit(select=["budget.size", "leakage"]).waivers[0].rule == "budget.baseline"
 
 
-def edit_baseline(site, change):
-    folder, site.folder = site.folder, site.root / "old"
-    site.edit("manifest.json", lambda manifest: change(manifest["training"]))
-    site.folder = folder
+def record(site, folder, head, metric, value, half_width):
+    score = {"value": value, "low": value - half_width, "high": value + half_width}
+    own, site.folder = site.folder, site.root / folder
+    site.edit("manifest.json", lambda m: m["training"]["heads"][head]["scores"].update({metric: score}))
+    site.folder = own
 
 
 @pytest.mark.parametrize(
-    ("head", "metric", "lead", "status"),
-    [("gender", "auc", 0.01, "pass"), ("gender", "auc", 0.03, "warn"), ("gender", "auc", 0.05, "fail"),
-     ("age", "mae", -0.05, "fail"), ("age", "mae", 0.05, "pass")],
-)  # fmt: skip
-def test_a_score_is_judged_by_the_baselines_interval(site, head, metric, lead, status):
-    def change(training):
-        score = training["heads"][head]["scores"][metric]
-        value = score["value"] + lead
-        score.update(value=value, low=value - 0.02, high=value + 0.02)
-
-    edit_baseline(site, change)
+    ("head", "metric", "was", "now", "status"),
+    [
+        ("gender", "auc", (0.86, 0.02), (0.85, 0.02), "pass"),
+        ("gender", "auc", (0.86, 0.02), (0.83, 0.02), "warn"),
+        ("gender", "auc", (0.86, 0.02), (0.82, 0.02), "fail"),
+        ("gender", "auc", (0.86, 0.11), (0.67, 0.17), "fail"),
+        ("age", "mae", (5.0, 0.2), (5.5, 0.2), "fail"),
+        ("age", "mae", (5.0, 0.2), (4.0, 0.2), "pass"),
+    ],
+)
+def test_a_recorded_score_fails_if_it_fell_beyond_chance(site, head, metric, was, now, status):
+    record(site, "old", head, metric, *was)
+    record(site, "models-js", head, metric, *now)
     report = site.audit(baseline="old", select=["budget.baseline"])
     assert result(report, "budget.baseline").status == status
     assert ["age", "trees", "30", "30"] in report.baseline.rows

@@ -18,7 +18,7 @@ from jsonschema import Draft202012Validator
 
 import audit
 from audit.errors import Unreadable
-from audit.files.rows import read_rows
+from audit.files.rows import Columns, read_rows
 from audit.files.schemas import check_schema, published_schema
 from audit.model.contract import OTHER_EXPORTERS
 from audit.model.lightgbm.oracle import Oracle
@@ -106,7 +106,7 @@ def mutate_json(document, random):
 def one_lightgbm(monkeypatch):
     """Starting LightGBM for each example would be most of the time."""
     with closing(Oracle()) as oracle, monkeypatch.context() as patch:
-        patch.setattr("audit.evidence.Oracle", lambda: oracle)
+        patch.setattr("audit.evidence.Oracle", lambda **_: oracle)
         patch.setattr(oracle, "close", lambda: None)
         yield
 
@@ -184,7 +184,7 @@ def test_the_manifest(one_lightgbm):
         render_html(report).encode()
         if report.verdict != "pass":
             return "stopped"
-        for unneeded in (".gitattributes", "tree_walker.d.ts"):
+        for unneeded in (".gitattributes", "tree_walker.d.ts", "tree_walker.d.mts"):
             for files in (manifest["files"], changed["files"]):
                 files.pop(unneeded, None)
         assert without_free_text(changed) == without_free_text(manifest)
@@ -229,7 +229,7 @@ def test_row_files():
     def trial(random):
         content = random.choice([b'id,a,b_c\n"x",0.5,2\ny,-3,\n', npy(np.ones((2, 2)))])
         try:
-            rows = read_rows(mutate_bytes(content, random), NAMES, {}).numbers
+            rows = read_rows(mutate_bytes(content, random), Columns(NAMES)).numbers
         except Unreadable:
             return "refused"
         assert (rows.dtype, rows.shape[1]) == (np.float64, 2)

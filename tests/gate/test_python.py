@@ -23,7 +23,7 @@ def release(tmp_path, monkeypatch):
 
 
 def test_the_manuals_example_passes_for_the_model_and_fails_for_another():
-    (example,) = code_blocks(ROOT / "docs/audit.md", "python")
+    example = code_blocks(ROOT / "docs/audit.md", "python")[0]
     exec(example, {"fitted_model": fit()})
     with pytest.raises(AssertionError, match=r"FAIL parity\.equivalence"):
         exec(example, {"fitted_model": fit(seed=1)})
@@ -32,7 +32,7 @@ def test_the_manuals_example_passes_for_the_model_and_fails_for_another():
 def test_a_booster_may_be_named_and_rows_need_not_be():
     np.save("rows.npy", np.zeros((2, 3)))
     report = audit.check("models-js", boosters={"m": fit().booster_}, rows="rows.npy", select="replay.rows")
-    assert [batch.rows for batch in report.replays] == [2]
+    assert {batch.rows for batch in report.replays} == {2}
 
 
 def test_a_report_is_true_only_if_it_passed():
@@ -67,6 +67,11 @@ def test_it_prints_as_the_terminal_does_and_no_repr_runs_to_pages(release, monke
         ({"select": ""}, "no rule is named"),
         ({"boosters": lightgbm.LGBMRegressor()}, "not this LGBMRegressor"),
         ({"boosters": ["m.txt"]}, "not this list"),
+        ({"rows": [[1, 2, 3]]}, "rows takes a path, a DataFrame or an array, not list"),
+        ({"rows": np.zeros((2, 3)), "target": 3}, "target takes a column's name"),
+        ({"rows": np.zeros((2, 3)), "target": "y"}, "no column for the target"),
+        ({"rows": np.zeros((2, 3)), "target": [1]}, "2 rows, and the target 1 labels"),
+        ({"target": "y"}, "--target needs --rows"),
         ({"walker": {"m": "w.js"}}, "walker takes a path"),
         ({"folder": FIXTURES / "models-js", "rows": "rows.csv"}, "holds 3 models"),
     ],

@@ -13,6 +13,7 @@ from benchmarks.campaign.harmless import HARMLESS
 from benchmarks.campaign.kinds import planted
 from benchmarks.campaign.site import Site
 from benchmarks.campaign.walker_faults import BROKEN_PROMISES, STATE_FAULTS
+from colorpoly.release.walker import walker_files
 from tests.gate.helpers import failures, foreign_folder, result, row_of
 from tests.support import shared
 
@@ -66,7 +67,8 @@ def test_what_only_a_page_would_meet_fails(name):
 @pytest.mark.parametrize("name", [change.name for change in BROKEN_PROMISES])
 def test_a_broken_promise_of_our_walker_fails(name):
     with planted(name) as site:
-        assert {finding.file for finding in failures(site.audit(select=["replay"]))} == {"tree_walker.js"}
+        (blamed,) = {finding.file for finding in failures(site.audit(select=["replay"]))}
+        assert (site.folder / blamed).read_bytes() != walker_files()[blamed]
 
 
 def test_state_between_calls_is_named_as_the_cause():

@@ -3,24 +3,18 @@ from dataclasses import replace
 
 import lightgbm
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from colorpoly.release import read_release
 from colorpoly.scoring import head_rows, survey_grids
 from colorpoly.sessions import parse_sessions
 from colorpoly.survey import dump_sessions
 from colorpoly.survey.assets import page_assets
-from tests.support import FIXTURES, program
+from tests.support import FIXTURES
 
 RELEASE = FIXTURES / "models-js"
 PICKS = "012332100213130220311"
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
 
 
 @pytest.fixture
