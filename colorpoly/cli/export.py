@@ -16,7 +16,9 @@ def export(
             metavar="[NAME=]FILE...", help="LightGBM text models. NAME_model.txt and NAME.txt need no NAME=."
         ),
     ],
-    out: Annotated[Path, typer.Option(help="The release folder.")] = Path("models-js"),
+    out: Annotated[Path, typer.Option(help="The release folder, or for one model an .onnx file.")] = Path(
+        "models-js"
+    ),
     example: Annotated[
         list[str] | None,
         typer.Option(metavar="[NAME=]FILE", help="Some training rows, which show the columns of categories."),
@@ -32,15 +34,30 @@ def export(
         ),
     ] = False,
 ) -> None:
-    """Export LightGBM models as a release that a browser can run."""
+    """Export LightGBM models as a release that a browser can run, or as exact ONNX."""
     from colorpoly.export.labels import parse_labels
     from colorpoly.export.load import name_heads
     from colorpoly.export.models import export_quietly
+    from colorpoly.export.onnx_file import is_onnx
 
     named = name_heads(models)
     examples = _per_model(example, named, "--example", lambda file: Path(file).expanduser())
     labels = _per_model(classes, named, "--classes", parse_labels)
-    for head in export_quietly(named, out, examples, labels, force=force):
+    heads = export_quietly(named, out, examples, labels, force=force)
+    if is_onnx(out):
+        print(
+            printable(
+                f"{out}: trees {heads[0].n_trees:,}, in doubles, with the outputs raw_score and prediction"
+            )
+        )
+        print(
+            printable(
+                *(f"  note: {note}" for note in heads[0].notes),
+                f"Next: {shlex.join(['audit', 'check', str(out), '--booster', str(*named.values())])}",
+            )
+        )
+        return
+    for head in heads:
         print(
             printable(
                 f"{out / head.tree_file}: trees {head.n_trees:,}, columns {len(head.feature_names):,}, "
@@ -65,5 +82,7 @@ def _per_model(
     # A label or a file's name may hold a = too, as in <=50K.
     name, is_pair, _ = given[0].partition("=")
     if len(given) > 1 or (is_pair and name.isidentifier() and not Path(given[0]).exists()):
-        raise InputError(f"{flag} takes NAME= at most once for each of the models: {', '.join(models)}")
+        raise InputError(
+            f"give {flag} once, or once for each model as NAME=...; the models are {', '.join(models)}"
+        )
     return read(given[0])

@@ -8,7 +8,7 @@ from colorpoly.errors import InputError
 
 UNMATCHED = (
     "the model does not show which columns its pandas categories belong to, so the page must pass category "
-    "codes rather than names. To keep the names, give some training rows as example= or --example"
+    "codes rather than names. To keep the names, give some of the DataFrame as example= or --example"
 )
 LISTS_ONLY = "a number could be a category or its code, so the page must pass each row as a list"
 UNWRITABLE = (
@@ -35,11 +35,23 @@ def category_fields(
     else:
         ways = [_placement_by_example(lists, infos, declared, _sure_columns(header, example))]
     if ways and all(map(fit_javascript, lists)):
-        return {"category_names": dict(zip(map(str, ways[0]), lists, strict=True))}, []
+        return {"category_names": dict(zip(map(str, ways[0]), lists, strict=True))}, _notes_on(lists)
     note = UNWRITABLE if ways else UNMATCHED
     if all(isinstance(name, str) for names in lists for name in names):
         return {}, [note]
     return {"lists_only": True}, [note, LISTS_ONLY]
+
+
+def _notes_on(lists: Lists) -> list[str]:
+    import numpy as np
+
+    fractions = [name for names in lists for name in names if isinstance(name, float) and name % 1]
+    is_float32 = any(float(np.float32(name)) == name != float(str(np.float32(name))) for name in fractions)
+    return (
+        ["some categories are float32 numbers, so the page must pass them through Math.fround"]
+        if is_float32
+        else []
+    )
 
 
 def fit_javascript(names: list[Any]) -> bool:
@@ -57,6 +69,9 @@ def _categorical_columns(text: str, infos: list[str]) -> set[int]:
 
 def _sure_columns(header: dict[str, str], example: dict[str, bool]) -> set[int]:
     names = header["feature_names"].split()
+    loosely = {heading.strip("_").casefold(): is_sure for heading, is_sure in example.items()}
+    if len(loosely) == len(example):
+        example = {name: loosely[key] for name in names if (key := name.strip("_").casefold()) in loosely}
     if absent := [name for name in names if name not in example]:
         raise InputError(f"the example lacks {len(absent):,} of the model's columns, such as {absent[0]}")
     return {column for column, name in enumerate(names) if example[name]}

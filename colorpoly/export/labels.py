@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from colorpoly.errors import InputError
@@ -49,6 +50,14 @@ def labels_of(model: Any, header: dict[str, str], given: Any) -> tuple[list[Any]
     if str(len(labels)) != n_classes:
         raise InputError(f"it has {n_classes} classes, but {len(labels)} labels were given")
     return labels, [] if own or labels == sorted(labels) else [UNSORTED]
+
+
+def lost_names(earlier: Path, tree_json: bytes) -> list[str]:
+    """A note, if the file that is about to be replaced has labels and the new one has none."""
+    key = b',"classes":['
+    if key in tree_json or not earlier.is_file() or key not in earlier.read_bytes():
+        return []
+    return ["the export that it replaces had labels, and now classify will throw. Give the classes again"]
 
 
 def _plain(labels: Iterable[Any]) -> list[Any]:

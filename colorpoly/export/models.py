@@ -13,8 +13,9 @@ from typing import Any
 
 from colorpoly.errors import InputError
 from colorpoly.export.example import category_columns
-from colorpoly.export.labels import labels_of
+from colorpoly.export.labels import labels_of, lost_names
 from colorpoly.export.load import Model, check_head_names, check_text, header_of, model_text
+from colorpoly.export.onnx_file import is_onnx, write_onnx
 from colorpoly.release import ExportedHead, write_release
 
 CHILDREN_AT_ONCE = 2
@@ -34,6 +35,8 @@ def export_models(
     force: bool = False,
 ) -> list[ExportedHead]:
     """Write models, by name, into the release at `out`, beside the models that it already has.
+
+    If `out` ends in .onnx, it gets the one model as ONNX instead.
 
     A model is the path of a text model, a `lightgbm.Booster`, or a fitted `LGBMClassifier`,
     `LGBMRegressor` or `LGBMRanker`. `example` is a DataFrame or file of training rows, which shows the
@@ -57,6 +60,8 @@ def export_quietly(
     if not isinstance(models, Mapping):
         raise InputError('the models must be a dictionary by name, as in {"price": model}')
     check_head_names(list(models))
+    if is_onnx(Path(out)) and (len(models) > 1 or example is not None or classes is not None):
+        raise InputError("an ONNX file holds one model, and takes neither an example nor classes")
     if len(models) > 1 and not isinstance(classes, Mapping | None):
         raise InputError("with several models, say which one the classes are for, by its name")
     examples = {name: category_columns(rows) for name, rows in _by_name(example, models, "example").items()}
@@ -68,7 +73,9 @@ def export_quietly(
             check_text(text)
             kept, notes = labels_of(model, header_of(text), labels.get(name))
             head = export_head(name, text, kept, examples.get(name))
-            return replace(head, notes=[*head.notes, *notes])
+            return replace(
+                head, notes=[*head.notes, *notes, *lost_names(Path(out) / head.tree_file, head.tree_json)]
+            )
         except InputError as error:
             cause, *advice = error.args
             raise InputError(
@@ -77,6 +84,8 @@ def export_quietly(
 
     with ThreadPoolExecutor(CHILDREN_AT_ONCE) as pool:
         heads = list(pool.map(export, models, models.values()))
+    if is_onnx(Path(out)):
+        return [write_onnx(Path(out), heads[0], force=force)]
     write_release(out, heads, force=force)
     return heads
 

@@ -37,16 +37,16 @@ def change_folder(folder: Path, files: Mapping[str, bytes], removed: Collection[
     shutil.rmtree(twin, ignore_errors=True)
     try:
         if not folder.exists():
-            _change_in_place(twin, files, removed)
+            change_in_place(twin, files, removed)
             twin.rename(folder)
         elif _make_twin(folder, twin):
-            _change_in_place(twin, files, removed)
+            change_in_place(twin, files, removed)
             stands_in = _exchange(folder, twin)
             _link_change(*((folder, twin) if stands_in else (twin, folder)), files, removed)
             if stands_in:
                 _exchange(folder, twin)
         else:
-            _change_in_place(folder, files, removed)
+            change_in_place(folder, files, removed)
     finally:
         shutil.rmtree(twin, ignore_errors=True)
 
@@ -60,7 +60,7 @@ def _make_twin(folder: Path, twin: Path) -> bool:
     return not os.path.ismount(folder)
 
 
-def _change_in_place(folder: Path, files: Mapping[str, bytes], removed: Collection[str]) -> None:
+def change_in_place(folder: Path, files: Mapping[str, bytes], removed: Collection[str] = ()) -> None:
     """Everything is on disk before the first file is replaced, so a full disk changes nothing."""
     try:
         for name, content in files.items():

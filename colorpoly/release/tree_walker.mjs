@@ -64,6 +64,9 @@ function toNumber(model, column, value, keyed) {
     const code = names.findIndex((name) => String(name) === String(value));
     return code < 0 ? NaN : code;
   }
+  if (keyed && typeof value === "number" && names?.includes(String(value)) && names[value] !== String(value)) {
+    throw new TypeError(`feature ${model.feature_names[column]} has categories such as "${value}"; pass text`);
+  }
   if (typeof value === "number" || typeof value === "boolean") return Number(value);
   const wanted = names ? "a category's name" : "a number";
   throw new TypeError(`feature ${model.feature_names?.[column] ?? column} must be ${wanted} or null`);
