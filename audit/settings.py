@@ -73,7 +73,7 @@ def _nearest_table(audited: Path | None) -> tuple[Path | None, Any]:
         path = folder / "pyproject.toml"
         if not path.is_file() or (table := _read_table(path)) is None:
             continue
-        if not (audited and folder.is_relative_to(audited.resolve())):
+        if not (audited and audited.is_dir() and folder.is_relative_to(audited.resolve())):
             return path, table
         passed_over = path
     if passed_over:
@@ -99,6 +99,11 @@ def _convert(table: Any, path: Path) -> Settings:
 
     if isinstance(table, dict):
         _refuse_unknown_keys(table, Settings.__struct_encode_fields__, path)
+        for key in ("min-scores", "max-scores"):
+            if isinstance(table.get(key), dict) and not all(
+                isinstance(by, dict) for by in table[key].values()
+            ):
+                raise UsageError(f"{path}: a limit names its model too, as in {key}.MODEL.SCORE = 0.8")
         for waiver in table["waivers"] if isinstance(table.get("waivers"), list) else []:
             _refuse_unknown_keys(waiver if isinstance(waiver, dict) else {}, Waiver.__struct_fields__, path)
     try:

@@ -81,6 +81,8 @@ def _from_parquet(content: bytes) -> pd.DataFrame:
 def _models_columns(given: Any, columns: Columns, target: str | None) -> pd.DataFrame:
     """Numbered in the model's order, with the target last."""
     frame = pd.DataFrame(given, columns=list(columns.names)) if isinstance(given, np.ndarray) else given
+    if not columns.by_position:
+        frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
     header = as_in_the_model(frame.columns, [*columns.names, *filter(None, [target])])
     inputs = [at for at, heading in enumerate(header) if heading != target]
     if columns.by_position and len(inputs) == len(columns.names) and not {*header} & {*columns.names}:

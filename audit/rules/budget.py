@@ -3,17 +3,18 @@ import math
 from collections.abc import Iterator
 
 from audit.artifacts.artifact import Artifact
-from audit.artifacts.javascript.page import Call
+from audit.artifacts.javascript.context import Call
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.errors import UsageError
 from audit.evidence import Evidence
-from audit.files.source import Source
+from audit.files.source import InMemory, Source
 from audit.model.random_rows import random_rows
 from audit.release.folder import MANIFEST
 from audit.report.message import count
 from audit.report.results import LOWER_IS_BETTER, Finding, Score
 from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule, with_evidence
-from audit.rules.baseline import baseline, models_of_either, recorded_scores
+from audit.rules.baseline import baseline, models_of_either
+from audit.rules.baseline_scores import recorded_scores
 from audit.scores import on_rows
 from audit.scores.falls import loss
 from audit.settings import suggestion
@@ -45,8 +46,8 @@ def size(evidence: Evidence, file: Source) -> Observations:
 def _fetched_files(evidence: Evidence) -> list[Source]:
     if evidence.settings.max_bytes is None and evidence.settings.max_gzip_bytes is None:
         raise NotApplicable("No limit on size is set.")
-    files = [*(trees.source for trees in evidence.tree_files()), *evidence.walkers()]
-    return [file for file in files if file.exists]
+    files = [*(trees.source for trees in evidence.models()), *evidence.walkers()]
+    return [file for file in files if file.exists and not isinstance(file, InMemory)]
 
 
 def scores(evidence: Evidence) -> Observations:
@@ -57,11 +58,12 @@ def scores(evidence: Evidence) -> Observations:
     those that `colorpoly train` recorded; provenance.scores checks that they are true.
 
     Set min-scores for auc, accuracy, f1 and r2, and max-scores for mae, rmse, log_loss and pinball, in
-    [tool.colorpoly.audit]. With no limit set, the scores are reported and cannot fail.
+    [tool.colorpoly.audit]. A model whose AUC is surely under 0.5 fails without a limit, since its labels must
+    be mixed up. One that is no better than predicting the average warns.
     """
     settings, targets = (
         evidence.settings,
-        [file for file in evidence.tree_files() if file.data.target is not None],
+        [file for file in evidence.models() if file.data.target is not None],
     )
     has_limits = bool(settings.min_scores or settings.max_scores)
     if not (has_limits or targets):
@@ -72,11 +74,15 @@ def scores(evidence: Evidence) -> Observations:
     for file in targets:
         measured = list(_on_your_rows(file))
         yield from measured
+        yield from _against_the_average(file, measured)
         yield Established(f"{file.name}: scored on your {count(len(on_rows.target(file).truth), 'row')}.")
-        values[file.name], files[file.name] = {one.metric: one.value for one in measured}, file.source.name
+        values[file.name], files[file.name] = (
+            {one.metric: one.value for one in measured},
+            file.model.source.name,
+        )
     if not has_limits:
         yield Caveat("with no limit set on", "scores")
-    models = [file.name for file in evidence.tree_files()]
+    models = [file.name for file in evidence.models()]
     for key, by_model in (("min-scores", settings.min_scores), ("max-scores", settings.max_scores)):
         for model, limits in by_model.items():
             if model not in models:
@@ -99,10 +105,34 @@ def _on_your_rows(artifact: Artifact) -> Iterator[Score]:
             )
 
 
+def _against_the_average(artifact: Artifact, measured: list[Score]) -> Observations:
+    by_metric, name = {score.metric: score for score in measured}, artifact.name
+    if "auc" in by_metric and by_metric["auc"].high < 0.5:
+        message = f"On your rows, {name} is worse than guessing: its AUC is {by_metric['auc'].value:.3f}."
+        fix = "Check the order of its classes, and that the target is in the rows' order."
+        yield Finding(message, artifact.model.source.name, fix=fix)
+        return
+    main = next(by_metric[metric] for metric in ("auc", "pinball", "log_loss", "rmse") if metric in by_metric)
+    if main.average is not None and loss(main.metric, main.average, main.value) >= 0:
+        message = f"On your rows, {name} is no better than predicting the average, by its {main.metric}."
+        yield Finding(
+            message, artifact.model.source.name, fix="Check the target, and the model.", warning=True
+        )
+
+
 def _within_limits(
     key: str, model: str, limits: dict[str, float], values: dict[str, float], file: str
 ) -> Observations:
     for metric, limit in limits.items():
+        if (
+            metric in ("auc", "r2")
+            and metric not in values
+            and ({"auc": "f1", "r2": "mae"}[metric] in values)
+        ):
+            yield NotRun(
+                f"{model} has no {metric}: that needs two classes, or a target that varies, in your rows."
+            )
+            continue
         if metric not in values:
             raise UsageError(
                 f"{key} names {model}.{metric}, which is not among its scores. {suggestion(metric, values)}"

@@ -24,17 +24,31 @@ def loss(metric: str, was: float, now: float) -> float:
 def fell_on_the_same_rows(metric: str, was: Measured, now: Measured, n_scores: int) -> bool:
     """Each resample is scored by both models, so the luck of the rows cancels out."""
     spread = float(np.nanstd(np.append(now.resampled - was.resampled, now.value - was.value)))
-    margin = _standard_errors(FALSE_ALARMS / n_scores) * spread
-    return loss(metric, was.value, now.value) > margin + ROUNDING * abs(was.value)
+    share_lost = _share_of_lead_lost(metric, was.value, was.interval()[0], now.value)
+    # A few wild predictions make the spread as large as the fall, however large that is.
+    if share_lost >= 1:
+        return True
+    chance = FALSE_ALARMS_FOR_A_LARGE_FALL if share_lost > LARGE_SHARE else FALSE_ALARMS / n_scores
+    return loss(metric, was.value, now.value) > _standard_errors(chance) * spread + ROUNDING * abs(was.value)
 
 
 def fell_on_other_rows(metric: str, was: Mapping[str, float], now: Mapping[str, float]) -> bool:
-    """Each has its value and 95% interval. A large fall needs less proof."""
+    """Each has its value and 95% interval."""
     spread = float(np.hypot(was["high"] - was["low"], now["high"] - now["low"])) / 2 / _standard_errors(0.025)
-    lost = loss(metric, was["value"], now["value"])
-    lead = was["value"] - CHANCE_LEVELS[metric] if metric in CHANCE_LEVELS else 0
-    is_large = lead > 0 and was["low"] > CHANCE_LEVELS[metric] and lost > LARGE_SHARE * lead
-    return lost > spread * _standard_errors(FALSE_ALARMS_FOR_A_LARGE_FALL if is_large else FALSE_ALARMS)
+    is_large = _share_of_lead_lost(metric, was["value"], was["low"], now["value"]) > LARGE_SHARE
+    chance = FALSE_ALARMS_FOR_A_LARGE_FALL if is_large else FALSE_ALARMS
+    return loss(metric, was["value"], now["value"]) > _standard_errors(chance) * spread
+
+
+def has_left_interval(metric: str, low: float, high: float, now: float) -> bool:
+    return loss(metric, low, now) > 0 and loss(metric, high, now) > 0
+
+
+def _share_of_lead_lost(metric: str, was: float, was_at_least: float, now: float) -> float:
+    """Of its lead on guessing, if it surely had one."""
+    if was_at_least <= CHANCE_LEVELS.get(metric, np.inf):
+        return 0
+    return (was - now) / (was - CHANCE_LEVELS[metric])
 
 
 def _standard_errors(chance: float) -> float:

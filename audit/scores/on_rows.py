@@ -2,7 +2,9 @@
 
 from audit.arrays import Floats
 from audit.artifacts.artifact import Artifact
+from audit.files.rows import Rows
 from audit.model import evaluate
+from audit.model.model import Model
 from audit.once import once
 from audit.scores import metrics
 from audit.scores.target import Target, read_target
@@ -10,8 +12,12 @@ from audit.scores.target import Target, read_target
 
 @once
 def predictions(artifact: Artifact) -> Floats:
-    raw = artifact.model.raw_scores_as_typed(artifact.user_rows("--rows"))
-    return evaluate.apply_link(artifact.model.forest(), raw)
+    return predictions_for(artifact.model, artifact.user_rows("--rows"))
+
+
+def predictions_for(model: Model, rows: Rows) -> Floats:
+    """Through the gate's own link, so that they can be compared with a bare tree file's."""
+    return evaluate.apply_link(model.forest(), model.scores_as_typed(rows, True))
 
 
 @once

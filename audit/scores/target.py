@@ -82,7 +82,7 @@ def read_target(name: str, cells: Sequence[object], booster: Booster, labels: li
 def _class_of(cell: object, labels: Sequence[object]) -> float:
     """CSV spells a number in many ways, and text in one."""
     for code, label in enumerate(labels):
-        if str(cell) == label if isinstance(label, str) else _number(cell) == label:
+        if str(cell) == str(label) or (not isinstance(label, str) and _number(cell) == label):
             return code
     return math.nan
 

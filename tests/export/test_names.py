@@ -131,3 +131,28 @@ def test_an_object_is_no_category(value):
     export_models({"m": fit(penguins())})
     with pytest.raises(AssertionError, match="island must be a category's name or null"):
         in_node("models-js", "m", f"TreeWalker.score(model, [{value}, 3000, null])")
+
+
+@pytest.mark.filterwarnings("ignore:m. the model does not show")
+def test_codes_that_changed_meaning_fail_against_a_baseline_without_names():
+    frame = FRAME.drop(columns="year")
+    export_models({"m": fit(frame)}, "old")
+    export_models({"m": fit(frame.assign(island=frame["island"].astype(str).astype("category")))})
+    assert audit.check("models-js", baseline="old", select="budget.baseline").verdict == "fail"
+
+
+def test_rows_with_no_known_name_show_nothing():
+    export_models({"m": fit(penguins())})
+    rows = penguins().assign(island="DREAM").set_index("island")
+    assert audit.check("models-js", rows=rows, select="replay.rows").verdict == "incomplete"
+
+
+def test_categories_that_a_page_could_send_wrongly():
+    frame = penguins()
+    frame["island"] = frame["island"].cat.rename_categories(["1", "2", "3+"])
+    frame["sex"] = frame["sex"].cat.rename_categories(np.float32([0.1, 0.2]))
+    with pytest.warns(UserWarning, match="Math.fround"):
+        export_models({"m": fit(frame)})
+    with pytest.raises(AssertionError, match="pass text"):
+        in_node("models-js", "m", "TreeWalker.score(model, {island: 2, body_mass: 1, sex: null})")
+    assert audit.check("models-js", select="replay.interface")

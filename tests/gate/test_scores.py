@@ -154,3 +154,53 @@ def test_a_matrix_of_integers_that_lightgbm_rounds_is_named():
         assert (
             result(audit.check("models-js", rows=same, select="replay.rows"), "replay.rows").status == "pass"
         )
+
+
+def test_a_few_wild_predictions_are_a_fall():
+    random = np.random.default_rng(0)
+    truth = random.normal(size=400)
+    good = truth + random.normal(0, 0.4, 400)
+    was, now = (
+        metrics.bootstrap(metrics.regression(truth, guess), 400)["r2"]
+        for guess in (good, np.append(good[:-1], 900))
+    )
+    assert fell_on_the_same_rows("r2", was, now, 3)
+
+
+def two_species(frame):
+    return frame[frame["species"] != "Gentoo"]
+
+
+def test_a_waiver_for_new_labels_does_not_cover_a_fall(tmp_path):
+    train, test = two_species(TRAIN), two_species(TEST)
+    waiver = "{rule = 'budget.baseline', file = 'm_trees.json', reason = 'renamed'}"
+    (tmp_path / "pyproject.toml").write_text(f"[tool.colorpoly.audit]\nwaivers = [{waiver}]")
+    export_models({"m": fit(train)}, "old")
+    for trees, verdict in ((12, "pass"), (1, "fail")):
+        export_models({"m": fit(train, n_estimators=trees)}, classes=["ADELIE", "CHINSTRAP"])
+        labels = test["species"].str.upper()
+        assert (
+            audit.check(
+                "models-js", rows=test, target=labels, baseline="old", select="budget.baseline"
+            ).verdict
+            == verdict
+        )
+
+
+def test_labels_that_do_not_fit_their_rows_are_caught():
+    model, test = fit(two_species(TRAIN)), two_species(TEST)
+    with pytest.warns(UserWarning, match="sorted"):
+        export_models({"m": model.booster_}, classes=["Chinstrap", "Adelie"])
+    (finding,) = failures(audit.check("models-js", rows=test, target="species", select="budget.scores"))
+    assert "worse than guessing" in finding.message
+    with pytest.raises(audit.UsageError, match="in another order"):
+        audit.check("models-js", rows=test, target=test["species"].sort_values())
+    with pytest.warns(UserWarning, match="classify will throw"):
+        export_models({"m": model.booster_})
+
+
+def test_a_report_never_replaces_a_file_of_the_baseline():
+    export_models({"m": fit(TRAIN)})
+    shutil.copytree("models-js", "old")
+    done = run("audit", "check", "models-js", "--baseline", "old", "--json", "old/manifest.json", "--force")
+    assert (done.returncode, "is an input" in done.stderr) == (2, True)
