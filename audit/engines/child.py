@@ -6,6 +6,8 @@ Requests and replies cross its standard input and output. Each is a line of JSON
 
 import json
 import math
+import os
+import signal
 import subprocess
 import sys
 import threading
@@ -24,6 +26,8 @@ from audit.errors import UsageError
 Message = tuple[dict[str, Any], list[bytes]]
 
 SECONDS_TO_START = 120
+CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
+FIRST_WINDOWS_CRASH_CODE = 0xC0000000
 POLL_SECONDS = 0.02
 # Limits count processor time, so that a busy machine cannot fail a release. The clock only ends a wait.
 CLOCK_PER_PROCESSOR_SECOND = 30
@@ -41,7 +45,7 @@ class Died(UsageError):
     def __init__(self, engine: str, exit_code: int) -> None:
         how = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
         super().__init__(f"{engine} was stopped ({how}), so there is no verdict. Was memory short?")
-        self.exit_code = exit_code
+        self.is_crash = -exit_code in CRASH_SIGNALS or exit_code >= FIRST_WINDOWS_CRASH_CODE
 
 
 def send(stream: IO[bytes], fields: Mapping[str, Any], blobs: Sequence[bytes] = ()) -> None:
@@ -59,6 +63,25 @@ def receive(stream: IO[bytes]) -> Message:
     if [len(blob) for blob in blobs] != fields["sizes"]:
         raise EOFError
     return fields, blobs
+
+
+def serve(host: object) -> None:
+    """A Python child's side. Each command is a method, which takes the request's bytes and its fields."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Libraries log to standard output.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    while True:
+        fields, blobs = receive(sys.stdin.buffer)
+        del fields["sizes"]
+        command = fields.pop("command")
+        send(replies, *(({}, []) if command == "ready" else getattr(host, command)(*blobs, **fields)))
+
+
+def python_child(engine: str, module: str, *arguments: str) -> "Child":
+    # -P keeps the working directory, which may be the audited folder, off the import path.
+    one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    return Child(engine, [sys.executable, "-P", "-m", module, *arguments], os.environ | one_thread)
 
 
 @dataclass(frozen=True)

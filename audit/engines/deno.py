@@ -23,21 +23,21 @@ NEEDED_TO_START = ("SYSTEMROOT", "LD_LIBRARY_PATH")
 
 
 @contextmanager
-def running(script: Path, readable: Sequence[Path] = ()) -> Iterator[Child]:
-    """`readable` begins with a folder."""
+def running(script: Path, folder: Path | None = None, readable: Sequence[Path] = ()) -> Iterator[Child]:
+    """It runs in `folder`."""
     try:
         command = [deno.find_deno_bin(), "run", *FLAGS]
     except FileNotFoundError:
         raise UsageError("Deno is missing, so there is no verdict. Install the deno package again") from None
-    folder = readable[0].resolve() if readable else None
     if folder:
-        # The flag cannot hold a comma, so paths are given from the first of them.
+        # The flag cannot hold a comma, so paths are given from the folder.
         paths = [
             os.path.relpath(path, folder)
             for path in map(Path.resolve, readable)
             if path.drive == folder.drive
         ]
-        command.append("--allow-read=" + ",".join(path for path in paths if "," not in path))
+        if allowed := [path for path in paths if "," not in path]:
+            command.append("--allow-read=" + ",".join(allowed))
     inherited = {name: os.environ[name] for name in NEEDED_TO_START if name in os.environ}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
         environment = inherited | SETTINGS | {"DENO_DIR": cache}

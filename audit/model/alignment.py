@@ -56,7 +56,7 @@ class Alignment:
             "children": self.swapped,
             "columns": self.splits & (export.feature[ours] != booster.feature[theirs]),
             "thresholds": self.numeric & thresholds,
-            "missing": self.numeric & missing,
+            "missing": self.splits & (export.is_numeric[ours] == booster.is_numeric[theirs]) & missing,
             "categories": self.splits & tables,
             "linear": self.leaves & tables,
             "leaves": self.leaves & (export.value[ours] != booster.value[theirs]),

@@ -4,12 +4,12 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from operator import methodcaller
-from typing import Any
 
 import numpy as np
 
 from audit.arrays import Bools, Floats
 from audit.model.alignment import Alignment, align, subtree_marks
+from audit.model.evaluate import single
 from audit.model.forest import TINY
 
 EXPORT_AGAIN = "Export again from this booster."
@@ -162,12 +162,8 @@ def _printed(style: str) -> Rounding:
 def _float32_roundings() -> Iterator[Rounding]:
     """Widened again, or printed in either of the usual ways."""
 
-    def single(values: Floats) -> Any:
-        with np.errstate(over="ignore"):
-            return values.astype(np.float32)
-
-    yield lambda values: single(values).astype(np.float64)
-    yield lambda values: single(values).astype(str).astype(np.float64)
+    yield single
+    yield lambda values: single(values).astype(np.float32).astype(str).astype(np.float64)
     yield lambda values: _printed(".9g")(single(values))
 
 

@@ -6,7 +6,11 @@ from enum import StrEnum
 import numpy as np
 
 from audit.arrays import Bools, Floats
-from audit.model.forest import TINY, Forest, Kind
+from audit.model.evaluate import differing, single
+from audit.model.forest import TINY, Forest, Kind, Link
+
+EPSILON = float(np.finfo(float).eps)
+ULPS = 8
 
 
 class Edge(StrEnum):
@@ -34,16 +38,54 @@ class Edge(StrEnum):
 
 @dataclass(frozen=True)
 class Contract:
-    """Raw scores are always exact. A link is not, since each language has its own exp."""
+    """Unless a tolerance is stated, raw scores are exact. A link is not: each language has its own exp."""
 
     excused: tuple[Edge, ...] = ()
+    float32: bool = False  # its inputs are
+    whole_categories: bool = False  # a category's code is never 3.5
+    gives_raw: bool = True  # or else the prediction, after the link
+    tolerance: float = 0
+    # For a walker's predict, beside its score.
     link_tolerance: float = 1e-12
     # Which of colorpoly's walkers it is, and so which of the manual's promises it makes; 0 for anyone else's.
     walker_edition: int = 0
 
     @property
     def inputs(self) -> str:
-        return f"every input but {' and '.join(self.excused)}" if self.excused else "every input"
+        every = "every float32 input" if self.float32 else "every input"
+        return f"{every} but {' and '.join(self.excused)}" if self.excused else every
+
+    @property
+    def largest(self) -> float:
+        """Honest code may refuse infinities."""
+        return float(np.finfo(np.float32 if self.float32 else np.float64).max) if self.excused else np.inf
+
+    def nearest(self, values: Floats) -> Floats:
+        return single(values) if self.float32 else values
+
+    def at_or_below(self, values: Floats) -> Floats:
+        """The largest input that is not above each value."""
+        rounded = self.nearest(values)
+        return np.where(rounded > values, self._next(rounded, -np.inf), rounded)
+
+    def above(self, values: Floats) -> Floats:
+        """The smallest input that is above each value."""
+        return self._next(self.at_or_below(values), np.inf)
+
+    def below(self, values: Floats) -> Floats:
+        return -self.above(-values)
+
+    def _next(self, inputs: Floats, toward: float) -> Floats:
+        kind = np.float32 if self.float32 else np.float64
+        with np.errstate(over="ignore"):
+            return np.asarray(np.nextafter(inputs.astype(kind), kind(toward)), dtype=np.float64)
+
+    def wrong(self, link: Link, expected: Floats, actual: Floats) -> Bools:
+        """Which rows' outputs are further from LightGBM's than it allows."""
+        if self.tolerance or self.gives_raw or link == Link("identity"):
+            return differing(expected, actual, self.tolerance)
+        # A small probability may be worked out as one less a large one.
+        return differing(expected, actual, ULPS * EPSILON, EPSILON * 4 if link.gives_chances else 0)
 
     def excused_cells(self, forest: Forest, rows: Floats) -> Bools:
         cells = np.zeros(rows.shape, dtype=bool)

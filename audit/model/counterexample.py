@@ -54,8 +54,13 @@ def find_counterexample(alignment: Alignment, lightgbm: Callable[[Floats], Float
     for difference in found:
         rows = fillers.copy()
         rows[:, list(difference.values)] = list(difference.values.values())
+        if alignment.contract.float32:
+            # Every threshold is a float32, so rounding up keeps a value on its side of each.
+            rows = -alignment.contract.at_or_below(-rows)
         expected, actual = lightgbm(rows[:, : booster.n_features]), evaluate.raw_scores(export, rows)
         visible = evaluate.differing(expected, actual)
+        # The booster may be rounded here, and then differs a little from LightGBM on any row.
+        visible &= evaluate.differing(evaluate.raw_scores(booster, rows), actual)
         at = int(visible.argmax())
         hidden.append((difference.tree, rows[at].copy(), expected[at], actual[at]))
         if visible[at]:
@@ -108,5 +113,5 @@ def _node(forest: Forest, node: int, named_by: Forest, other: Linear | None) -> 
     name = named_by.column_name(int(forest.feature[node]))
     if node in forest.sets:
         codes = forest.sets[node]
-        return f"the split {name} in {{{some(codes, 8)}}}"
+        return f"the split {name} in {{{some(codes, 8)}}}{' or NaN' if forest.nan_left[node] else ''}"
     return f"the split {name} <= {float(forest.value[node])!r}"

@@ -14,7 +14,9 @@ def goes_left(forest: Forest, nodes: Ints, values: Floats) -> Bools:
     left[zero] = forest.nan_left[nodes[zero]]
     if forest.sets:
         at = np.flatnonzero(forest.kind[nodes] == Kind.CATEGORY)
-        left[at] = forest.holds_category(nodes[at], np.trunc(values[at]))
+        left[at] = np.where(
+            np.isnan(values[at]), left[at], forest.holds_category(nodes[at], np.trunc(values[at]))
+        )
     return left
 
 
@@ -29,15 +31,22 @@ def path(forest: Forest, tree: int, row: Floats) -> list[int]:
     return nodes
 
 
-def leaves(forest: Forest, rows: Floats) -> Ints:
-    """(rows, trees)"""
-    nodes = np.tile(forest.roots, len(rows))
+def leaves(forest: Forest, rows: Floats, starts: Ints | None = None) -> Ints:
+    """(rows, trees); or from other nodes than the roots, (rows, starts)."""
+    starts = forest.roots if starts is None else starts
+    nodes = np.tile(starts, len(rows))
     walking = np.flatnonzero(forest.is_split[nodes])
     while len(walking):
         at = nodes[walking]
-        nodes[walking] = step(forest, at, rows[walking // forest.n_trees, forest.feature[at]])
+        nodes[walking] = step(forest, at, rows[walking // len(starts), forest.feature[at]])
         walking = walking[forest.is_split[nodes[walking]]]
-    return nodes.reshape(len(rows), -1)
+    return nodes.reshape(len(rows), len(starts))
+
+
+def in_blocks(forest: Forest, rows: Floats) -> list[Floats]:
+    """Few enough rows at a time that their walks fit in memory."""
+    size = 1 + WALKS_AT_ONCE // forest.n_trees
+    return [rows[at : at + size] for at in range(0, max(1, len(rows)), size)]
 
 
 def _linear_outputs(forest: Forest, leaf: int, rows: Floats) -> Floats:
@@ -49,27 +58,44 @@ def _linear_outputs(forest: Forest, leaf: int, rows: Floats) -> Floats:
     return np.where(np.isnan(inputs).any(axis=1), forest.value[leaf], totals)
 
 
-def raw_scores(forest: Forest, rows: Floats) -> Floats:
-    """(rows, classes)"""
-    if len(rows) > (step := 1 + WALKS_AT_ONCE // forest.n_trees):
-        return np.vstack([raw_scores(forest, rows[at : at + step]) for at in range(0, len(rows), step)])
+def outputs(forest: Forest, rows: Floats) -> Floats:
+    """(rows, iterations, classes): what each tree adds."""
     reached = leaves(forest, rows)
-    outputs = forest.value[reached]
+    values = forest.value[reached]
     for leaf in np.unique(reached[forest.kind[reached] == Kind.LINEAR]).tolist():
         tree = forest.locate(leaf)[0]
         here = reached[:, tree] == leaf
-        outputs[here, tree] = _linear_outputs(forest, leaf, rows[here])
+        values[here, tree] = _linear_outputs(forest, leaf, rows[here])
+    return values.reshape(len(rows), forest.n_trees // forest.n_classes, forest.n_classes)
+
+
+def raw_scores(forest: Forest, rows: Floats) -> Floats:
+    """(rows, classes)"""
     # cumsum adds in order, as LightGBM does; sum does not.
     with np.errstate(all="ignore"):
-        return np.cumsum(outputs.reshape(len(rows), -1, forest.n_classes), axis=1)[:, -1] + 0.0
+        return np.vstack(
+            [outputs(forest, block).cumsum(axis=1)[:, -1] + 0.0 for block in in_blocks(forest, rows)]
+        )
 
 
-def differing(expected: Floats, actual: Floats, tolerance: float = 0) -> Bools:
-    """Which rows' scores are not the same doubles, or with a tolerance, not that close."""
+def single(values: Floats) -> Floats:
+    """Rounded to the nearest float32."""
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32).astype(np.float64)
+
+
+def differing(expected: Floats, actual: Floats, tolerance: float = 0, absolute: float | None = None) -> Bools:
+    """Which rows' scores are not the same doubles, or with a tolerance, not that close.
+
+    The tolerance is a share of the expected score. It is an amount as well, unless that is given too.
+    """
     if expected.shape != actual.shape:
         return np.ones(len(expected), dtype=bool)
     with np.errstate(all="ignore"):
-        return np.asarray(~np.isclose(actual, expected, tolerance, tolerance, equal_nan=True).all(axis=1))
+        close = np.isclose(
+            actual, expected, tolerance, tolerance if absolute is None else absolute, equal_nan=True
+        )
+    return np.asarray(~close.all(axis=1))
 
 
 def max_delta(expected: Floats, actual: Floats) -> float:
@@ -98,7 +124,7 @@ def apply_link(forest: Forest, raw: Floats) -> Floats:
     raw = raw / (forest.n_trees // forest.n_classes) if average else raw
     with np.errstate(all="ignore"):
         weights = np.exp(raw - raw.max(axis=1, keepdims=True))
-        outputs: dict[str, Floats] = {
+        linked: dict[str, Floats] = {
             "identity": raw,
             "signed_square": raw * np.abs(raw),
             "exp": np.exp(raw),
@@ -106,4 +132,4 @@ def apply_link(forest: Forest, raw: Floats) -> Floats:
             "softplus": np.log1p(np.exp(raw)),
             "softmax": weights / weights.sum(axis=1, keepdims=True),
         }
-    return outputs[name]
+    return linked[name]

@@ -1,4 +1,4 @@
-"""A whole model as flat arrays. Booster text and tree JSON both read into it."""
+"""A whole model as flat arrays. Booster text, tree JSON and ONNX all read into it."""
 
 import re
 from collections.abc import Iterator
@@ -35,6 +35,10 @@ class Link(NamedTuple):
     slope: float = 1.0
     average: bool = False
 
+    @property
+    def gives_chances(self) -> bool:
+        return self.name in ("sigmoid", "softmax")
+
     def __str__(self) -> str:
         slope = f" with slope {self.slope:g}" if self.slope != 1 else ""
         return f"{self.name}{slope}{' of the average' if self.average else ''}"
@@ -62,6 +66,7 @@ class Forest:
     sets: dict[int, tuple[int, ...]] = field(default_factory=dict)  # sorted categories that go left
     linear: dict[int, Linear] = field(default_factory=dict)
     feature_names: tuple[str, ...] = ()
+    sets_with_nan: tuple[int, ...] = ()  # the splits on categories that send NaN left; LightGBM has none
 
     @property
     def n_trees(self) -> int:
@@ -90,7 +95,9 @@ class Forest:
     @cached_property
     def nan_left(self) -> Bools:
         as_zero = (self.kind == Kind.PLAIN) & (self.value >= 0)
-        return np.asarray(self.is_split & (as_zero | np.isin(self.kind, (Kind.NAN_LEFT, Kind.ZERO_LEFT))))
+        left = np.asarray(self.is_split & (as_zero | np.isin(self.kind, (Kind.NAN_LEFT, Kind.ZERO_LEFT))))
+        left[list(self.sets_with_nan)] = True
+        return left
 
     @cached_property
     def zero_is_missing(self) -> Bools:
@@ -156,6 +163,10 @@ class Forest:
     def has_real_names(self) -> bool:
         """False if there are none, or LightGBM only numbered the columns."""
         return any(not re.fullmatch(r"Column_\d+", name) for name in self.feature_names)
+
+    @property
+    def is_binary(self) -> bool:
+        return self.n_classes == 1 and self.link.name == "sigmoid"
 
     def column_name(self, column: int) -> str:
         return self.feature_names[column] if column < len(self.feature_names) else f"column {column}"

@@ -50,23 +50,29 @@ class Model:
         return bool(self.forest().linear) and self._oracle.fuses_linear_leaves()
 
     def raw_scores(self, rows: Floats) -> Floats:
-        return self._scores(self._ask("predict", rows, raw=True), rows)
-
-    @once
-    def raw_scores_as_typed(self, rows: Rows) -> Floats:
-        return self._scores(self._ask("predict_typed", rows.typed), rows.numbers)
-
-    def _scores(self, answer: bytes, rows: Floats) -> Floats:
-        scores = np.frombuffer(answer).reshape(len(rows), -1)
-        if self.rounds_unlike_javascript():
-            return _unfused(scores, evaluate.raw_scores(self.forest(), rows))
-        return scores
+        return self.scores(rows, raw=True)
 
     def predictions(self, rows: Floats) -> Floats:
-        predictions = np.frombuffer(self._ask("predict", rows, raw=False)).reshape(len(rows), -1)
-        if self.rounds_unlike_javascript():
-            return _unfused(predictions, evaluate.apply_link(self.forest(), self.raw_scores(rows)))
-        return predictions
+        return self.scores(rows, raw=False)
+
+    def scores(self, rows: Floats, raw: bool) -> Floats:
+        if not len(rows):
+            return np.empty((0, self.forest().n_classes))
+        return self._read(self._ask("predict", len(rows), rows.tobytes(), raw=raw), rows, raw)
+
+    @once
+    def scores_as_typed(self, rows: Rows, raw: bool) -> Floats:
+        answer = self._ask("predict_typed", len(rows.numbers), pickle.dumps(rows.typed), raw=raw)
+        return self._read(answer, rows.numbers, raw)
+
+    def _read(self, answer: bytes, rows: Floats, raw: bool) -> Floats:
+        scores = np.frombuffer(answer).reshape(len(rows), -1)
+        if not self.rounds_unlike_javascript():
+            return scores
+        # JavaScript cannot fuse. It is held to the unfused sum, where LightGBM confirms that up to rounding.
+        unfused = evaluate.raw_scores(self.forest(), rows)
+        unfused = unfused if raw else evaluate.apply_link(self.forest(), unfused)
+        return np.where(evaluate.differing(scores, unfused, FUSED_ROUNDING)[:, None], scores, unfused)
 
     @once
     def probes(self, contract: Contract) -> Probes:
@@ -74,7 +80,7 @@ class Model:
 
     @once
     def probe_scores(self, contract: Contract) -> Floats:
-        return self.raw_scores(self.probes(contract).rows)
+        return self.scores(self.probes(contract).rows, contract.gives_raw)
 
     @once
     def coverage(self, contract: Contract) -> Coverage:
@@ -84,16 +90,11 @@ class Model:
         pairs = np.stack([row_numbers, trees]).tobytes()
         # The reader puts each tree's leaves after its splits, in LightGBM's order.
         first_leaves = self.forest().roots + np.diff(self.forest().starts) // 2
-        return np.asarray(first_leaves[trees] + np.frombuffer(self._ask("leaves", rows, pairs), np.int64))
+        numbers = self._ask("leaves", len(rows), rows.tobytes(), pairs)
+        return np.asarray(first_leaves[trees] + np.frombuffer(numbers, np.int64))
 
-    def _ask(self, command: str, rows: Floats, *more: bytes, **options: bool) -> bytes:
+    def _ask(self, command: str, n_rows: int, *blobs: bytes, **options: bool) -> bytes:
         self.load_in_lightgbm()
-        request, steps = {"command": command, **options}, len(rows) * self.forest().steps_per_row
-        packed = pickle.dumps(rows) if command == "predict_typed" else rows.tobytes()
-        _, (answer,) = self._oracle.ask(self.source, request, packed, *more, steps=steps)
+        request, steps = {"command": command, **options}, n_rows * self.forest().steps_per_row
+        _, (answer,) = self._oracle.ask(self.source, request, *blobs, steps=steps)
         return answer
-
-
-def _unfused(lightgbms: Floats, unfused: Floats) -> Floats:
-    """JavaScript cannot fuse. It is held to the unfused sum, where LightGBM confirms that up to rounding."""
-    return np.where(evaluate.differing(lightgbms, unfused, FUSED_ROUNDING)[:, None], lightgbms, unfused)

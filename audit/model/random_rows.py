@@ -9,6 +9,7 @@ from audit.model.forest import CATEGORY_LIMIT, TINY, Forest, Kind
 MOST_ROWS, FEWEST_ROWS = 400, 60
 STEPS = 1_000_000
 SPECIAL_SHARE = 0.15
+LARGEST_WHOLE_FLOAT32 = 2**24
 
 
 def random_rows(forest: Forest, contract: Contract) -> Floats:
@@ -31,10 +32,13 @@ def random_rows(forest: Forest, contract: Contract) -> Floats:
     rows[count // 2], rows[count // 2 + 1] = 0, np.nan
     # LightGBM's cast of a larger category is undefined.
     rows[:, categorical] = rows[:, categorical].clip(-CATEGORY_LIMIT, CATEGORY_LIMIT - 1)
+    if contract.whole_categories:
+        rows[:, categorical] = np.trunc(rows[:, categorical]).clip(-1, LARGEST_WHOLE_FLOAT32) + 0.0
+    rows = contract.nearest(rows)
     if contract.excused:
         rows[contract.excused_cells(forest, rows)] = 0
         # An honest walker may refuse infinities; parity covers them.
-        rows = rows.clip(-1e300, 1e300)
+        rows = rows.clip(-min(contract.largest, 1e300), min(contract.largest, 1e300))
     return rows
 
 

@@ -1,14 +1,12 @@
 """LightGBM itself, in the child process."""
 
-import os
 import pickle
-import signal
 import sys
 from typing import Any
 
 import numpy as np
 
-from audit.engines.child import Message, receive, send
+from audit.engines.child import Message, serve
 
 # Few enough to stay in the processor's cache.
 TREES_AT_ONCE = 256
@@ -23,9 +21,6 @@ ONE_LINEAR_LEAF = (
 class Host:
     def __init__(self) -> None:
         self._boosters: dict[int, lightgbm.Booster] = {}
-
-    def ready(self) -> Message:
-        return {}, []
 
     def load(self, text: bytes, *, key: int) -> Message:
         try:
@@ -47,9 +42,9 @@ class Host:
     def predict(self, rows: bytes, *, key: int, raw: bool) -> Message:
         return {}, [self._predict(key, self._matrix(key, rows), raw_score=raw).tobytes()]
 
-    def predict_typed(self, pickled: bytes, *, key: int) -> Message:
+    def predict_typed(self, pickled: bytes, *, key: int, raw: bool) -> Message:
         """A DataFrame or an array, as the user's own call would pass it."""
-        return {}, [self._predict(key, pickle.loads(pickled), raw_score=True).tobytes()]
+        return {}, [self._predict(key, pickle.loads(pickled), raw_score=raw).tobytes()]
 
     def leaves(self, rows: bytes, pairs: bytes, *, key: int) -> Message:
         """The leaf that each pair of a row and a tree ends in."""
@@ -70,22 +65,10 @@ class Host:
         return np.asarray(self._boosters[key].predict(matrix, **options)).reshape(len(matrix), -1)
 
 
-def serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # LightGBM logs to standard output.
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    host = Host()
-    while True:
-        fields, blobs = receive(sys.stdin.buffer)
-        del fields["sizes"]
-        send(replies, *getattr(host, fields.pop("command"))(*blobs, **fields))
-
-
 if __name__ == "__main__":
     # LightGBM imports these if it can, which takes longer than the whole replay.
     unused = {"sklearn", "pandas", "matplotlib", "dask", "pyarrow"} - {*sys.argv[1:]}
     sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
     import lightgbm
 
-    serve()
+    serve(Host())

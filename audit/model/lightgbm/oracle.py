@@ -1,20 +1,15 @@
 """Real LightGBM, in a child process that all of a run's models share."""
 
-import os
-import signal
-import sys
 import threading
 from typing import Any
 
-from audit.engines.child import Child, Died, Message, OverLimit
+from audit.engines.child import Child, Died, Message, OverLimit, python_child
 from audit.errors import Unreadable, UsageError
 from audit.files.source import Source
 from audit.once import once
 
 SECONDS = 60
 SECONDS_PER_STEP = 1e-6
-CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
-FIRST_WINDOWS_CRASH_CODE = 0xC0000000
 
 
 class Oracle:
@@ -32,10 +27,8 @@ class Oracle:
             if self._closed:
                 raise UsageError("the run has ended")
             if self._child is None:
-                # -P keeps the working directory, which may be the audited folder, off the import path.
-                command = [sys.executable, "-P", "-m", "audit.model.lightgbm.host", *self._libraries]
-                one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-                self._child, self._keys = Child("LightGBM", command, os.environ | one_thread), {}
+                self._child = python_child("LightGBM", "audit.model.lightgbm.host", *self._libraries)
+                self._keys = {}
             return self._child
 
     def close(self) -> None:
@@ -52,7 +45,7 @@ class Oracle:
                     {"command": "load", "key": key}, text.encode(), seconds=SECONDS + len(text) / 1e6
                 )
             except (Died, OverLimit) as stop:
-                if isinstance(stop, Died) and not _is_crash(stop.exit_code):
+                if isinstance(stop, Died) and not stop.is_crash:
                     raise
                 child.close()
                 self._child = None
@@ -78,7 +71,3 @@ class Oracle:
                 return child.ask(fields | {"key": self._keys[file]}, *blobs, seconds=seconds)
             except OverLimit as stop:
                 raise UsageError(f"LightGBM {stop}, so there is no verdict") from None
-
-
-def _is_crash(exit_code: int) -> bool:
-    return -exit_code in CRASH_SIGNALS or exit_code >= FIRST_WINDOWS_CRASH_CODE

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.arrays import Floats, Ints
+from audit.arrays import Bools, Floats, Ints
+from audit.model import evaluate
 from audit.model.contract import Contract
 from audit.model.forest import Forest
 from audit.model.probes.packing import pack
-from audit.model.probes.targets import ANY_COLUMN, every_target
+from audit.model.probes.targets import ANY_COLUMN, Targets, every_target
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Probes:
     """No row holds an input that the contract excuses."""
 
     def __init__(self, forest: Forest, contract: Contract) -> None:
-        self._forest, self._targets = forest, every_target(forest)
+        self._forest, self._targets = forest, every_target(forest, contract)
         self.rows, self._chosen, self._reachable = pack(forest, self._targets, contract)
 
     def coverage(self, real_leaves: Callable[[Floats, Ints, Ints], Ints]) -> Coverage:
@@ -45,14 +46,44 @@ class Probes:
         held = self.rows[chosen, targets.column]
         has_value = np.isclose(held, targets.value, 0, 0, equal_nan=True) | (targets.column == ANY_COLUMN)
         arrives = forest.leads_to(targets.node, real_leaves(self.rows, chosen, forest.trees_of(targets.node)))
+        return self._counted(targets.node[~(has_value & arrives)])
+
+    def coverage_by(self, rows: Floats) -> Coverage:
+        """How much of the same work some other rows do."""
+        missed = self._targets[self._chosen >= 0]
+        for block in evaluate.in_blocks(self._forest, rows):
+            missed = missed[~_met(self._forest, missed, block)]
+        return self._counted(missed.node)
+
+    def _counted(self, missed: Ints) -> Coverage:
         reachable, reached = self._reachable, self._reachable.copy()
-        reached[targets.node[~(has_value & arrives)]] = False
-        leaves, splits = ~forest.is_split, forest.is_split
+        reached[missed] = False
+        leaves, splits = ~self._forest.is_split, self._forest.is_split
         counted = (reached & leaves, reachable & leaves, reached & splits, reachable & splits)
         return Coverage(*(int(nodes.sum()) for nodes in counted))
 
 
+def _met(forest: Forest, targets: Targets, rows: Floats) -> Bools:
+    # A node and a value make one number, so that a set of them is quick to search.
+    values = np.unique(np.append(targets.value, np.nan))
+    seen, nodes, walkers = [], np.tile(forest.roots, len(rows)), np.arange(len(rows)).repeat(forest.n_trees)
+    reached = evaluate.leaves(forest, rows)
+    while (walking := forest.is_split[nodes]).any():
+        nodes, walkers = nodes[walking], walkers[walking]
+        held = rows[walkers, forest.feature[nodes]]
+        place = np.searchsorted(values, held)
+        seen.append((nodes * len(values) + place)[(values[place] == held) | np.isnan(held)])
+        nodes = evaluate.step(forest, nodes, held)
+    wanted = targets.node * len(values) + np.searchsorted(values, targets.value)
+    met = np.isin(wanted, np.concatenate([nodes[:0], *seen]))
+    met |= (targets.column == ANY_COLUMN) & np.isin(targets.node, reached)
+    for at in np.flatnonzero(~forest.is_split[targets.node] & (targets.column != ANY_COLUMN)):
+        arrive = reached[:, forest.locate(targets.node[at])[0]] == targets.node[at]
+        met[at] = np.isnan(rows[arrive, targets.column[at]]).any()
+    return met
+
+
 def rows_with(value: float, forest: Forest, contract: Contract) -> Floats:
     """Rows that bring this one value to every split at which it may matter."""
-    targets = every_target(forest)
+    targets = every_target(forest, contract)
     return pack(forest, targets[np.isclose(targets.value, value, 0, 0, equal_nan=True)], contract)[0]

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Floats, Ints
-from audit.model.forest import ABOVE_TINY, BELOW_TINY, CATEGORY_LIMIT, TINY, Forest
+from audit.model.contract import Contract
+from audit.model.forest import CATEGORY_LIMIT, TINY, Forest
 
-# LightGBM reads all of these as zero.
-AT_ZERO = (5e-324, -5e-324, TINY, np.nextafter(-TINY, 0), -TINY)
 ANY_COLUMN = -1
 
 
@@ -25,7 +24,19 @@ class Targets:
         return Targets(self.node[index], self.column[index], self.value[index])
 
 
-def every_target(forest: Forest) -> Targets:
+def at_zero(contract: Contract) -> list[float]:
+    """LightGBM reads all of these as zero."""
+    least, inside = contract.above(np.array([0, -TINY])).tolist()
+    return [least, -least, TINY, inside, -TINY]
+
+
+def beside_zero(contract: Contract) -> tuple[float, float]:
+    """The nearest inputs that it does not."""
+    above = float(contract.above(np.array(TINY)))
+    return -above, above
+
+
+def every_target(forest: Forest, contract: Contract) -> Targets:
     """Some may be out of reach, as a threshold is below a stricter one on the same column."""
 
     def at(nodes: Ints, values: Any) -> Targets:
@@ -33,17 +44,16 @@ def every_target(forest: Forest) -> Targets:
 
     splits, numeric = np.flatnonzero(forest.is_split), np.flatnonzero(forest.is_numeric)
     cuts = forest.cut[numeric]
-    with np.errstate(over="ignore"):
-        parts = [
-            at(numeric, cuts),
-            at(numeric, np.nextafter(cuts, np.inf)),
-            at(splits, 0.0),
-            at(splits, np.nan),
-        ]
+    parts = [
+        at(numeric, contract.at_or_below(cuts)),
+        at(numeric, contract.above(cuts)),
+        at(splits, 0.0),
+        at(splits, np.nan),
+    ]
     near_zero = numeric[(np.abs(cuts) <= 2 * TINY) | forest.zero_is_missing[numeric]]
-    parts += [at(near_zero, value) for value in (*AT_ZERO, BELOW_TINY, ABOVE_TINY)]
+    parts += [at(near_zero, value) for value in (*at_zero(contract), *beside_zero(contract))]
     for split, codes in forest.sets.items():
-        values = _categories_to_try(codes or (0,))
+        values = _categories_to_try(codes or (0,), contract)
         parts.append(at(np.full(len(values), split), values))
     parts.append(at(np.flatnonzero(~forest.is_split), 1.0))
     # A linear leaf gives its plain value when one of its inputs is missing.
@@ -55,8 +65,10 @@ def every_target(forest: Forest) -> Targets:
     return Targets(node, column, value)[np.argsort(node, kind="stable")]
 
 
-def _categories_to_try(codes: tuple[int, ...]) -> list[float]:
+def _categories_to_try(codes: tuple[int, ...], contract: Contract) -> list[float]:
     """Each member, then what a wrong cast or a wrong bit set would take for one."""
     first, last = codes[0], codes[-1]
-    odd = {first - 1, last + 1, first + 0.5, np.nextafter(last + 1, 0), first + 32, np.nextafter(-1, 0), -1}
-    return sorted({*codes, *odd, CATEGORY_LIMIT - 1} - {0})
+    odd: set[float] = {first - 1, last + 1, first + 32, -1}
+    if not contract.whole_categories:
+        odd |= {first + 0.5, np.nextafter(last + 1, 0), np.nextafter(-1, 0), CATEGORY_LIMIT - 1}
+    return sorted({*contract.nearest(np.array([*codes, *odd], dtype=float)).tolist()} - {0})
