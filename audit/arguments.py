@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from audit.errors import UsageError
 
@@ -33,6 +33,16 @@ def path(value: Any, argument: str) -> Path:
     if not isinstance(value, str | os.PathLike):
         raise UsageError(f"{argument} takes a path, not {type(value).__name__}")
     return Path(value)
+
+
+def subject(value: Any) -> Path | Callable[[Any], Any]:
+    if isinstance(value, str | os.PathLike):
+        return Path(value)
+    if not callable(value) or isinstance(value, type):
+        raise UsageError(
+            f"check takes a path, or a function such as model.predict, not {type(value).__name__}"
+        )
+    return cast(Callable[[Any], Any], value)
 
 
 def rule_names(value: Any, argument: str) -> list[str]:
@@ -88,3 +98,14 @@ def target(value: Any) -> str | list[object]:
     if isinstance(value, list) or getattr(value, "ndim", None) == 1:
         return [label.item() if hasattr(label, "item") else label for label in value]
     raise UsageError(f"target takes a column's name, or a label for each row, not {type(value).__name__}")
+
+
+def refuse_reordered_labels(rows: Any, target: Any) -> None:
+    """Labels go by position, as in scikit-learn. An index in another order shows that they would not fit."""
+    frames = by_model(rows)
+    for name, labels in by_model(target).items():
+        frame: Any = frames.get(name, next(iter(frames.values()), None))
+        if not (hasattr(labels, "iloc") and hasattr(frame, "iloc")) or labels.index.equals(frame.index):
+            continue
+        if len(labels) == len(frame) and labels.index.isin(frame.index).all():
+            raise UsageError("target has the index of rows in another order; pass target.loc[rows.index]")

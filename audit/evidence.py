@@ -1,4 +1,4 @@
-"""All that the gate was given: a folder, the files beside it, and the engines that run them.
+"""All that the gate was given: a folder or one artifact, the files beside it, and the engines to run them.
 
 Everything is loaded when a rule first asks. Where it cannot be had, asking raises the reason.
 """
@@ -7,8 +7,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from audit.arguments import InPython
-from audit.artifacts.artifact import Artifact, UserData
+from audit.artifacts.artifact import Artifact, Readable, UserData
 from audit.artifacts.javascript.page import Page
+from audit.artifacts.kinds import Lone, Terms, lone_artifact, name_of
 from audit.artifacts.tree_file import TreeFile
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.errors import UsageError
@@ -28,18 +29,20 @@ OR_ATTEST = "or run `audit check --attest` where the data is"
 
 
 class Evidence(ExitStack):
-    """With no path there is only a folds file to examine. Leaving it stops the engines."""
+    """With no subject there is only a folds file to examine. Leaving it stops the engines."""
 
     def __init__(
         self,
-        path: Path | None,
+        subject: Lone | None,
         settings: Settings,
         *,
         attesting: bool = False,
         in_python: InPython | None = None,
+        terms: Terms | None = None,
     ) -> None:
         super().__init__()
         settings.refuse_absent_files()
+        path = subject if isinstance(subject, Path) and subject.is_dir() else None
         if path and settings.baseline and path.resolve() == settings.baseline.resolve():
             raise UsageError(f"{path} is its own baseline; give --baseline a copy of the last release")
         self.settings, self.attesting = settings, attesting
@@ -50,6 +53,12 @@ class Evidence(ExitStack):
         self.has_folder = path is not None
         self._given: dict[Path, Source] = {}
         self.oracle = self.enter_context(closing(Oracle(takes_frames=bool(self.rows))))
+        self.subject, self._lone = subject, None
+        if subject is not None and path is None:
+            name = name_of(subject)
+            self._require_names([name])
+            given = self._model(name), self._user_data(name), terms or Terms()
+            self._lone = lone_artifact(subject, self.given_file, *given, self)
 
     def folder(self) -> Folder:
         if self._folder is None:
@@ -63,13 +72,21 @@ class Evidence(ExitStack):
         return self._given.setdefault(path, Source(name or str(path), path, guard))
 
     def require_models(self) -> None:
-        folder, settings = self.folder(), self.settings
-        if not (found := folder.model_names()):
-            raise UsageError(f"{folder.path} holds no models: there is no *{names.TREES} file in it")
+        if self._lone:
+            return
+        if not (found := self.folder().model_names()):
+            raise UsageError(
+                f"{self.subject} holds no models: there is no *{names.TREES} file in it. For another kind of "
+                "file, name the file itself"
+            )
+        self._require_names(found)
+
+    def _require_names(self, found: list[str]) -> None:
+        settings = self.settings
         targets = [*self._in_python.target, *(settings.target if isinstance(settings.target, dict) else ())]
         for name in (*self._in_python.boosters, *settings.boosters, *self.rows, *self.served_rows, *targets):
             if name not in found:
-                raise UsageError(f"{folder.path} has no model named {name}. {suggestion(name, found)}")
+                raise UsageError(f"there is no model named {name}. {suggestion(name, found)}")
         for name, served in self.served_rows.items():
             if name not in self.rows:
                 raise UsageError(
@@ -87,6 +104,10 @@ class Evidence(ExitStack):
 
     @once
     def tree_files(self) -> list[TreeFile]:
+        if isinstance(self._lone, TreeFile):
+            return [self._lone]
+        if self._lone:
+            raise NotApplicable("This is for tree JSON.")
         return [
             TreeFile(
                 name,
@@ -98,14 +119,28 @@ class Evidence(ExitStack):
             for name in self.folder().model_names()
         ]
 
+    def models(self) -> list[Artifact]:
+        """One artifact for each model."""
+        return [self._lone] if self._lone else [*self.tree_files()]
+
+    def readable(self) -> list[Readable]:
+        if not self.can_be_proved():
+            raise NotApplicable("The gate cannot read the trees in it, so they are tested and not proved.")
+        return [artifact for artifact in self.models() if isinstance(artifact, Readable)]
+
+    def can_be_proved(self) -> bool:
+        return isinstance(self._lone, Readable | None)
+
     def _model(self, name: str) -> Model:
         source: Source
         if fitted := self._in_python.boosters.get(name):
             source = InMemory(f"the booster given for {name}", fitted.text, "structure.booster")
         elif name in self.settings.boosters:
             source = self.given_file(self.settings.boosters[name], "structure.booster")
-        else:
+        elif self.has_folder:
             source = self.folder().file(names.booster_file(name))
+        else:
+            raise UsageError("the gate needs the model to compare with: pass --booster FILE, from save_model")
         absent = NotRun(f"{name} has no booster. Pass --booster {name}=FILE.")
         return Model(source, self.oracle, absent, fitted.labels if fitted else None)
 
@@ -126,7 +161,10 @@ class Evidence(ExitStack):
 
     def walkers(self) -> dict[Source, Contract]:
         """The folder's own walkers are what ships, so --walker is run as well and never instead."""
-        folder, given = self.folder(), self.settings.walker
+        given = self.settings.walker
+        if self._lone:
+            return {self.given_file(given, "replay.whole"): OTHER_EXPORTERS} if given else {}
+        folder = self.folder()
         script, module = folder.file(names.WALKER), folder.file(names.MODULE_WALKER)
         walkers = {script: self._exporters_contract()} if script.exists or folder.is_release() else {}
         if folder.has_own_module():
@@ -140,15 +178,20 @@ class Evidence(ExitStack):
     @once
     def walked_trees(self) -> list[WalkedTrees]:
         """Each model under each walker."""
-        files, path = self.tree_files(), self.folder().path
+        files, path = self.tree_files(), self.folder().path if self.has_folder else None
         pages = [Page(walker, contract, path, files, self) for walker, contract in self.walkers().items()]
         if not pages:
-            raise NotRun(f"The folder has no {names.WALKER}. Pass --walker FILE.")
+            raise NotRun(f"There is no {names.WALKER} to run the trees with. Pass --walker FILE.")
         return [WalkedTrees(file, page) for page in pages for file in files]
+
+    def runnable(self) -> list[Artifact]:
+        if self._lone and not isinstance(self._lone, TreeFile):
+            return [self._lone]
+        return [*self.walked_trees()]
 
     def artifacts(self) -> list[Artifact]:
         """Each model under each walker, or if there is none, by itself."""
-        return [*self.walked_trees()] if self.walkers() else [*self.tree_files()]
+        return self.runnable() if self.walkers() else self.models()
 
     def folds_file(self) -> Source:
         if self.settings.folds:
@@ -196,6 +239,8 @@ class Evidence(ExitStack):
     def involves_survey(self) -> bool:
         if self.settings.grids or self.settings.folds:
             return True
+        if self._lone:
+            return False
         files = map(self.folder().file, (names.GRIDS_NPZ, names.GRIDS_JSON))
         return any(file.exists for file in files) or self.lists_own_grids()
 
@@ -203,7 +248,9 @@ class Evidence(ExitStack):
         return self.has_folder and "grids" in self.folder().manifest_if_sound().get("claims", ())
 
     def inputs(self) -> list[Path]:
-        paths = self.settings.files()
+        paths = self.settings.files() + ([self._lone.source.path] if self._lone else [])
+        if self.settings.baseline:
+            paths += Evidence(self.settings.baseline, Settings()).inputs()
         if folder := self._folder:
             listed = filter(names.stays_inside, folder.manifest_if_sound().get("files", ()))
             known = (*listed, *names.SCHEMAS, names.WALKER, names.MODULE_WALKER, names.GRIDS_NPZ)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from audit import arguments, catalogue, sections
+from audit.artifacts import kinds
 from audit.errors import UsageError
 from audit.evidence import Evidence
 from audit.release.attestation import attested_rules, refuse_to_replace_another_file, write_attestation
@@ -41,10 +42,14 @@ FROM_PYTHON = Invocation()
 
 
 def check(
-    folder: File,
+    folder: File | Callable[[Any], Any],
     *,
     boosters: Any = None,
     walker: File | None = None,
+    function: str | None = None,
+    raw: bool = False,
+    input: str | None = None,
+    tolerance: float | None = None,
     rows: Any = None,
     served_rows: Any = None,
     target: Any = None,
@@ -59,13 +64,20 @@ def check(
     attest: bool = False,
     invocation: Invocation = FROM_PYTHON,
 ) -> Report:
-    """Audit a release folder, as `audit check` does. The keywords are its flags, and win over the settings.
+    """Audit a folder, a file, or a function from a 2-D array to scores, as `audit check` does.
+
+    The keywords are its flags, and win over the settings.
 
     `boosters`, `rows`, `served_rows` and `target` are keyed by model, unless there is only one. A booster is
     a path, a `Booster` or a fitted LightGBM model. Rows are a path, a DataFrame or an array. The target is
     one of their columns, or a label for each row. Raises `UsageError` where the command would exit with 2.
     """
-    path = arguments.path(folder, "folder")
+    subject, terms = arguments.subject(folder), kinds.Terms(function, raw, input, tolerance)
+    kind, path = (
+        kinds.kind_of(subject),
+        subject if isinstance(subject, Path) else Path(f"{kinds.name_of(subject)}()"),
+    )
+    arguments.refuse_reordered_labels(rows, target)
     flags: dict[str, Any] = {}
     objects: dict[str, Any] = {}
     for key, given, convert in (
@@ -74,7 +86,7 @@ def check(
         ("served_rows", served_rows, partial(arguments.rows, argument="served_rows")),
         ("target", None if isinstance(target, str) else target, arguments.target),
     ):
-        named = {name: convert(value) for name, value in _by_name(given, path).items()}
+        named = {name: convert(value) for name, value in _by_name(given, subject).items()}
         flags[key] = {name: value for name, value in named.items() if isinstance(value, Path | str)}
         objects[key] = {name: value for name, value in named.items() if name not in flags[key]}
     if isinstance(target, str):
@@ -84,9 +96,13 @@ def check(
     settings, settings_file = load_settings(
         path, flags | _rule_flags(select, ignore, require) | {"strict": strict}
     )
+    used = {"--walker": settings.walker, "--baseline": settings.baseline, "--attest": attest}
+    used["--served-rows"] = bool(settings.served_rows or objects["served_rows"])
+    kinds.refuse_other_kinds_flags(kind, [*terms.flags(), *filter(used.get, used)])
     if attest and (settings.boosters or objects["boosters"]):
         raise UsageError("--attest vouches for the release's own boosters, so it cannot go with --booster")
-    with Evidence(path, settings, attesting=attest, in_python=arguments.InPython(**objects)) as evidence:
+    in_python = arguments.InPython(**objects)
+    with Evidence(subject, settings, attesting=attest, in_python=in_python, terms=terms) as evidence:
         evidence.require_models()
         if attest and not invocation.force:
             refuse_to_replace_another_file(evidence.folder())
@@ -129,13 +145,16 @@ def _rule_flags(select: Names, ignore: Names, require: Names) -> dict[str, list[
     return {key: arguments.rule_names(names, key) for key, names in given.items()}
 
 
-def _by_name(given: Any, folder: Path) -> dict[str, Any]:
+def _by_name(given: Any, subject: kinds.Lone) -> dict[str, Any]:
     named = arguments.by_model(given)
     if arguments.ONLY_MODEL in named:
-        models = Folder(folder).model_names()
+        if not (isinstance(subject, Path) and subject.is_dir()):
+            models = [kinds.name_of(subject)]
+        else:
+            models = Folder(subject).model_names()
         if len(models) != 1 or len(named) > 1:
             raise UsageError(
-                f"{folder} holds {count(len(models), 'model')}, so say which each file is for, as NAME=FILE"
+                f"{subject} holds {count(len(models), 'model')}, so say which each file is for, as NAME=FILE"
             )
         return {models[0]: named[arguments.ONLY_MODEL]}
     return named
@@ -169,7 +188,7 @@ def _examine(
     place = sections.Place(subject)
     return Report(
         verdict=verdict.verdict(results, settings.require),
-        scope=verdict.scope(rules, results, observed, settings.require),
+        scope=verdict.scope(rules, results, observed, settings.require, evidence.can_be_proved()),
         subject=str(subject),
         location=place.locate(subject),
         results=sections.with_lines(results, evidence),
@@ -201,7 +220,7 @@ def _run(rules: list[Rule], evidence: Evidence, invocation: Invocation) -> dict[
             with suppress(Unavailable):
                 if rule.prepare:
                     preparer.map(rule.prepare, rule.subjects(evidence))
-                if rule.runs_code:
+                if rule.runs_code and not any(one.needs_callers_thread for one in rule.subjects(evidence)):
                     started[rule] = [
                         lanes[one.code].submit(rule.observe, one) for one in rule.subjects(evidence)
                     ]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from audit.artifacts.artifact import Readable
 from audit.evidence import Evidence
 from audit.files.lines import line_of_tree
 from audit.model.model import Model
@@ -27,9 +28,10 @@ def with_lines(results: list[Result], evidence: Evidence) -> list[Result]:
     files = {file.name: file for file in evidence.files_read()}
 
     def placed(finding: Finding) -> Finding:
-        if finding.tree is None or finding.file not in files:
+        file = files.get(finding.file or "")
+        if finding.tree is None or file is None or file.guard not in ("schema.strict", "structure.booster"):
             return finding
-        return replace(finding, line=line_of_tree(files[finding.file].text(), finding.tree))
+        return replace(finding, line=line_of_tree(file.text(), finding.tree))
 
     return [replace(result, findings=list(map(placed, result.findings))) for result in results]
 
@@ -37,9 +39,10 @@ def with_lines(results: list[Result], evidence: Evidence) -> list[Result]:
 def model_facts(evidence: Evidence) -> list[ModelFacts]:
     facts = []
     with suppress(Unavailable):
-        for file in evidence.tree_files():
+        for file in evidence.models():
             with suppress(Unavailable):
-                forest, size = file.forest(), len(file.source.content())
+                forest = file.forest() if isinstance(file, Readable) else file.model.forest()
+                size = len(file.source.content())
                 leaves, depth = int((~forest.is_split).sum()), int(forest.depths.max())
                 shape = forest.n_features, forest.n_trees, leaves, depth
                 facts.append(ModelFacts(file.name, size, *shape, _importance(file.model)))

@@ -1,23 +1,32 @@
 """What ships, as the replay rules see it. Every kind of artifact gives them this much."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from audit.arrays import Floats
+import numpy as np
+
+from audit.arrays import Bools, Floats
 from audit.errors import Unreadable, UsageError
 from audit.files.rows import Columns, Rows, read_rows
 from audit.files.source import Source
+from audit.model import evaluate
+from audit.model.alignment import Alignment
+from audit.model.causes import EXPORT_AGAIN, NEEDS_MORE, Cause, explain
 from audit.model.contract import Contract
 from audit.model.forest import Forest
 from audit.model.model import Model
+from audit.model.probes import Coverage
 from audit.once import once
+from audit.report.message import count
+from audit.report.rule import Caveat, NotApplicable, Observations
 
 
 @dataclass(frozen=True)
 class Refusal:
-    """Why a row got no proper answer. `text` continues "The walker ...". What it threw may quote the row."""
+    """Why a row got no proper answer. `text` continues "It ...". What it threw may quote the row."""
 
     row: int
     text: str
@@ -60,31 +69,67 @@ class Artifact(ABC):
     source: Source
     code: Source
     data: UserData
+    # How findings speak of the code, and their usual fix.
+    noun = "the walker"
+    mend = "Mend the walker, or ship the one that `colorpoly export` writes."
+    # False if it has only the answers that it was given.
+    takes_any_row = True
+    needs_callers_thread = False
 
     @abstractmethod
     def contract(self) -> Contract: ...
 
     @abstractmethod
-    def forest(self) -> Forest:
-        """What the gate reads in it, for the proof."""
+    def scores(self, rows: Floats) -> Answers:
+        """What its user would get: raw scores or predictions, as its contract says.
 
-    @abstractmethod
-    def raw_scores(self, rows: Floats) -> Answers:
-        """What its user would get. Raises `NotRun` if the gate cannot run it as they would."""
+        Raises `NotRun` if the gate cannot run it as they would.
+        """
 
-    def raw_scores_as_typed(self, rows: Rows) -> Answers:
+    def scores_as_typed(self, rows: Rows) -> Answers:
         """For an artifact that reads category names itself."""
-        return self.raw_scores(rows.numbers)
+        return self.scores(rows.numbers)
+
+    def expected(self, rows: Floats, lightgbms: Floats) -> Floats:
+        """What it is held to, given what LightGBM says."""
+        return lightgbms
+
+    def wrong(self, expected: Floats, actual: Floats) -> Bools:
+        return self.contract().wrong(self.model.forest().link, expected, actual)
+
+    def limits(self) -> Iterator[Caveat]:
+        """What the verdict must say of its contract."""
+        if self.contract().whole_categories and self.model.forest().sets:
+            yield Caveat("for", "whole category codes")
+
+    def probe_rows(self) -> Floats:
+        return self.model.probes(self.contract()).rows
+
+    def lightgbms_probe_scores(self) -> Floats:
+        return self.model.probe_scores(self.contract())
+
+    def coverage(self) -> Coverage:
+        return self.model.coverage(self.contract())
+
+    def own_rows(self, flag: str) -> Bools:
+        """Which of the given rows are the user's, and not the gate's."""
+        return np.ones(len(self.user_rows(flag).numbers), dtype=bool)
 
     def predictions(self, rows: Floats) -> Answers | None:
         """The scores after the link, if it has a way to give them."""
         return None
 
+    def other_outputs(self) -> Observations:
+        raise NotApplicable("It has only one output.")
+
     def how_it_runs(self) -> str:
         return "read by the gate"
 
     def category_names(self) -> dict[int, list[object]]:
-        return {}
+        """By column. Unless it says itself, they are where the booster shows that they must be."""
+        booster = self.model.booster()
+        lists, columns = booster.pandas_categories or [], booster.categorical_columns
+        return dict(zip(columns, lists, strict=True)) if len(lists) == len(columns) else {}
 
     def takes_lists_only(self) -> bool:
         return False
@@ -104,4 +149,42 @@ class Artifact(ABC):
 
     @once
     def user_scores(self, flag: str) -> Answers:
-        return self.raw_scores_as_typed(self.user_rows(flag))
+        return self.scores_as_typed(self.user_rows(flag))
+
+
+class Readable(Artifact):
+    """One whose trees the gate can read, and so can prove."""
+
+    @abstractmethod
+    def forest(self) -> Forest: ...
+
+    def reference(self) -> Forest:
+        """The booster, as nearly as this kind of file can hold it."""
+        return self.model.forest()
+
+    def explain(self, alignment: Alignment) -> Cause:
+        return explain(alignment)
+
+    def rounding(self) -> str:
+        """Words on what `reference` has given up."""
+        return ""
+
+    def wrong_link(self) -> Cause | None:
+        export, booster = self.forest(), self.model.forest()
+        if (export.link, export.n_classes) == (booster.link, booster.n_classes):
+            return None
+        sentence = (
+            f"It has {count(export.n_classes, 'output')} with the link {export.link}, and the booster "
+            f"{count(booster.n_classes, 'output')} with the link {booster.link}."
+        )
+        return Cause(None, sentence, NEEDS_MORE if self.contract().excused else EXPORT_AGAIN)
+
+    def apply_link(self, raw: Floats) -> Floats:
+        return evaluate.apply_link(self.forest(), raw)
+
+    def own_labels(self) -> list[object] | None:
+        """Those in the file itself."""
+        return None
+
+    def labels(self) -> list[object] | None:
+        return self.own_labels() or self.model.labels

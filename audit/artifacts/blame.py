@@ -3,62 +3,56 @@
 import numpy as np
 
 from audit.arrays import Floats
-from audit.artifacts.artifact import Answers, Artifact
-from audit.artifacts.javascript.page import MEND_WALKER
+from audit.artifacts.artifact import Answers, Artifact, Readable
 from audit.model import evaluate
-from audit.model.forest import Forest
+from audit.model.diagnosis import ROWS_TRIED, Case, Diagnosis, diagnose
 from audit.report.message import Lines, count, score
 from audit.report.results import Counterexample, Finding
 
-ROWS_EXPLAINED = 30
+KEEPS_STATE = Diagnosis(
+    "keeps state between calls: given the same rows in another order, it answers differently"
+)
 
 
-def blame(artifact: Artifact, rows: Floats, expected: Floats, answers: Answers) -> Finding | None:
+def blame(artifact: Artifact, rows: Floats, lightgbms: Floats, answers: Answers) -> Finding | None:
     """For generated rows only, since the finding shows one."""
-    actual, code = answers.scores, artifact.code.name
-    wrong = np.flatnonzero(evaluate.differing(expected, actual))
+    expected, actual, code, noun = (
+        artifact.expected(rows, lightgbms),
+        answers.scores,
+        artifact.code.name,
+        artifact.noun,
+    )
+    is_wrong = artifact.wrong(expected, actual)
+    wrong = np.flatnonzero(is_wrong)
     if not (answers.refusal or len(wrong)):
         return None
     at = answers.refusal.row if answers.refusal else wrong[0]
     shown = Counterexample.of(rows[at], expected[at], actual[at])
     if answers.refusal:
-        message = f"On a row for {artifact.name}, the walker's score {answers.refusal.text}."
-        return Finding(message, code, counterexample=shown, fix=MEND_WALKER, line=answers.refusal.line)
+        message = f"On a row for {artifact.name}, {noun} {answers.refusal.text}."
+        return Finding(message, code, counterexample=shown, fix=artifact.mend, line=answers.refusal.line)
 
-    few = wrong[:ROWS_EXPLAINED]
+    judge = "in LightGBM" if expected is lightgbms else "by the file's own trees"
     facts = (
-        f"A row for {artifact.name} scores {score(expected[at])} in LightGBM and {score(actual[at])} "
-        "in the walker.",
-        f"{len(wrong):,} of {count(len(rows), 'row')} differ; "
-        f"max|delta| = {evaluate.max_delta(expected, actual):.3g}.",
+        f"A row for {artifact.name} scores {score(expected[at])} {judge} and {score(actual[at])} in {noun}.",
+        f"{len(wrong):,} of {count(len(rows), 'row')} differ; max|delta| = "
+        f"{evaluate.max_delta(expected, actual):.3g}.",
     )
-    if not evaluate.differing(evaluate.raw_scores(artifact.forest(), rows[few]), actual[few]).any():
+    few = wrong[:ROWS_TRIED]
+    forest = artifact.forest() if isinstance(artifact, Readable) else artifact.model.forest()
+    if (
+        artifact.source is not artifact.code
+        and not evaluate.differing(evaluate.raw_scores(forest, rows[few]), actual[few]).any()
+    ):
         message = Lines(*facts, "The walker follows the file, so the trees are at fault.")
         return Finding(message, artifact.source.name, counterexample=shown, fix="See parity.equivalence.")
-    cause: str | None = (
-        "keeps state between calls: given the same rows in another order, it answers differently"
-    )
-    if not _depends_on_earlier_calls(artifact, rows[few], actual[few]):
-        cause = _cause(artifact.forest(), rows[few], expected[few], actual[few])
-    message = Lines(*facts, cause and f"The walker {cause}.")
-    return Finding(message, code, counterexample=shown, cause=cause, fix=MEND_WALKER)
-
-
-def _cause(forest: Forest, rows: Floats, expected: Floats, actual: Floats) -> str | None:
-    with np.errstate(over="ignore"):
-        as_if = {
-            "compares with < where LightGBM has <=": np.nextafter(rows, np.inf),
-            "scores as if it rounded its input to float32": rows.astype(np.float32).astype(np.float64),
-            "sends NaN right at every split": np.where(np.isnan(rows), np.inf, rows),
-            "sends NaN left at every split": np.where(np.isnan(rows), -np.inf, rows),
-        }
-    for cause, altered in as_if.items():
-        if not evaluate.differing(evaluate.raw_scores(forest, altered), actual).any():
-            return cause
-    if np.allclose(actual, expected, rtol=1e-5, atol=1e-5):
-        return "seems to add the leaves in another order or precision"
-    return None
-
-
-def _depends_on_earlier_calls(artifact: Artifact, rows: Floats, actual: Floats) -> bool:
-    return bool(evaluate.differing(artifact.raw_scores(rows[::-1]).scores[::-1], actual).any())
+    diagnosis: Diagnosis | None = KEEPS_STATE
+    if not artifact.wrong(actual[few], artifact.scores(rows[few][::-1]).scores[::-1]).any():
+        diagnosis = diagnose(Case(forest, artifact.contract(), rows, expected, actual), is_wrong)
+    if diagnosis is None:
+        return Finding(Lines(*facts), code, counterexample=shown, fix=artifact.mend)
+    tree, node = (None, None) if diagnosis.node is None else forest.locate(diagnosis.node)
+    message = Lines(*facts, f"{noun.capitalize()} {diagnosis.cause}.")
+    # The flags that the fixes name are not for a walker.
+    fix = artifact.mend if isinstance(artifact, Readable) else diagnosis.fix or artifact.mend
+    return Finding(message, code, tree, node, shown, cause=diagnosis.cause, fix=fix)

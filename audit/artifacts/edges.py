@@ -8,8 +8,10 @@ import numpy as np
 from audit.arrays import Bools, Floats
 from audit.artifacts.artifact import Answers, Artifact
 from audit.model import evaluate
-from audit.model.contract import Edge
+from audit.model.contract import Contract, Edge
+from audit.model.model import Model
 from audit.model.probes import rows_with
+from audit.once import once
 from audit.report.message import score
 from audit.report.results import Counterexample
 from audit.report.rule import NotRun
@@ -21,46 +23,62 @@ class Difference:
     counterexample: Counterexample
 
 
-class EdgeTrial:
+@once
+def edge_rows(model: Model, contract: Contract, edge: Edge) -> Floats:
     """Rows that bring the edge to every split that can see it, and hold no other excused input."""
+    others = tuple(other for other in contract.excused if other is not edge)
+    rows = rows_with(edge.number, model.forest(), replace(contract, excused=others))
+    if edge is Edge.NAN:
+        # For code that refuses NaN even where no split looks.
+        rows = np.vstack([rows, np.full((1, rows.shape[1]), np.nan)])
+    return rows
 
+
+def rows_to_score(model: Model, contract: Contract) -> Floats:
+    """Every row that the rules ask of a program which the gate cannot run, each once."""
+    parts = [model.probes(contract).rows]
+    for edge in contract.excused:
+        rows = edge_rows(model, contract, edge)
+        parts += [np.where(edge.cells(model.forest(), rows), 0, rows), rows]
+    return np.array(list({row.tobytes(): row for row in np.vstack(parts)}.values()))
+
+
+class EdgeTrial:
     def __init__(self, artifact: Artifact, edge: Edge) -> None:
-        forest, contract = artifact.model.forest(), artifact.contract()
-        others = tuple(other for other in contract.excused if other is not edge)
-        self.rows = rows_with(edge.number, forest, replace(contract, excused=others))
-        if edge is Edge.NAN:
-            # For a walker that refuses NaN even where no split looks.
-            self.rows = np.vstack([self.rows, np.full((1, forest.n_features), np.nan)])
-        self._artifact, self._cells = artifact, edge.cells(forest, self.rows)
+        self.rows = edge_rows(artifact.model, artifact.contract(), edge)
+        self._artifact, self._cells = artifact, edge.cells(artifact.model.forest(), self.rows)
 
     def difference(self, columns: Bools) -> Difference | None:
         """With the edge in these columns alone, and in the others the zero that LightGBM takes it for."""
         if not len(self.rows):
             return None
         rows, zeroed = np.where(self._cells & ~columns, 0, self.rows), np.where(self._cells, 0, self.rows)
-        if self._in_raw_scores(zeroed):
+        if self._in_scores(zeroed):
             raise NotRun(f"{self._artifact.name} differs at other inputs too; see parity and replay.")
-        if difference := self._in_raw_scores(rows):
+        if difference := self._in_scores(rows):
             return difference
         # A predict that is wrong or unreadable at ordinary inputs is replay.interface's to report.
         with suppress(NotRun):
             return None if self._in_predictions(zeroed) else self._in_predictions(rows)
         return None
 
-    def _in_raw_scores(self, rows: Floats) -> Difference | None:
-        expected = self._artifact.model.raw_scores(rows)
-        return self._first("raw score", rows, expected, self._artifact.raw_scores(rows), 0)
+    def _in_scores(self, rows: Floats) -> Difference | None:
+        artifact, is_raw = self._artifact, self._artifact.contract().gives_raw
+        expected, answers = artifact.model.scores(rows, is_raw), artifact.scores(rows)
+        wrong = artifact.wrong(expected, answers.scores)
+        return self._first("raw score" if is_raw else "prediction", rows, expected, answers, wrong)
 
     def _in_predictions(self, rows: Floats) -> Difference | None:
         if not (answers := self._artifact.predictions(rows)):
             return None
         expected, tolerance = self._artifact.model.predictions(rows), self._artifact.contract().link_tolerance
-        return self._first("prediction", rows, expected, answers, tolerance)
+        return self._first(
+            "prediction", rows, expected, answers, evaluate.differing(expected, answers.scores, tolerance)
+        )
 
     def _first(
-        self, what: str, rows: Floats, expected: Floats, answers: Answers, tolerance: float
+        self, what: str, rows: Floats, expected: Floats, answers: Answers, wrong: Bools
     ) -> Difference | None:
-        wrong = evaluate.differing(expected, answers.scores, tolerance)
         if not wrong.any():
             return None
         at, refusal = int(wrong.argmax()), answers.refusal

@@ -7,7 +7,8 @@ import numpy as np
 from audit.arrays import Floats
 from audit.artifacts import promises
 from audit.artifacts.artifact import Answers, Artifact
-from audit.artifacts.javascript.page import MEND_WALKER, Call, Page
+from audit.artifacts.javascript.context import Call
+from audit.artifacts.javascript.page import Page
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.model import evaluate
 from audit.model.contract import OTHER_EXPORTERS
@@ -27,7 +28,7 @@ def try_other_functions(
     """Each thing that was tried, and what was wrong with it. `raw` has LightGBM's raw scores for the rows."""
     functions, has_promises = artifact.page.functions(), artifact.contract().walker_edition
     if absent := sorted({*promises.functions(artifact)} - {*functions}):
-        yield "its functions", Finding(f"It has no {some(absent)}.", artifact.code.name, fix=MEND_WALKER)
+        yield "its functions", Finding(f"It has no {some(absent)}.", artifact.code.name, fix=artifact.mend)
         return
     if "sigmoid" in functions and (has_promises or artifact.forest().link.name == "sigmoid"):
         expected = np.exp(-np.logaddexp(0, -RAW_SCORES))
@@ -37,7 +38,7 @@ def try_other_functions(
         )
     if "predict" in functions:
         yield f"predict on {count(len(rows), 'row')}", _check_predict(artifact, rows, raw)
-    if "classify" in promises.functions(artifact) and artifact.trees.document().get("classes"):
+    if "classify" in promises.functions(artifact) and artifact.own_labels():
         yield f"classify on {count(len(rows), 'row')}", _check_classify(artifact, rows)
     if "load" in functions and len(artifact.page.files()) > 1:
         yield "load, with calls that overlap", _check_overlapping_loads(artifact)
@@ -45,9 +46,9 @@ def try_other_functions(
         yield "every form of row, and every way to load it", _broken_promise(artifact)
 
 
-def load_overlapping(artifact: WalkedTrees) -> None:
+def load_overlapping(artifact: Artifact) -> None:
     """That takes a page of its own, so it need not wait for its turn."""
-    if len(artifact.page.files()) > 1:
+    if isinstance(artifact, WalkedTrees) and len(artifact.page.files()) > 1:
         _after_overlapping_loads(artifact.page)
 
 
@@ -60,7 +61,7 @@ def _check_predict(artifact: WalkedTrees, rows: Floats, raw: Floats) -> Finding 
         return Finding(message, artifact.code.name, fix="Check that your page expects a class.", warning=True)
     if finding and np.array_equal(answers.scores, raw):
         message = Lines(finding.message, "That is the raw score: the link is missing.")
-        return Finding(message, finding.file, counterexample=finding.counterexample, fix=MEND_WALKER)
+        return Finding(message, finding.file, counterexample=finding.counterexample, fix=artifact.mend)
     return finding
 
 
@@ -116,7 +117,7 @@ def _broken_promise(artifact: WalkedTrees) -> Finding | None:
         refusal = artifact.answers(promise.rows, promise.call).refusal
         if not (refusal and refusal.threw):
             message = f"Its {promise.call.method} does not throw on {promise.what}."
-            return Finding(message, artifact.code.name, fix=MEND_WALKER)
+            return Finding(message, artifact.code.name, fix=artifact.mend)
     return None
 
 
@@ -133,4 +134,4 @@ def _compare(
     shown = Counterexample.of(rows[at], right, given)
     message = f"Trying {what} on {artifact.name}, the walker {outcome}."
     line = answers.refusal.line if answers.refusal else None
-    return Finding(message, artifact.code.name, counterexample=shown, fix=MEND_WALKER, line=line)
+    return Finding(message, artifact.code.name, counterexample=shown, fix=artifact.mend, line=line)

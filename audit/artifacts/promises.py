@@ -3,15 +3,15 @@
 A release is held to the promises of its own walker, which the contract's `walker_edition` names.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from audit.arrays import Floats
-from audit.artifacts.artifact import Artifact
-from audit.artifacts.javascript.page import Call
-from audit.artifacts.walked_trees import WalkedTrees
+from audit.artifacts.artifact import Readable
+from audit.artifacts.javascript.context import Call
 from audit.model.random_rows import random_rows
 
 # A form of row is read the same way whatever the trees, so a large model gets few rows in each.
@@ -27,13 +27,13 @@ class Promise:
     rows: Floats
 
 
-def functions(artifact: Artifact) -> tuple[str, ...]:
+def functions(artifact: Readable) -> tuple[str, ...]:
     """Those that it must have besides score."""
     first = ("load", "predict", "sigmoid")
     return ((), first, (*first, "classify"))[artifact.contract().walker_edition]
 
 
-def accepted(artifact: Artifact) -> Iterator[Promise]:
+def accepted(artifact: Readable) -> Iterator[Promise]:
     """Each call must give LightGBM's answer for its rows."""
     rows = _rows(artifact)
     yield from _in_both_methods(_forms_of_row(artifact, rows))
@@ -47,10 +47,10 @@ def accepted(artifact: Artifact) -> Iterator[Promise]:
     yield Promise("a model loaded by a URL object", Call(route="URL"), few)
 
 
-def refused(artifact: WalkedTrees) -> Iterator[Promise]:
+def refused(artifact: Readable) -> Iterator[Promise]:
     """Each call must throw."""
     yield from _in_both_methods(_bad_rows(artifact))
-    if "classify" in functions(artifact) and not artifact.trees.document().get("classes"):
+    if "classify" in functions(artifact) and not artifact.own_labels():
         yield Promise("a model with no labels", Call("classify"), np.zeros((1, artifact.forest().n_features)))
 
 
@@ -60,7 +60,7 @@ def _in_both_methods(promises: Iterator[Promise]) -> Iterator[Promise]:
         yield replace(promise, call=replace(promise.call, method="predict"))
 
 
-def _forms_of_row(artifact: Artifact, rows: Floats) -> Iterator[Promise]:
+def _forms_of_row(artifact: Readable, rows: Floats) -> Iterator[Promise]:
     names = artifact.category_names()
     yield Promise("null for NaN", Call(null_for_nan=True), rows)
     yield Promise("a Float64Array", Call(row="Float64Array"), rows)
@@ -78,14 +78,20 @@ def _forms_of_row(artifact: Artifact, rows: Floats) -> Iterator[Promise]:
     if in_words:
         yield Promise("category names in a list", Call(cells=in_words), named)
     if (keyed := _keyed(artifact)) and not artifact.takes_lists_only():
-        yield Promise("a row keyed by name", replace(keyed, cells=numbered), named)
+        # Text such as "2" must not be sent as a code either.
+        digits = {
+            column: by_name[column]
+            for column in in_words
+            if any(str(name).isdigit() for name in names[column])
+        }
+        yield Promise("a row keyed by name", replace(keyed, cells=numbered | digits), named)
         # LightGBM writes the spaces in a name as underscores.
         spaced = [key.replace("_", " ") for key in keyed.keys]
         as_typed = replace(keyed, keys=spaced, cells=by_name, null_for_nan=True)
         yield Promise("a row keyed as in the DataFrame", as_typed, named)
 
 
-def _bad_rows(artifact: Artifact) -> Iterator[Promise]:
+def _bad_rows(artifact: Readable) -> Iterator[Promise]:
     width = artifact.forest().n_features
     row, keyed = np.zeros((1, width)), _keyed(artifact)
     for kind in ("Array", "Float64Array"):
@@ -101,16 +107,29 @@ def _bad_rows(artifact: Artifact) -> Iterator[Promise]:
         for column in sorted({0, width - 1, *artifact.category_names()}):
             yield Promise(f"undefined ({call.row})", replace(call, undefined_column=column), row)
         if artifact.contract().walker_edition > 1:
-            for column, names in artifact.category_names().items():
-                yield Promise("a list for a category", replace(call, cells={column: [names[:1]]}), row)
-                yield Promise("an object for a category", replace(call, cells={column: [{}]}), row)
+            yield from _bad_categories(artifact, call, row)
         for column, text in zip([*numeric[:1], *numeric[-1:]], ("1", ""), strict=False):
             yield Promise(
                 f"text in a numeric column ({call.row})", replace(call, cells={column: [text]}), row
             )
 
 
-def _rows(artifact: Artifact) -> Floats:
+def _bad_categories(artifact: Readable, call: Call, row: Floats) -> Iterator[Promise]:
+    for column, names in artifact.category_names().items():
+        cells: dict[str, object] = {"a list": names[:1], "an object": {}}
+        for code, name in enumerate(names):
+            if (
+                call.keys
+                and isinstance(name, str)
+                and re.fullmatch("0|[1-9][0-9]{0,8}", name)
+                and int(name) != code
+            ):
+                cells["a number that could be a code or a name"] = int(name)
+        for what, cell in cells.items():
+            yield Promise(f"{what} for a category", replace(call, cells={column: [cell]}), row)
+
+
+def _rows(artifact: Readable) -> Floats:
     forest, contract = artifact.model.forest(), artifact.contract()
     probes = artifact.model.probes(contract).rows
     if artifact.category_names():
@@ -119,7 +138,7 @@ def _rows(artifact: Artifact) -> Floats:
     return rows[:: max(1, len(rows) // forest.affordable_rows(STEPS_PER_FORM, FEWEST_ROWS))]
 
 
-def _keyed(artifact: Artifact) -> Call | None:
+def _keyed(artifact: Readable) -> Call | None:
     keys = artifact.forest().feature_names
     return Call(row="Object", keys=keys) if len(set(keys)) == artifact.forest().n_features else None
 

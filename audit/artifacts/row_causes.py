@@ -1,20 +1,23 @@
 """Why the user's own rows score differently in an artifact and in LightGBM."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from audit.arrays import Floats, Ints
-from audit.artifacts.artifact import Artifact
+from audit.artifacts.artifact import Artifact, Readable
 from audit.files.rows import Rows
-from audit.model import evaluate
 from audit.model.causes import Cause
 from audit.model.contract import OTHER_EXPORTERS
+from audit.model.diagnosis import Case, diagnose
 from audit.report.message import some
+from audit.report.rule import NotRun
 
 
 def why_rows_differ(artifact: Artifact, rows: Rows, wrong: Ints, actual: Floats) -> Cause:
-    model, numbers = artifact.model, rows.numbers[wrong]
+    model, contract, numbers = artifact.model, artifact.contract(), rows.numbers[wrong]
     is_whole_matrix = isinstance(rows.typed, np.ndarray) and rows.typed.dtype.kind in "iu"
-    if is_whole_matrix and not evaluate.differing(model.raw_scores(numbers), actual[wrong]).any():
+    if is_whole_matrix and not artifact.wrong(model.scores(numbers, contract.gives_raw), actual[wrong]).any():
         rounded = np.flatnonzero((numbers.astype(np.float32) != numbers).any(axis=0)).tolist()
         return Cause(
             "integers cast to float32",
@@ -37,9 +40,23 @@ def why_rows_differ(artifact: Artifact, rows: Rows, wrong: Ints, actual: Floats)
         return Cause(
             None,
             "Each holds NaN or -1.0000000180025095e-35, which LightGBM reads as 0.",
-            "Export with `colorpoly export`, whose walker is exact there too.",
+            "Replace it by 0 before scoring, or export with `colorpoly export`, which is exact there.",
         )
-    return Cause(None, "", "Mend what parity and the other replay rules found.")
+    if isinstance(artifact, Readable):
+        return Cause(None, "", "Mend what parity and the other replay rules found.")
+    expected, is_wrong = (
+        model.scores_as_typed(rows, contract.gives_raw),
+        np.isin(np.arange(len(actual)), wrong),
+    )
+    found = diagnose(
+        Case(model.forest(), contract, rows.numbers, expected, actual), is_wrong, may_trace=False
+    )
+    if found is None:
+        return Cause(None, "", artifact.mend)
+    fix = found.fix or artifact.mend
+    if contract.float32 and (contract.nearest(numbers) != numbers).any():
+        fix = "Your rows are not float32. Take doubles, or round them so in training too."
+    return Cause(found.cause, f"{artifact.noun.capitalize()} {found.cause}.", fix)
 
 
 def misplaced_categories(artifact: Artifact, rows: Rows) -> Cause | None:
@@ -53,3 +70,15 @@ def misplaced_categories(artifact: Artifact, rows: Rows) -> Cause | None:
         f"and the export under {some(map(name, ours))}.",
         "Export again with example=, giving the DataFrame that the model was trained on.",
     )
+
+
+def unknown_names(artifact: Artifact) -> Iterator[NotRun]:
+    """Where none of a column's names is known, all are missing values, and the rows show nothing of it."""
+    rows = artifact.user_rows("--rows")
+    for column in rows.labels:
+        if rows.unseen(column).any() and np.isnan(rows.numbers[:, column]).all():
+            yield NotRun(
+                f"{artifact.name} knows none of the names under "
+                f"{artifact.model.forest().column_name(column)} "
+                "in your rows. Spaces and letter case count."
+            )

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from audit.arrays import Floats
-from audit.artifacts.artifact import Answers, Artifact, UserData
+from audit.artifacts.artifact import Answers, Readable, UserData
 from audit.artifacts.tree_layouts import is_extended, read_tree_json, schema_of
 from audit.files.source import Source
 from audit.model import evaluate
@@ -15,7 +15,7 @@ from audit.once import once
 from audit.report.rule import NotRun
 
 
-class TreeFile(Artifact):
+class TreeFile(Readable):
     """`plain_contract` is what its exporter promises for the plain layout, which itself is silent on NaN."""
 
     def __init__(
@@ -43,8 +43,8 @@ class TreeFile(Artifact):
     def category_names(self) -> dict[int, list[object]]:
         return {int(column): names for column, names in self.document().get("category_names", {}).items()}
 
-    def labels(self) -> list[object] | None:
-        return self.document().get("classes") or self.model.labels
+    def own_labels(self) -> list[object] | None:
+        return self.document().get("classes")
 
     def takes_lists_only(self) -> bool:
         return bool(self.document().get("lists_only"))
@@ -54,6 +54,6 @@ class TreeFile(Artifact):
         if (ours.n_features, ours.n_classes) != (theirs.n_features, theirs.n_classes):
             raise NotRun(f"{self.name} has other columns or classes than its booster; see parity.")
 
-    def raw_scores(self, rows: Floats) -> Answers:
+    def scores(self, rows: Floats) -> Answers:
         self.require_models_shape()
         return Answers(evaluate.raw_scores(self.forest(), rows))

@@ -1,3 +1,4 @@
+import shlex
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -37,6 +38,9 @@ Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not
 Select = Annotated[list[str] | None, _rules("Run only these families or rules.")]
 Ignore = Annotated[list[str] | None, _rules("Leave these out.")]
 Require = Annotated[list[str] | None, _rules("Be incomplete unless these ran.")]
+Input = Annotated[
+    str | None, typer.Option(metavar="float32", help="The code answers only for float32 inputs.")
+]
 Strict = Annotated[bool, typer.Option("--strict", help="Make warnings fail.")]
 
 
@@ -59,10 +63,23 @@ def _options(
 
 @app.command()
 def check(
-    folder: Annotated[Path, typer.Argument(help="The folder with the *_trees.json files.")],
+    folder: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PATH", help="A folder of *_trees.json files; or an .onnx, .js, .json or scores file."
+        ),
+    ],
     booster: Annotated[list[str] | None, _per_model("A model's LightGBM text model.")] = None,
     walker: Annotated[
         Path | None, _file("A walker to run, script or module, besides the folder's own.")
+    ] = None,
+    function: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The script's function, if it is not score.")
+    ] = None,
+    raw: Annotated[bool, typer.Option("--raw", help="It gives raw scores, before the link.")] = False,
+    input: Input = None,
+    tolerance: Annotated[
+        float | None, typer.Option(metavar="X", help="The error that you accept in a score.")
     ] = None,
     rows: Annotated[list[str] | None, _per_model("Your own rows to replay: CSV, Parquet or .npy.")] = None,
     served_rows: Annotated[
@@ -90,8 +107,8 @@ def check(
     github_summary: Summary = False,
     force: Force = False,
 ) -> None:
-    """Check a release, or another exporter's folder."""
-    _refuse_repeats(["--walker", "--sessions", "--folds", "--grids", "--baseline"])
+    """Check what ships against the LightGBM model that it came from."""
+    _refuse_repeats(["--walker", "--function", "--sessions", "--folds", "--grids", "--baseline"])
     outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force)
     from audit import gate
 
@@ -100,6 +117,10 @@ def check(
             folder,
             boosters=_by_model(booster, "--booster"),
             walker=walker,
+            function=function,
+            raw=raw,
+            input=input,
+            tolerance=tolerance,
             rows=_by_model(rows, "--rows"),
             served_rows=_by_model(served_rows, "--served-rows"),
             target=_targets(target or []),
@@ -115,6 +136,24 @@ def check(
             invocation=invocation,
         )
     outputs.deliver(report)
+
+
+@app.command()
+def probes(
+    booster: Annotated[Path, typer.Argument(help="A LightGBM text model.")],
+    out: Annotated[Path, _file("A .csv or .npy file for the rows.")] = Path("probes.csv"),
+    input: Input = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a file that holds something else.")] = False,
+) -> None:
+    """Write rows that try every leaf and split, to score in any language and then check."""
+    from audit.artifacts.kinds import Terms
+    from audit.cli.probes import write_probes
+    from audit.report.message import printable
+
+    n_rows = write_probes(booster, out, Terms(input=input), force=force)
+    flags = ["--booster", str(booster), "--rows", str(out), *(["--input", input] if input else [])]
+    print(printable(f"Wrote {n_rows:,} rows to {out}. Score them in order, keeping all 17 digits. Then:"))
+    print(printable(f"  {shlex.join(['audit', 'check', 'scores.csv', *flags])}"))
 
 
 @app.command()

@@ -25,6 +25,7 @@ def scope(
     results: list[Result],
     observed: Mapping[str, list[Observation]],
     required: Sequence[str],
+    can_be_proved: bool,
 ) -> str:
     """For example "export verified, except at NaN; leakage not examined"."""
     statuses: dict[str, set[Status]] = {"export": set()}
@@ -38,6 +39,8 @@ def scope(
     for topic, found in statuses.items():
         if found - {"not_applicable", "deselected"} or topic in ALWAYS_NAMED:
             state = _state(found)
+            if state == "verified" and topic == "export" and not can_be_proved:
+                state = "tested at every leaf and split"
             if state not in ("failed", "not examined"):
                 state += _spelled(caveats.get(topic, []))
             topics_by_state.setdefault(state, []).append(topic)

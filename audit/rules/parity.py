@@ -1,22 +1,25 @@
+from dataclasses import replace
+
 import numpy as np
 
-from audit.artifacts.artifact import Artifact
+from audit.artifacts.artifact import Artifact, Readable
 from audit.artifacts.edges import EdgeTrial
-from audit.artifacts.tree_file import TreeFile
+from audit.artifacts.onnx.file import OnnxFile
+from audit.artifacts.onnx.rounding import moved_thresholds, rows_that_turn
 from audit.evidence import Evidence
 from audit.model import evaluate
 from audit.model.alignment import align
-from audit.model.causes import EXPORT_AGAIN, NEEDS_MORE, explain
+from audit.model.causes import EXPORT_AGAIN
 from audit.model.contract import OTHER_EXPORTERS
 from audit.model.counterexample import find_counterexample
 from audit.model.lightgbm.text import Booster
 from audit.model.random_rows import random_rows
-from audit.report.message import Lines, count, score, some
+from audit.report.message import ROWS_LISTED, Lines, count, score, some
 from audit.report.results import Counterexample, Finding
-from audit.report.rule import Caveat, Established, NotApplicable, Observations, Rule
+from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
 
 
-def equivalence(file: TreeFile) -> Observations:
+def equivalence(file: Readable) -> Observations:
     """The export equals the booster for every input that it answers for.
 
     That is every double, but for the two inputs of parity.edges in another exporter's plain trees.
@@ -28,14 +31,15 @@ def equivalence(file: TreeFile) -> Observations:
 
     A difference that the rounding of the sum hides in every row tried still fails.
     """
-    alignment = align(file.forest(), file.model.forest(), file.contract())
+    alignment = align(file.forest(), file.reference(), file.contract())
     shown = find_counterexample(alignment, file.model.raw_scores)
     if shown is None:
         yield Established(
-            f"{file.name}: {count(file.forest().n_trees, 'tree')} equal for {file.contract().inputs}."
+            f"{file.name}: {count(file.forest().n_trees, 'tree')} equal for "
+            f"{file.contract().inputs}{file.rounding()}."
         )
         return
-    cause = explain(alignment)
+    cause = file.explain(alignment)
     if evaluate.differing(shown.expected[None], shown.actual[None])[0]:
         scores = f"scores {score(shown.expected)} in LightGBM and {score(shown.actual)} from this file."
     else:
@@ -45,33 +49,34 @@ def equivalence(file: TreeFile) -> Observations:
     yield Finding(message, file.source.name, shown.tree, shown.node, example, cause=cause.name, fix=cause.fix)
 
 
-def objective(file: TreeFile) -> Observations:
+def objective(file: Readable) -> Observations:
     """The export has the booster's classes and link.
 
     Equal raw scores still give wrong predictions if a page applies the wrong link. The plain layout can say
     only "regression" (no link) or "binary" (the standard sigmoid).
     """
     export, booster = file.forest(), file.model.forest()
-    if (export.link, export.n_classes) == (booster.link, booster.n_classes):
+    if not (cause := file.wrong_link()):
         yield Established(f"{file.name}: {booster.link}, {count(booster.n_classes, 'output')}.")
         return
-    rows = random_rows(booster, OTHER_EXPORTERS)[:1]
+    # A little off the thresholds, where rounding would show as well.
+    rows = random_rows(booster, OTHER_EXPORTERS)[:1] * 1.001
     expected = file.model.predictions(rows)[0]
     padded = np.pad(rows, ((0, 0), (0, max(0, export.n_features - booster.n_features))))
-    actual = evaluate.apply_link(export, evaluate.raw_scores(export, padded))[0]
+    actual = file.apply_link(evaluate.raw_scores(export, padded))[0]
     yield Finding(
         Lines(
-            f"It has {count(export.n_classes, 'output')} with the link {export.link}, and the booster "
-            f"{count(booster.n_classes, 'output')} with the link {booster.link}.",
+            cause.sentence,
             f"After the link, a row gives {score(expected)} in LightGBM and {score(actual)} from this file.",
         ),
         file.source.name,
         counterexample=Counterexample.of(rows[0], expected, actual),
-        fix=NEEDS_MORE if file.contract().excused else EXPORT_AGAIN,
+        cause=cause.name,
+        fix=cause.fix,
     )
 
 
-def columns(file: TreeFile) -> Observations:
+def columns(file: Readable) -> Observations:
     """The export has the booster's columns, and its names for features, categories and classes.
 
     A page that passes a row by name relies on these. A file without names is checked for its count alone.
@@ -86,7 +91,7 @@ def columns(file: TreeFile) -> Observations:
         ours = []
     renamed = [column for column, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b]
     categories = dict(sorted(file.category_names().items()))
-    labels = file.document().get("classes")
+    labels = file.own_labels()
     if export.n_features != len(theirs):
         problem = f"It takes {count(export.n_features, 'column')}, and the booster {len(theirs):,}."
     elif renamed:
@@ -98,8 +103,8 @@ def columns(file: TreeFile) -> Observations:
         problem = "Its category names are not the booster's pandas_categorical, column for column."
     elif labels and len(labels) != max(2, booster.forest.n_classes):
         problem = f"It has {count(len(labels), 'label')} for {max(2, booster.forest.n_classes):,} classes."
-    elif labels and file.model.labels and _contradict(labels, file.model.labels):
-        problem = f"Its labels are {some(labels)}, and the classifier's {some(file.model.labels)}."
+    elif labels and _contradict(labels, fitted := file.model.labels or _numbers_if_permuted(labels)):
+        problem = f"Its labels are {some(labels)}, and the classifier's {some(fitted)}."
     else:
         yield Established(f"{file.name}: {count(len(theirs), 'column')}{', named alike' if ours else ''}.")
         if categories and [*categories] != booster.categorical_columns and not file.data.rows:
@@ -116,14 +121,74 @@ def _could_be_boosters(categories: dict[int, list[object]], booster: Booster) ->
     )
 
 
+def _numbers_if_permuted(labels: list[object]) -> list[object]:
+    """With no classifier to ask, only the class numbers themselves can be seen to be out of order."""
+    numbers: list[object] = list(range(len(labels)))
+    return numbers if {*labels} == {*numbers} else labels
+
+
 def _contradict(labels: list[object], fitted: list[object]) -> bool:
     """An export may give names to classes that the classifier only numbered."""
     is_numbered = fitted == list(range(len(fitted)))
     return labels != fitted and (not is_numbered or bool({*labels} & {*fitted}))
 
 
+def rounding(file: Readable) -> Observations:
+    """Rounding an ONNX file's thresholds to float32 sends none of your rows down another branch.
+
+    LightGBM's thresholds are doubles, and most converters round them. Where one was rounded up, exactly one
+    float32 takes the wrong branch, and real values land there more often than one would think. A float32
+    input also rounds your rows. Only your rows can show whether that matters.
+
+    Where no input that the file takes can tell, the rule holds. Otherwise it needs --rows. It fails if any of
+    them reaches another leaf than in LightGBM, and warns if none does.
+    """
+    if not (isinstance(file, OnnxFile) and (file.graph().float32_numbers or file.graph().float32_input)):
+        raise NotApplicable("Its thresholds and inputs are doubles.")
+    booster, rounded, contract = file.model.forest(), file.reference(), file.contract()
+    moved = int(moved_thresholds(booster, rounded, contract).sum())
+    tally = f"{moved:,} of {count(int(booster.is_numeric.sum()), 'threshold')}"
+    yield Caveat("up to", "float32 rounding")
+    if moved and not file.data.rows:
+        raise NotRun(
+            f"At {tally}, rounding to float32 sends some inputs the wrong way. "
+            "Pass --rows FILE, with real rows, to see whether it matters."
+        )
+    for flag in file.data.rows:
+        rows = file.user_rows(flag).numbers
+        if len(turned := np.flatnonzero(rows_that_turn(booster, rounded, contract, rows))):
+            thresholds_only = replace(rounded, value=np.where(booster.is_split, rounded.value, booster.value))
+            actual = evaluate.apply_link(
+                booster, evaluate.raw_scores(thresholds_only, contract.nearest(rows[turned]))
+            )
+            delta = evaluate.max_delta(file.model.predictions(rows[turned]), actual)
+            message = Lines(
+                f"{len(turned):,} of your {count(len(rows), 'row')} ({len(turned) / len(rows):.1%}) "
+                f"take another branch than in LightGBM: {some(turned)}.",
+                f"That changes the prediction by up to {delta:.3g}.",
+                "The file rounds "
+                f"{'its thresholds and your rows' if contract.float32 else 'its thresholds'} to float32.",
+            )
+            yield Finding(
+                message,
+                file.source.name,
+                rows=turned[:ROWS_LISTED].tolist(),
+                cause="float32 rounding",
+                fix=file.mend,
+            )
+            return
+    if moved:
+        risk = (
+            f"At {tally}, rounding to float32 sends some inputs the wrong way. "
+            "None of your rows is among them."
+        )
+        yield Finding(risk, file.source.name, cause="float32 rounding", fix=file.mend, warning=True)
+    else:
+        yield Established(f"{file.name}: no float32 input can tell its thresholds from the booster's.")
+
+
 def edges(artifact: Artifact) -> Observations:
-    """Another exporter's walker also agrees with LightGBM at NaN and at -1.0000000180025095e-35.
+    """Other people's code also agrees with LightGBM at NaN and at -1.0000000180025095e-35.
 
     LightGBM reads both as zero: NaN where a column had no missing values in training, and the other always.
     A bare <= does not, so nearly every honest walker differs there. The gate brings each value to every split
@@ -143,7 +208,8 @@ def edges(artifact: Artifact) -> Observations:
         in_use = np.zeros(forest.n_features, dtype=bool)
         for flag in artifact.data.rows:
             in_use |= edge.cells(forest, artifact.user_rows(flag).numbers).any(axis=0)
-        met = trial.difference(in_use) if in_use.any() else None
+        # A file of scores cannot be asked about those columns alone; replay.rows judges its own rows.
+        met = trial.difference(in_use) if in_use.any() and artifact.takes_any_row else None
         shown = met or anywhere
         weight = "Your rows hold that value in such a column." if met else "This is left out of max|delta|."
         yield Caveat("except at", edge)
@@ -158,8 +224,9 @@ def edges(artifact: Artifact) -> Observations:
 
 
 RULES = [
-    Rule("parity.equivalence", "trees equal to the booster's", equivalence, Evidence.tree_files),
-    Rule("parity.objective", "same classes and link", objective, Evidence.tree_files),
-    Rule("parity.columns", "same columns", columns, Evidence.tree_files),
+    Rule("parity.equivalence", "trees equal to the booster's", equivalence, Evidence.readable),
+    Rule("parity.objective", "same classes and link", objective, Evidence.readable),
+    Rule("parity.columns", "same columns", columns, Evidence.readable),
+    Rule("parity.rounding", "rounded thresholds change nothing", rounding, Evidence.readable),
     Rule("parity.edges", "equal at NaN and -1e-35 too", edges, Evidence.artifacts, runs_code=True),
 ]

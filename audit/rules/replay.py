@@ -5,12 +5,13 @@ import numpy as np
 from audit.arrays import Floats
 from audit.artifacts.artifact import Answers, Artifact
 from audit.artifacts.blame import blame
-from audit.artifacts.javascript.page import MEND_WALKER
 from audit.artifacts.other_functions import load_overlapping, try_other_functions
-from audit.artifacts.row_causes import misplaced_categories, why_rows_differ
+from audit.artifacts.row_causes import misplaced_categories, unknown_names, why_rows_differ
+from audit.artifacts.scores_file import MAKE_THEM
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.evidence import Evidence
 from audit.model import evaluate
+from audit.model.causes import Cause
 from audit.model.random_rows import random_rows
 from audit.once import once
 from audit.report.message import ROWS_LISTED, Lines, count, some
@@ -21,95 +22,108 @@ PREDICT_STEPS = 2_000_000
 
 
 def whole(artifact: Artifact) -> Observations:
-    """The walker, run as a page runs it, gives LightGBM's exact raw score on rows drawn at random.
+    """The code, run as its user runs it, gives LightGBM's scores on rows drawn at random.
 
-    It runs in Deno, as a classic script or an ES module. Each model comes from the walker's load, if it has
-    one. All models share one context and take turns, one row buffer is refilled, and earlier answers are
+    JavaScript runs in Deno, as a classic script or a module. Each model comes from the walker's load, if it
+    has one. All models share one context and take turns, one row buffer is refilled, and earlier answers are
     looked at again. The rows mix thresholds with zeros, missing values and extremes.
 
-    A walker that throws, hangs, eats memory, changes its row or returns anything but a number fails. One that
+    Code that throws, hangs, eats memory, changes its row or returns anything but numbers fails. Code that
     needs what the gate lacks, such as a DOM, makes the run incomplete.
     """
+    if not artifact.takes_any_row:
+        raise NotApplicable("A file of scores has only the rows that you gave.")
     rows = random_rows(artifact.model.forest(), artifact.contract())
-    expected, answers = artifact.model.raw_scores(rows), artifact.raw_scores(rows)
-    yield Replayed(artifact.name, "whole", len(rows), _delta(expected, answers))
-    finding = blame(artifact, rows, expected, answers)
-    yield finding or Established(
-        f"{artifact.name}: max|delta| = 0 on {count(len(rows), 'row')}, {artifact.how_it_runs()}."
-    )
+    lightgbms, answers = artifact.model.scores(rows, artifact.contract().gives_raw), artifact.scores(rows)
+    yield Replayed(artifact.name, "whole", len(rows), _delta(lightgbms, answers.scores))
+    agrees = f"{_agreement(artifact, lightgbms, answers.scores)} on {count(len(rows), 'row')}"
+    yield blame(artifact, rows, lightgbms, answers) or Established(f"{agrees}, {artifact.how_it_runs()}.")
 
 
 def leaves(artifact: Artifact) -> Observations:
-    """The walker gives LightGBM's exact score at every reachable leaf, and on both sides of every split.
+    """The code gives LightGBM's scores at every reachable leaf, and on both sides of every split.
 
     The gate makes rows from the booster. Between them they come to every split with its threshold, the next
-    double, zero and NaN, or with each of its categories. LightGBM itself says which leaves they reached.
+    input above it, zero and NaN, or with each of its categories. LightGBM itself says which leaves they
+    reached. For a file of scores, the rows that you gave must do the same, as those of `audit probes` do.
 
-    Each row goes through the whole model, so an error of a few bits in one leaf can vanish in the sum. For
-    the tree file, parity.equivalence sees even that.
+    A raw score must be exact, and a prediction within a few units of its last bit, unless you state a
+    --tolerance. A float32 ONNX file must give exactly what its own trees add up to.
+
+    Each row goes through the whole model, so an error of a few bits in one leaf can vanish in the sum. Where
+    the trees can be read, parity.equivalence sees even that.
     """
-    rows, expected, answers = _replay_probes(artifact)
-    coverage = artifact.model.coverage(artifact.contract())
+    rows, lightgbms, answers = _replay_probes(artifact)
+    coverage = artifact.coverage()
+    yield from artifact.limits()
     if artifact.model.rounds_unlike_javascript():
         yield Caveat(
             "except in", "the last bits of linear leaves, which LightGBM rounds otherwise on this machine"
         )
-    yield Replayed(artifact.name, "leaves", len(rows), _delta(expected, answers), *astuple(coverage))
-    if finding := blame(artifact, rows, expected, answers):
+    yield Replayed(artifact.name, "leaves", len(rows), _delta(lightgbms, answers.scores), *astuple(coverage))
+    if finding := blame(artifact, rows, lightgbms, answers):
         yield finding
     elif not coverage.is_whole:
-        raise NotRun(f"{artifact.name}: the gate's rows missed some of the leaves or splits.")
+        raise NotRun(
+            f"{artifact.name}: the rows reach {coverage.leaves_reached:,} of "
+            f"{coverage.leaves_reachable:,} leaves, "
+            f"and fully try {coverage.splits_reached:,} of {coverage.splits_reachable:,} splits."
+            + ("" if artifact.takes_any_row else f" {MAKE_THEM}")
+        )
     else:
         yield Established(
-            f"{artifact.name}: max|delta| = 0 on {count(len(rows), 'row')}, reaching 100% of "
+            f"{_agreement(artifact, lightgbms, answers.scores)} on {count(len(rows), 'row')}, "
+            "reaching 100% of "
             f"{coverage.leaves_reached:,} reachable leaves and {count(coverage.splits_reached, 'split')}."
         )
 
 
 def rows(artifact: Artifact) -> Observations:
-    """The walker gives LightGBM's exact raw score on your own rows.
+    """The code gives LightGBM's scores on your own rows.
 
     Pass --rows FILE: CSV or Parquet with the model's column names, or a .npy array. Any --served-rows are
     replayed too. LightGBM's own predict gets the rows with their types, and colorpoly's walker gets a table's
     rows by name, as a page sends them. So this also checks the names of categories from end to end.
 
-    Nothing is excused here, so NaN in your rows fails a walker that treats it differently. The report names
+    Nothing is excused here, so NaN in your rows fails code that treats it differently. The report names
     your rows by position only.
     """
     for flag in artifact.data.rows:
-        given, answers = artifact.user_rows(flag), artifact.user_scores(flag)
+        given, answers, own = artifact.user_rows(flag), artifact.user_scores(flag), artifact.own_rows(flag)
         noun = flag.removeprefix("--").removesuffix("s").replace("-", " ")
         if refusal := answers.refusal:
             text = "throws" if refusal.threw else refusal.text
-            cause = misplaced_categories(artifact, given)
-            message = f"On your {noun} {refusal.row} for {artifact.name}, the walker's score {text}."
-            fix = cause.fix if cause else MEND_WALKER
-            yield Finding(
-                Lines(message, cause.sentence if cause else None),
-                artifact.code.name,
-                rows=[refusal.row],
-                fix=fix,
+            cause = misplaced_categories(artifact, given) or Cause(None, "", artifact.mend)
+            message = Lines(
+                f"On your {noun} {refusal.row} for {artifact.name}, {artifact.noun} {text}.", cause.sentence
             )
+            yield Finding(message, artifact.code.name, rows=[refusal.row], fix=cause.fix)
             return
-        expected, total = artifact.model.raw_scores_as_typed(given), len(given.numbers)
-        wrong, delta = np.flatnonzero(evaluate.differing(expected, answers.scores)), _delta(expected, answers)
-        yield Replayed(artifact.name, flag.removeprefix("--"), total, delta)
+        if not own.any():
+            raise NotApplicable("The rows are all the gate's own.")
+        lightgbms = artifact.model.scores_as_typed(given, artifact.contract().gives_raw)
+        wrong = np.flatnonzero(
+            own & artifact.wrong(artifact.expected(given.numbers, lightgbms), answers.scores)
+        )
+        delta, yours = _delta(lightgbms[own], answers.scores[own]), f"your {count(int(own.sum()), noun)}"
+        yield Replayed(artifact.name, flag.removeprefix("--"), int(own.sum()), delta)
         if not len(wrong):
-            yield Established(f"{artifact.name}: max|delta| = 0 on your {count(total, noun)}.")
+            yield Established(f"{_agreement(artifact, lightgbms[own], answers.scores[own])} on {yours}.")
             continue
         cause = why_rows_differ(artifact, given, wrong, answers.scores)
         message = Lines(
-            f"{len(wrong):,} of your {count(total, noun)} score differently in the walker, "
-            f"by up to {float(delta or 'inf'):.3g}: {some(wrong)}.",
+            f"{len(wrong):,} of {yours} score differently in {artifact.noun}, by up to "
+            f"{float(delta or 'inf'):.3g}: {some(wrong)}.",
             cause.sentence,
         )
         shown = wrong[:ROWS_LISTED].tolist()
         yield Finding(message, artifact.source.name, rows=shown, cause=cause.name, fix=cause.fix)
         return
+    yield from unknown_names(artifact)
 
 
-def interface(artifact: WalkedTrees) -> Observations:
-    """The walker's other functions agree with LightGBM, and colorpoly's walker keeps its other promises.
+def interface(artifact: Artifact) -> Observations:
+    """A walker's other functions, and an ONNX file's other outputs and labels, agree with LightGBM.
 
     predict runs on the loaded model with the rows of replay.leaves, or for a large model at least 100 of
     them. It must give LightGBM's prediction, and sigmoid must be the standard one. A wrong number or an error
@@ -123,6 +137,9 @@ def interface(artifact: WalkedTrees) -> Observations:
     row, and give the right label from classify. Its script must work through require and import, and its
     module must export each function by name and set no global.
     """
+    if not isinstance(artifact, WalkedTrees):
+        yield from artifact.other_outputs()
+        return
     rows, raw, answers = _replay_probes(artifact)
     link = artifact.forest().link
     if evaluate.differing(raw, answers.scores).any() or link != artifact.model.forest().link:
@@ -137,43 +154,47 @@ def interface(artifact: WalkedTrees) -> Observations:
 
 def _score_probes_in_lightgbm(artifact: Artifact) -> None:
     """That goes on while the artifact scores them."""
-    artifact.model.probe_scores(artifact.contract())
-    artifact.model.coverage(artifact.contract())
+    artifact.lightgbms_probe_scores()
+    artifact.coverage()
 
 
 @once
 def _replay_probes(artifact: Artifact) -> tuple[Floats, Floats, Answers]:
-    rows = artifact.model.probes(artifact.contract()).rows
-    answers = artifact.raw_scores(rows)
-    return rows, artifact.model.probe_scores(artifact.contract()), answers
+    rows = artifact.probe_rows()
+    answers = artifact.scores(rows)
+    return rows, artifact.lightgbms_probe_scores(), answers
 
 
-def _delta(expected: Floats, answers: Answers) -> Number:
-    return json_number(evaluate.max_delta(expected, answers.scores))
+def _delta(lightgbms: Floats, actual: Floats) -> Number:
+    return json_number(evaluate.max_delta(lightgbms, actual))
 
 
-def _with_rows(evidence: Evidence) -> list[WalkedTrees]:
+def _agreement(artifact: Artifact, lightgbms: Floats, actual: Floats) -> str:
+    return f"{artifact.name}: max|delta| = {evaluate.max_delta(lightgbms, actual):.3g}"
+
+
+def _with_rows(evidence: Evidence) -> list[Artifact]:
     if not evidence.rows:
         raise NotApplicable("No --rows were given.")
-    return [artifact for artifact in evidence.walked_trees() if artifact.data.rows]
+    return [artifact for artifact in evidence.runnable() if artifact.data.rows]
 
 
 RULES = [
-    Rule("replay.whole", "walker exact on random rows", whole, Evidence.walked_trees, runs_code=True),
+    Rule("replay.whole", "right on random rows", whole, Evidence.runnable, runs_code=True),
     Rule(
         "replay.leaves",
-        "walker exact at every leaf and split",
+        "right at every leaf and split",
         leaves,
-        Evidence.walked_trees,
+        Evidence.runnable,
         runs_code=True,
         prepare=_score_probes_in_lightgbm,
     ),
-    Rule("replay.rows", "walker exact on your rows", rows, _with_rows, runs_code=True),
+    Rule("replay.rows", "right on your rows", rows, _with_rows, runs_code=True),
     Rule(
         "replay.interface",
-        "walker's other functions agree",
+        "other functions and outputs agree",
         interface,
-        Evidence.walked_trees,
+        Evidence.runnable,
         runs_code=True,
         prepare=load_overlapping,
     ),

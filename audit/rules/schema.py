@@ -27,6 +27,8 @@ def valid(file: Source) -> Observations:
 
 
 def _json_files(evidence: Evidence) -> list[Source]:
+    if not evidence.has_folder:
+        return [trees.source for trees in evidence.tree_files()]
     folder = evidence.folder()
     names = [*SCHEMAS] if folder.is_release() else [GRIDS_JSON]
     if evidence.attesting and ATTESTATION in names:

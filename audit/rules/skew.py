@@ -1,6 +1,7 @@
 import numpy as np
 
 from audit.artifacts.artifact import Artifact
+from audit.artifacts.row_causes import unknown_names
 from audit.errors import UsageError
 from audit.evidence import Evidence
 from audit.model import evaluate
@@ -27,18 +28,13 @@ def scores(artifact: Artifact) -> Observations:
         raise UsageError(f"{artifact.name} has {len(trained):,} --rows but {len(served):,} --served-rows")
     before, after = artifact.user_scores("--rows"), artifact.user_scores("--served-rows")
     if before.refusal or after.refusal:
-        raise NotRun(f"The walker cannot score your rows for {artifact.name}; see replay.rows.")
+        raise NotRun(f"Your rows for {artifact.name} could not be scored; see replay.rows.")
     wrong = np.flatnonzero(evaluate.differing(before.scores, after.scores))
     if not len(wrong):
-        for column in as_trained.labels:
-            if as_trained.unseen(column).any() and np.isnan(trained[:, column]).all():
-                name = artifact.model.forest().column_name(column)
-                yield NotRun(
-                    f"{artifact.name} knows none of the names under {name}, so they were not compared."
-                )
+        yield from unknown_names(artifact)
         yield Established(f"{artifact.name}: all {count(len(served), 'case')} score the same.")
         return
-    forest = artifact.forest()
+    forest = artifact.model.forest()
     chunks = np.array_split(wrong, min(len(wrong), 1 + len(wrong) * forest.n_trees // CELLS_AT_ONCE))
     flips = np.sum(
         [evaluate.flipping_columns(forest, trained[rows], served[rows]) for rows in chunks], axis=0
@@ -46,7 +42,8 @@ def scores(artifact: Artifact) -> Observations:
     worst = np.argsort(-flips, kind="stable")[: np.count_nonzero(flips)]
     lines = [
         f"{len(wrong):,} of {count(len(served), 'row')} score differently when served, "
-        f"by up to {evaluate.max_delta(before.scores, after.scores):.3g} in raw score."
+        f"by up to {evaluate.max_delta(before.scores, after.scores):.3g}"
+        f"{' in raw score' if artifact.contract().gives_raw else ''}."
     ]
     if len(worst):
         named = (

@@ -1,10 +1,10 @@
-from audit.artifacts.tree_file import TreeFile
+from audit.artifacts.artifact import Artifact, Readable
 from audit.evidence import Evidence
 from audit.report.message import count
 from audit.report.rule import Established, Observations, Rule
 
 
-def trees(file: TreeFile) -> Observations:
+def trees(file: Readable) -> Observations:
     """Each exported tree is a tree.
 
     Indexes are whole and in range, there is no cycle, shared node or orphan, and n_trees and n_nodes are
@@ -14,7 +14,7 @@ def trees(file: TreeFile) -> Observations:
     yield Established(f"{file.name}: {count(forest.n_trees, 'tree')}, {count(len(forest.feature), 'node')}.")
 
 
-def booster(file: TreeFile) -> Observations:
+def booster(file: Artifact) -> Observations:
     """Each booster is a whole LightGBM model.
 
     LightGBM trusts its text format, and a damaged file can crash it, hang it or score wrongly without a word.
@@ -25,6 +25,6 @@ def booster(file: TreeFile) -> Observations:
 
 
 RULES = [
-    Rule("structure.trees", "each tree is a tree", trees, Evidence.tree_files),
-    Rule("structure.booster", "boosters are whole", booster, Evidence.tree_files),
+    Rule("structure.trees", "each tree is a tree", trees, Evidence.readable),
+    Rule("structure.booster", "boosters are whole", booster, Evidence.models),
 ]

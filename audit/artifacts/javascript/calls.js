@@ -65,11 +65,12 @@ function wrongForm(answer, classes, method) {
     : answer instanceof Promise
     ? "a promise"
     : isList
-    ? "a list"
+    ? `a list of ${answer.length}`
     : typeof answer;
   const text = `returns ${given}, not ${classes === 1 ? "a number" : `${classes} numbers`}`;
   // A predict may rightly give both classes, a record or a promise; the gate cannot read those.
-  return { text, unchecked: method === "predict" && typeof answer === "object" && answer !== null };
+  const mayBeRight = method === "predict" || (method === "function" && !isList);
+  return { text, unchecked: mayBeRight && typeof answer === "object" && answer !== null };
 }
 
 function sameValues(first, second) {
@@ -79,7 +80,9 @@ function sameValues(first, second) {
 }
 
 async function fill(scores, request, rows) {
-  const entry = models.get(request.file), classes = request.outputs, width = rows.length / request.count;
+  const entry = models.get(request.file) ?? {},
+    classes = request.outputs,
+    width = rows.length / request.count;
   const [callee, model] = request.route ? await ROUTES[request.route](entry) : [walker, entry.model];
   const write = rowWriter(request, width), kept = [];
   const copyOf = (row) => (request.row === "Object" ? Object.entries(row).flat() : row.slice());
@@ -100,6 +103,7 @@ async function fill(scores, request, rows) {
       answer = request.labels.indexOf(answer);
       if (answer < 0) return { row: index, text: "gives something that is none of the model's labels" };
     }
+    if (request.method === "function" && classes === 1 && answer?.length === 1) answer = answer[0];
     const problem = wrongForm(answer, classes, request.method);
     if (problem) return { row: index, ...problem };
     kept.push(classes === 1 ? [answer] : answer);

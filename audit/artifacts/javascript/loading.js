@@ -14,16 +14,17 @@ import {
 /** By file: {file, width, bytes}, and the `model` that the walker made of it. */
 export const models = new Map();
 export let walker;
-let source, folder, isModule, moduleExports, addedGlobals;
+let source, folder, form, moduleExports, addedGlobals;
 
 const FUNCTIONS = ["score", "predict", "classify", "sigmoid", "load"];
 const NEVER = { text: "never finishes" };
 const hasScore = (candidate) => typeof candidate?.score === "function";
 // A top-level const or class is no property of the global object, but other scripts see it.
-const globalWalker = () =>
-  new Script("typeof TreeWalker === 'undefined' ? undefined : TreeWalker").runInThisContext();
+const globalNamed = (name) =>
+  new Script(`typeof ${name} === "undefined" ? undefined : ${name}`).runInThisContext();
+const globalWalker = () => globalNamed("TreeWalker");
 
-async function run(url) {
+async function run(url, isFunction) {
   let script;
   try {
     const options = { filename: url, importModuleDynamically: constants.USE_MAIN_CONTEXT_DEFAULT_LOADER };
@@ -31,14 +32,50 @@ async function run(url) {
   } catch {
     // It is a module, or else the import below says where its syntax is wrong.
   }
-  isModule = !script;
-  script?.runInThisContext();
-  if (script) return [globalWalker()];
-  const before = Object.getOwnPropertyNames(globalThis);
-  moduleExports = await import(url);
-  addedGlobals = Object.getOwnPropertyNames(globalThis).filter((name) => !before.includes(name));
-  if (globalWalker() !== DOM_TREE_WALKER) addedGlobals.push("TreeWalker");
-  return [moduleExports, moduleExports.TreeWalker, moduleExports.default, globalWalker()];
+  if (script && isFunction && /\bmodule\.exports\b|^\s*exports\./m.test(source)) {
+    form = "a CommonJS module";
+    const module = globalThis.module = { exports: {} };
+    globalThis.exports = module.exports;
+    script.runInThisContext();
+    moduleExports = { ...module.exports, default: module.exports };
+  } else if (script) {
+    form = "a classic script";
+    script.runInThisContext();
+  } else {
+    form = "an ES module";
+    moduleExports = await import(url);
+  }
+  return [moduleExports, moduleExports?.TreeWalker, moduleExports?.default, globalWalker()];
+}
+
+/** A function of one row, by a name such as score or Model.score, in the shape of a walker. */
+function asWalker(name) {
+  const [first, ...rest] = name.split(".");
+  const byDefault = moduleExports?.default;
+  const starts = [
+    moduleExports?.[first],
+    byDefault?.[first],
+    first !== "default" && globalNamed(first),
+    name === "score" && byDefault,
+  ];
+  for (let found of starts) {
+    let owner;
+    for (const key of rest) [owner, found] = [found, found?.[key]];
+    if (found === byDefault?.[first]) owner = byDefault;
+    if (typeof found === "function") {
+      return { function: (_, row) => found.call(owner, row), takes: found.length };
+    }
+  }
+}
+
+function functionsIn(globals) {
+  const named = [...globals.map((name) => [name, globalThis[name]]), ...Object.entries(moduleExports ?? {})];
+  const members = named.flatMap(([name, value]) =>
+    value?.constructor === Object
+      ? Object.entries(value).map(([key, member]) => [`${name}.${key}`, member])
+      : []
+  );
+  return [...named, ...members].filter(([, value]) => typeof value === "function").map(([name]) => name);
 }
 
 /** Rejects once nothing is left that could settle the work, or after that many seconds. */
@@ -58,20 +95,30 @@ const whyNot = (thrown) => (thrown === NEVER ? NEVER : problemOf(thrown));
 export async function open(request, bytes) {
   [source, folder] = [new TextDecoder().decode(bytes), request.folder];
   serve(folder, new Map());
+  const before = new Set(Object.getOwnPropertyNames(globalThis));
   try {
-    walker = (await settled(run(request.url), 100)).find(hasScore);
+    const candidates = await settled(run(request.url, request.function), 100);
+    walker = request.function ? asWalker(request.function) : candidates.find(hasScore);
   } catch (thrown) {
     return [{ problem: whyNot(thrown) }];
   }
+  addedGlobals = Object.getOwnPropertyNames(globalThis).filter((name) => !before.has(name));
+  if (globalWalker() !== DOM_TREE_WALKER) addedGlobals.push("TreeWalker");
   if (foreignImport) return [{ problem: needs(`the import ${foreignImport}`) }];
   if (!walker && lacked.size) return [{ problem: needs([...lacked].join(" or ")) }];
+  if (!walker && request.function) return [{ others: functionsIn(addedGlobals) }];
+  if (walker?.takes > 1) {
+    return [{
+      problem: { text: `takes ${walker.takes} arguments, and the gate passes one list`, unchecked: true },
+    }];
+  }
   if (!walker) {
     const hint = globalWalker() === DOM_TREE_WALKER &&
       /TreeWalker\s*(\|\||\?\?)|typeof \S*TreeWalker/.test(source);
     const why = hint ? ". A page has a TreeWalker already, the DOM's, so yours must replace it" : "";
     return [{ problem: { text: `neither exports score nor sets a global TreeWalker that has it${why}` } }];
   }
-  return [{ isModule, functions: FUNCTIONS.filter((name) => typeof walker[name] === "function") }];
+  return [{ form, functions: FUNCTIONS.filter((name) => typeof walker[name] === "function") }];
 }
 
 const parsed = (entry) => JSON.parse(new TextDecoder().decode(entry.bytes));

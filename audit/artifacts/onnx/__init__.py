@@ -1,0 +1,1 @@
+"""ONNX: reading its graph into a Forest, and running it in onnxruntime."""

@@ -1,0 +1,150 @@
+"""An ONNX file, as its trees and what each output makes of them. No other file is ever opened."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from audit.arrays import Ints
+from audit.artifacts.onnx import flows
+from audit.artifacts.onnx.ensembles import Ensemble, read_ensemble
+from audit.artifacts.onnx.flows import Input, Label, Scores
+from audit.artifacts.onnx.trees import read_forest
+from audit.errors import Unreadable, Unsupported
+from audit.files.text import refuse_placeholder
+from audit.model.forest import Forest
+from audit.report.message import some
+
+ENSEMBLES = ("TreeEnsemble", "TreeEnsembleRegressor", "TreeEnsembleClassifier")
+DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
+TEST_IT_INSTEAD = "From Python, audit.check can test any function that runs it"
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    forest: Forest  # with no link
+    ensemble_of_tree: Ints
+    outputs: dict[str, Scores | Label | None]
+    labels: tuple[object, ...] | None
+    declares_width: bool
+    float32_input: bool
+    float32_numbers: bool
+
+
+def read_graph(content: bytes) -> Graph:
+    graph = _parse(content)
+    held: dict[str, Any] = {tensor.name: _value(tensor) for tensor in graph.initializer}
+    inputs = [tensor for tensor in graph.input if tensor.name not in held]
+    shape = inputs[0].type.tensor_type if len(inputs) == 1 else None
+    if (
+        shape is None
+        or shape.elem_type not in (flows.FLOAT, flows.DOUBLE)
+        or len(shape.shape.dim) not in (0, 2)
+    ):
+        raise Unsupported(f"does not take one matrix of floats or doubles. {TEST_IT_INSTEAD}")
+    held[inputs[0].name] = Input(float32=shape.elem_type == flows.FLOAT)
+    ensembles: list[Ensemble] = []
+    fed: list[Any] = []
+    for node in graph.node:
+        if (
+            not {*node.input} - {""} <= held.keys()
+            or not node.output
+            or (not node.input and node.op_type != "Constant")
+        ):
+            raise Unreadable(f"has a {node.op_type} whose input or output is not there")
+        attributes = {attribute.name: _value(attribute) for attribute in node.attribute}
+        given = [held.get(name) for name in node.input]
+        if node.op_type in ENSEMBLES:
+            ensembles.append(read_ensemble(node.op_type, attributes))
+            fed.append(given[0])
+            held.update(zip(node.output, _outputs_of(ensembles[-1], len(ensembles) - 1), strict=False))
+        elif node.op_type == "Constant":
+            held[node.output[0]] = np.array(next(iter(attributes.values()), None))
+        else:
+            held[node.output[0]] = flows.follow(node.op_type, given, attributes)
+    if not graph.output or not {tensor.name for tensor in graph.output} <= held.keys():
+        raise Unreadable("has no outputs, or one that nothing computes")
+    if not ensembles:
+        raise Unsupported(f"has no tree ensemble. {TEST_IT_INSTEAD}")
+    if not (isinstance(fed[0], Input) and all(rows is fed[0] for rows in fed)):
+        raise Unsupported(
+            f"changes its input before the trees, in a way that the gate cannot follow. {TEST_IT_INSTEAD}"
+        )
+    if len({ensemble.n_outputs for ensemble in ensembles}) > 1:
+        raise Unsupported("has several models in one graph")
+
+    width = shape.shape.dim[1].dim_value if shape.shape.dim else 0
+    outputs = {tensor.name: _finished(held[tensor.name], len(ensembles)) for tensor in graph.output}
+    labels = [flow.names for flow in outputs.values() if isinstance(flow, Label)]
+    return Graph(
+        *read_forest(ensembles, fed[0], width),
+        outputs=outputs,
+        labels=next(filter(None, labels), ensembles[0].labels),
+        declares_width=bool(width),
+        float32_input=fed[0].float32,
+        float32_numbers=any(ensemble.float32 for ensemble in ensembles),
+    )
+
+
+def _parse(content: bytes) -> Any:
+    try:
+        import onnx
+        from google.protobuf.message import DecodeError
+    except ImportError:
+        raise Unsupported(
+            'needs the ONNX libraries: install colorpoly with its extra, as in "PATH[onnx]"'
+        ) from None
+    refuse_placeholder(content)
+    try:
+        model = onnx.load_from_string(content)
+    except DecodeError:
+        raise Unreadable("is not an ONNX model, or was cut short") from None
+    if not (model.graph.node and model.opset_import):
+        raise Unreadable("is not an ONNX model, or was cut short")
+    known = {*flows.OPERATORS, *ENSEMBLES, "Constant"}
+    unknown = {
+        node.op_type for node in model.graph.node if node.op_type not in known or node.domain not in DOMAINS
+    }
+    if unknown := unknown | {function.name for function in model.functions}:
+        raise Unsupported(
+            f"has the operator {some(sorted(unknown))}, which the gate does not know. {TEST_IT_INSTEAD}"
+        )
+    if model.graph.sparse_initializer:
+        raise Unsupported("has a sparse tensor, which the gate does not read")
+    return model.graph
+
+
+def _value(item: Any) -> Any:
+    """Of an attribute or a tensor, in Python's or NumPy's types."""
+    import onnx
+
+    try:
+        value = onnx.helper.get_attribute_value(item) if isinstance(item, onnx.AttributeProto) else item
+        if isinstance(value, onnx.TensorProto):
+            if value.external_data or value.data_location == onnx.TensorProto.EXTERNAL:
+                raise Unsupported(
+                    "keeps data in another file, which the gate never opens. Save it as one file"
+                )
+            return onnx.numpy_helper.to_array(value)
+        if isinstance(value, onnx.GraphProto | onnx.SparseTensorProto):
+            raise Unsupported("has a graph or a sparse tensor as an attribute")
+        if isinstance(value, list) and value and isinstance(value[0], bytes):
+            return [text.decode() for text in value]
+        return value.decode() if isinstance(value, bytes) else value
+    except (ValueError, TypeError, KeyError):
+        raise Unreadable("has a damaged tensor or attribute") from None
+
+
+def _outputs_of(ensemble: Ensemble, number: int) -> list[Scores | Label]:
+    scale = 1 / len(ensemble.roots) if ensemble.is_average else 1
+    form = "both classes" if ensemble.labels and ensemble.n_outputs == 1 else "each class"
+    scores = Scores((number,), ensemble.float32, scale, ensemble.base, ensemble.link, form=form)
+    return [Label(ensemble.labels), scores] if ensemble.labels else [scores]
+
+
+def _finished(flow: Any, n_ensembles: int) -> Scores | Label | None:
+    if isinstance(flow, Scores) and flow.form in ("each class", "both classes"):
+        if sorted(flow.ensembles) != list(range(n_ensembles)):
+            raise Unreadable("has an output that does not add each of its ensembles once")
+        return flow
+    return flow if isinstance(flow, Label) else flows.OTHER

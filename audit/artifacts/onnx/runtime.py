@@ -1,0 +1,67 @@
+"""One file in onnxruntime, in a child under the usual limits."""
+
+from contextlib import ExitStack, closing
+from typing import Any
+
+import numpy as np
+
+from audit.arrays import Floats
+from audit.artifacts.onnx.graph import Graph
+from audit.engines.child import Child, Died, Message, OverLimit, python_child
+from audit.errors import Unreadable, Unsupported
+from audit.files.source import Source
+from audit.once import once
+
+SECONDS = 10
+SECONDS_PER_STEP = 1e-6
+MEMORY = 2**30
+MEMORY_PER_BYTE = 100
+ROWS_AT_ONCE = 20_000
+TOO_NEW = ("Unsupported model IR version", "official support")
+
+
+class Runtime:
+    def __init__(self, source: Source, cleanup: ExitStack) -> None:
+        self._source, self._cleanup = source, cleanup
+
+    def outputs(self, graph: Graph, rows: Floats) -> dict[str, Any]:
+        """By name: a matrix of scores, or a list of labels. The graph has been read, so it names no file."""
+        self._load()
+        parts: list[list[Any]] = [[] for _ in graph.outputs]
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            block = rows[start : start + ROWS_AT_ONCE]
+            request = {"command": "run", "count": len(block), "labels": graph.labels}
+            reply, blobs = self._ask(request, block.tobytes(), len(block) * graph.forest.steps_per_row)
+            for so_far, labels, blob in zip(parts, reply["lists"], blobs, strict=True):
+                so_far.append(
+                    np.array(labels, dtype=object) if labels else np.frombuffer(blob).reshape(len(block), -1)
+                )
+        return dict(zip(graph.outputs, map(np.concatenate, parts), strict=True))
+
+    @once
+    def start(self) -> Child:
+        return self._cleanup.enter_context(closing(python_child("onnxruntime", "audit.artifacts.onnx.host")))
+
+    @once
+    def _load(self) -> None:
+        self._ask({"command": "load"}, self._source.content(), 10 * len(self._source.content()))
+
+    def _ask(self, request: dict[str, Any], blob: bytes, steps: int) -> Message:
+        memory = MEMORY + MEMORY_PER_BYTE * len(self._source.content()) + 4 * len(blob)
+        with self._source.reading("replay.whole"):
+            try:
+                reply, blobs = self.start().ask(
+                    request, blob, seconds=SECONDS + steps * SECONDS_PER_STEP, memory=memory
+                )
+            except OverLimit as stop:
+                raise Unreadable(f"{stop} in onnxruntime") from None
+            except Died as stop:
+                if stop.is_crash:
+                    raise Unreadable("crashes onnxruntime") from None
+                raise
+            if complaint := reply.get("complaint"):
+                is_too_new = any(words in complaint for words in TOO_NEW)
+                raise (Unsupported if is_too_new else Unreadable)(
+                    f"is refused by onnxruntime: {complaint.rstrip('.')}"
+                )
+        return reply, blobs
