@@ -13,6 +13,7 @@ from benchmarks.campaign import foreign
 from benchmarks.campaign.change import SIMPLE, Change, in_trees, in_walker
 from benchmarks.campaign.fold_faults import retrain
 from benchmarks.campaign.foreign import COMPARISON, EACH_TREE, FETCH
+from benchmarks.campaign.lone_artifacts import HARMLESS_LONE
 from benchmarks.campaign.models import labelled_rows, train
 from benchmarks.campaign.pipeline import GRIDS
 from benchmarks.campaign.site import FIXTURES
@@ -139,6 +140,7 @@ def train_longer_since_baseline(site):
 
 
 HARMLESS = [
+    *HARMLESS_LONE,
     Change("a better model than the last release", ("ours regression",), train_longer_since_baseline),
     Change("a classifier with its labels", ("ours binary", "ours multiclass"), lambda site: site.label()),
     Change("our export, untouched", ("ours simple", *EVERY_LAYOUT, "ours poisson"), lambda site: None),

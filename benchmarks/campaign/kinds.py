@@ -1,5 +1,6 @@
 from benchmarks.campaign.fold_faults import FOLD_FAULTS
 from benchmarks.campaign.harmless import HARMLESS
+from benchmarks.campaign.lone_artifacts import BLACK_BOX_FAULTS, ONNX_FAULTS
 from benchmarks.campaign.release_faults import CODE_FAULTS, GRID_FAULTS, MANIFEST_FAULTS
 from benchmarks.campaign.site import Site
 from benchmarks.campaign.tree_faults import TREE_FAULTS
@@ -8,6 +9,8 @@ from benchmarks.campaign.walker_faults import WALKER_FAULTS
 FAULTS = {
     "Tree JSON": TREE_FAULTS,
     "Walker": WALKER_FAULTS,
+    "ONNX": ONNX_FAULTS,
+    "Scripts, functions and scores": BLACK_BOX_FAULTS,
     "Manifest and files": MANIFEST_FAULTS,
     "Grids": GRID_FAULTS,
     "Folds": FOLD_FAULTS,

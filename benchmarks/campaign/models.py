@@ -20,6 +20,9 @@ FLAVOURS = {
     "slope": {"objective": "binary", "sigmoid": 0.5},
     "sqrt": {"objective": "regression", "reg_sqrt": True},
     "poisson": {"objective": "poisson"},
+    "dart": {"objective": "regression", "boosting": "dart"},
+    "ova": {"objective": "multiclassova", "num_class": 3},
+    "averaged": {"objective": "regression", "boosting": "rf", "bagging_fraction": 0.7, "bagging_freq": 1},
 }
 
 
@@ -48,7 +51,7 @@ def labelled_rows(flavour, random):
     frame = pd.DataFrame(rows, columns=[f"x{column}" for column in range(N_COLUMNS)])
     if flavour in CATEGORY_NAMES:
         frame["x0"] = pd.Categorical.from_codes(rows[:, 0].astype(int), CATEGORY_NAMES[flavour])
-    return frame, labels.get(FLAVOURS[flavour]["objective"], target)
+    return frame, labels.get(FLAVOURS[flavour]["objective"].removesuffix("ova"), target)
 
 
 def train(flavour, seed=0, trees=40, leaves=31):

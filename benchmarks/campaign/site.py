@@ -29,7 +29,10 @@ def exported(flavour, seed):
 
 
 class Site(ExitStack):
-    """`base` is "trained", "folds", "ours FLAVOUR" or "foreign FLAVOUR"; "simple" is binary or regression."""
+    """`base` is "trained", "folds", or an origin and a flavour; "simple" is binary or regression.
+
+    The origin is "ours", "foreign", or "lone" for one that has only its booster until `subject` is set.
+    """
 
     def __init__(self, base, seed=0):
         super().__init__()
@@ -38,7 +41,7 @@ class Site(ExitStack):
         self.random = np.random.default_rng(seed)
         self.origin, _, flavour = base.partition(" ")
         self.flavour = ("binary", "regression")[seed % 2] if flavour == "simple" else flavour
-        self.head = "model"
+        self.head, self.subject = "model", None
         if self.origin == "trained":
             shutil.copytree(FIXTURES, self.root, dirs_exist_ok=True)
             self.head = ("gender", "age", "mood")[seed % 3]
@@ -49,6 +52,10 @@ class Site(ExitStack):
             self.folds = self.pipeline.folds(self.usable, self.random)
         elif self.origin == "ours":
             write_release(self.folder, [exported(self.flavour, seed)])
+        elif self.origin == "lone":
+            self.model = train(self.flavour, seed, trees=12)
+            self.options["boosters"] = self.root / "model.txt"
+            self.model.save_model(self.root / "model.txt")
         else:
             self.folder.mkdir()
             self.write(self.trees, json.dumps(foreign.export(train(self.flavour, seed))))
@@ -126,6 +133,8 @@ class Site(ExitStack):
 
     def audit(self, **options):
         if self.origin != "folds":
-            return audit.check(self.folder, **self.options | options)
+            return audit.check(
+                self.subject if self.origin == "lone" else self.folder, **self.options | options
+            )
         (self.root / "folds.json").write_text(json.dumps({"format_version": 1, "folds": self.folds}))
         return audit.check_folds(self.root / "folds.json", self.root / "sessions.json")

@@ -38,6 +38,7 @@ TRIPPED_BY = {
     "provenance.verification": "a feature in other units",
     "schema.valid": "a leaf written as text",
     "structure.booster": "a booster cut short",
+    "parity.rounding": "ONNX: rows on rounded thresholds",
     "parity.edges": "NaN sent left, and the rows hold NaN",
     "replay.rows": "NaN sent right, and the served rows hold NaN",
     "provenance.folds": "the folds file edited after training",
@@ -92,7 +93,14 @@ def test_a_sound_trained_release_passes_every_rule_that_applies_and_nothing_is_w
         assert sorted(site.root.rglob("*")) == before
     others = {result.rule: result.status for result in report.results if result.status != "pass"}
     assert others == dict.fromkeys(
-        ["manifest.copies", "parity.edges", "budget.size", "budget.scores", "budget.disclosure"],
+        [
+            "manifest.copies",
+            "parity.rounding",
+            "parity.edges",
+            "budget.size",
+            "budget.scores",
+            "budget.disclosure",
+        ],
         "not_applicable",
     )
     assert report.scope == (

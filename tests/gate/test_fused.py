@@ -34,10 +34,10 @@ def fused_leaf(forest, leaf, row):
 def release(tmp_path, monkeypatch):
     ask = Model._ask
 
-    def fusing(model, command, rows, *more, **options):
+    def fusing(model, command, n_rows, *blobs, **options):
         if command != "predict":
-            return ask(model, command, rows, *more, **options)
-        forest = model.forest()
+            return ask(model, command, n_rows, *blobs, **options)
+        forest, rows = model.forest(), np.frombuffer(blobs[0]).reshape(n_rows, -1)
         reached = zip(evaluate.leaves(forest, rows).tolist(), rows, strict=True)
         outputs = [[fused_leaf(forest, leaf, row) for leaf in leaves] for leaves, row in reached]
         with np.errstate(invalid="ignore"):

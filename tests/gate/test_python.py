@@ -61,7 +61,7 @@ def test_it_prints_as_the_terminal_does_and_no_repr_runs_to_pages(release, monke
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ({"folder": 3}, "folder takes a path, not int"),
+        ({"folder": 3}, "check takes a path, or a function"),
         ({"select": 3}, "select takes the names"),
         ({"ignore": [None]}, "ignore takes the names"),
         ({"select": ""}, "no rule is named"),

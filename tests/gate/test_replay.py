@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import audit
-from audit.artifacts.javascript import page
+from audit.artifacts.javascript import context
 from audit.report.render.json import render_json
 from benchmarks.campaign import foreign
 from benchmarks.campaign.foreign import FETCH
@@ -41,8 +41,8 @@ def test_a_walker_with_less_than_is_named_and_shown():
     ],
 )
 def test_a_walker_that_misbehaves_fails_once(tmp_path, monkeypatch, body, said):
-    monkeypatch.setattr(page, "SECONDS", 1 if "for (;;)" in body else 10)
-    monkeypatch.setattr(page, "MEMORY", 2**29)
+    monkeypatch.setattr(context, "SECONDS", 1 if "for (;;)" in body else 10)
+    monkeypatch.setattr(context, "MEMORY", 2**29)
     options = foreign_folder(tmp_path, TREES)
     (tmp_path / "tree_walker.js").write_text(foreign.WALKER.replace("let sum = 0;", f"{body} let sum = 0;"))
     (finding,) = failures(audit.check(tmp_path, select=["replay.whole", "budget.speed"], **options))
