@@ -100,7 +100,8 @@ class Artifact(ABC):
     def limits(self) -> Iterator[Caveat]:
         """What the verdict must say of its contract."""
         if self.contract().whole_categories and self.model.forest().sets:
-            yield Caveat("for", "whole category codes")
+            has_names = self.model.booster().pandas_categories
+            yield Caveat("for", "categories given as their codes" if has_names else "whole category codes")
 
     def probe_rows(self) -> Floats:
         return self.model.probes(self.contract()).rows

@@ -53,7 +53,7 @@ class ScoresFile(BlackBox):
         is_covered = ~self.contract().excused_cells(self.model.forest(), rows).any(axis=1)
         expected = self.model.scores(rows[is_covered], self.contract().gives_raw)
         needed, given = (Counter(_keys(single(values))) for values in (expected, scores))
-        if needed <= given and differing(expected, scores[is_covered], ROUGHLY).any():
+        if needed <= given and differing(expected, scores[is_covered], ROUGHLY).sum() > len(expected) / 4:
             finding = Finding(
                 "It has the right scores in another order.",
                 self.source.name,

@@ -40,7 +40,7 @@ def read_scores(content: bytes, n_rows: int, widths: Sequence[int], features: Se
 
 def _read_text(text: str, n_rows: int, widths: Sequence[int], features: Sequence[str]) -> Floats:
     lines = text.splitlines()
-    delimiter = next((mark for mark in ";\t|," if mark in lines[0]), "," if widths[0] == 1 else " ")
+    delimiter = next((mark for mark in ";\t|," if mark in lines[0]), ";" if widths[0] == 1 else " ")
     try:
         # In a single column, an empty line is a missing score.
         table = [cells or [""] for cells in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)]
@@ -56,6 +56,12 @@ def _read_text(text: str, n_rows: int, widths: Sequence[int], features: Sequence
         table.pop()
     kept = [at for at, heading in enumerate(as_in_the_model(header, features)) if heading not in features]
     if len(named := [at for at in kept if SCORE_HEADING.search(header[at])]) in widths:
+        # Another column of fractions could be the scores, and the named one only what was expected.
+        for at in {*kept} - {*named}:
+            if any((number(cell, delimiter) or 0) % 1 > 0 for cells in table for cell in cells[at : at + 1]):
+                raise Unreadable(
+                    f"has scores under both {header[named[0]]} and {header[at]}; keep only the ones to check"
+                )
         kept = named
     scores = np.empty((len(table), len(kept)))
     for at, cells in enumerate(table):

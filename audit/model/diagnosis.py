@@ -59,6 +59,10 @@ def diagnose(case: Case, wrong: Bools, *, may_trace: bool = True) -> Diagnosis |
         return traced
     if len(gross):
         return None
+    expected, actual = case.expected[wrong][:ROWS_TRIED].ravel(), case.actual[wrong][:ROWS_TRIED].ravel()
+    for digits in range(5, 17):
+        if len(actual) > 5 and [float(f"{value:.{digits}g}") for value in expected] == actual.tolist():
+            return Diagnosis(f"gives only {digits} digits", "Print 17 digits, or state a --tolerance.")
     if not differing(case.expected, case.actual, CLOSELY).any():
         return Diagnosis(
             "seems to add the leaves in another order", "Add the trees in order, or state --tolerance 1e-12."

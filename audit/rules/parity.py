@@ -1,4 +1,5 @@
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -107,6 +108,8 @@ def columns(file: Readable) -> Observations:
         problem = f"Its labels are {some(labels)}, and the classifier's {some(fitted)}."
     else:
         yield Established(f"{file.name}: {count(len(theirs), 'column')}{', named alike' if ours else ''}.")
+        if isinstance(file, OnnxFile) and labels and not file.model.labels:
+            yield from _unconfirmed(file, labels)
         if categories and [*categories] != booster.categorical_columns and not file.data.rows:
             yield Caveat("taking the export's word for", "which columns hold categories")
         return
@@ -119,6 +122,17 @@ def _could_be_boosters(categories: dict[int, list[object]], booster: Booster) ->
         column < booster.forest.n_features and booster.could_hold_codes(column, len(names))
         for column, names in categories.items()
     )
+
+
+def _unconfirmed(file: Readable, labels: list[Any]) -> Observations:
+    if labels != list(range(len(labels))):
+        yield Caveat("without checking", "the labels' names")
+    if labels != sorted(labels):
+        message = (
+            f"Its labels are {some(labels)}, but a fitted LGBMClassifier has its labels in sorted order."
+        )
+        fix = "Check them against classes_, or from Python pass the fitted classifier as boosters."
+        yield Finding(message, file.source.name, cause="labels not sorted", fix=fix, warning=True)
 
 
 def _numbers_if_permuted(labels: list[object]) -> list[object]:

@@ -48,7 +48,7 @@ def test_the_manuals_table_is_what_the_converters_give(flavour, tmp_path):
         ("function: raw scores", "gives raw scores"),
         ("function: too few trees", "only the first 11 of the 12"),
         ("function: NaN filled with zero", "reads NaN as zero"),
-        ("scores: six digits", "loses digits"),
+        ("scores: six digits", "gives only 6 digits"),
         ("scores: sorted", "in another order"),
     ],
 )
@@ -129,6 +129,8 @@ def test_a_function_runs_in_the_callers_thread_and_may_refuse_nan(booster):
         ("const score = (x) => [0.5, 0.7];", 1, "do not add up to 1"),
         ("async function score(x) { return 1; }", 3, "returns a promise"),
         ("function score(a, b) { return 1; }", 3, "takes 2 arguments"),
+        ("function score(x) { return 1; } module.exports = (x) => [];", 1, "returns a list of 0"),
+        ("if (require.main === module) run(); module.exports = { other() {} };", 2, "It has other"),
         ("var Model = { predict(x) { return 1; } };", 2, "It has Model.predict"),
     ],
 )
@@ -182,6 +184,7 @@ def test_probes_do_not_replace_the_users_rows():
     "content",
     [
         b"0.5\n\n2\n",
+        b"y\n0,5\n\n2\n",
         b"\xef\xbb\xbfscore\r\n0.5\r\nNaN\r\n2\r\n\r\n",
         b",0\n0,0.5\n1,\n2,2\n",
         b"id;x;prediction\na;1;0,5\nb;1;\nc;1;2",
@@ -195,6 +198,7 @@ def test_scores_as_programs_write_them(content):
     ("content", "said"),
     [
         (b"", "empty"),
+        (b"expected_score,sql\n1,.5\n1,.5\n1,.5\n", "under both"),
         (b"1\n2\n", "scores for 2 rows"),
         (b"5,1\n5,2\n5,3\n", "2 columns"),
         (b"1\nx\n3\n", "line 2"),
@@ -221,3 +225,12 @@ def test_wrong_usage_gives_no_verdict(arguments, said):
         Path(name).write_text("1")
     done = run("audit", "check", *arguments)
     assert (done.returncode, said in done.stderr) == (2, True)
+
+
+def test_one_wrong_score_is_not_taken_for_another_order(booster):
+    run("audit", "probes", "model.txt", "--out", "rows.npy")
+    scores = booster.predict(np.load("rows.npy"))
+    scores[2] += 0.25
+    np.save("scores.npy", scores)
+    (finding,) = failures(audit.check("scores.npy", boosters=booster, rows="rows.npy"))
+    assert finding.counterexample.actual == scores[2]

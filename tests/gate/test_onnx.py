@@ -200,3 +200,44 @@ def test_large_category_sets_are_right_in_onnxruntime_web(tmp_path):
     raw, prediction = json.loads(subprocess.check_output([program("node"), "-e", script]))
     assert raw == booster.predict(rows, raw_score=True).tolist()
     assert prediction == pytest.approx(booster.predict(rows), rel=1e-13)
+
+
+def edited(path, change):
+    model = onnx.load(path)
+    change(model.graph, {attribute.name: attribute for attribute in model.graph.node[0].attribute})
+    onnx.save(model, path)
+    return path
+
+
+def test_labels_that_a_text_model_cannot_confirm_are_named_in_the_verdict(tmp_path):
+    def rename(_, attributes):
+        attributes["classlabels_int64s"].ints[:] = [7, 3]
+
+    path = edited(converters.by_onnxmltools(train("binary", 0), tmp_path, zipmap=False), rename)
+    report = audit.check(path, boosters=train("binary", 0), rows=np.zeros((1, 12)))
+    assert "without checking the labels' names" in report.scope
+    assert result(report, "parity.columns").status == "warn"
+
+
+def test_a_binary_classifiers_raw_scores_pass_only_as_such(tmp_path):
+    def drop_the_link(graph, attributes):
+        attributes["post_transform"].s = b"NONE"
+        del graph.output[0]
+
+    path = edited(converters.by_onnxmltools(train("binary", 0), tmp_path, zipmap=False), drop_the_link)
+    given = {"boosters": train("binary", 0), "rows": np.zeros((1, 12))}
+    assert [audit.check(path, raw=raw, **given).verdict for raw in (False, True)] == ["fail", "pass"]
+
+
+def test_our_file_may_get_a_float32_input_but_not_exchanged_names(tmp_path):
+    def cast_first(graph, _):
+        graph.input[0].name, graph.input[0].type.tensor_type.elem_type = "floats", onnx.TensorProto.FLOAT
+        graph.node.insert(0, onnx.helper.make_node("Cast", ["floats"], ["input"], to=onnx.TensorProto.DOUBLE))
+
+    def exchange_names(graph, _):
+        graph.node[0].output[0] = graph.node[1].input[0] = "prediction"
+        graph.node[-1].output[0] = "raw_score"
+
+    for change, verdict in ((cast_first, "pass"), (exchange_names, "fail")):
+        path = edited(converters.by_colorpoly(train("binary", 0), tmp_path), change)
+        assert audit.check(path, boosters=train("binary", 0)).verdict == verdict

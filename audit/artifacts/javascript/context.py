@@ -27,7 +27,7 @@ SECONDS_PER_STEP = 2e-7
 MEMORY = 2**30
 MEMORY_PER_BYTE = 20
 CELLS_AT_ONCE = 2**20
-RELATIVE_SCRIPT = re.compile(rb"""["'](\.\.?/[\w./-]+\.m?js)["']""")
+RELATIVE_SCRIPT = re.compile(rb"""["'](\.\.?/[\w./-]+\.(?:m?js|json))["']""")
 
 
 @dataclass(frozen=True, eq=False)

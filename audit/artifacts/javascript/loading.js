@@ -36,6 +36,10 @@ async function run(url, isFunction) {
     form = "a CommonJS module";
     const module = globalThis.module = { exports: {} };
     globalThis.exports = module.exports;
+    // It may look at require.main, but there is nothing for it to call.
+    globalThis.require = () => {
+      throw new ReferenceError("require is not defined");
+    };
     script.runInThisContext();
     moduleExports = { ...module.exports, default: module.exports };
   } else if (script) {
@@ -52,11 +56,13 @@ async function run(url, isFunction) {
 function asWalker(name) {
   const [first, ...rest] = name.split(".");
   const byDefault = moduleExports?.default;
+  // What a module keeps to itself is not what its users call.
+  const isPrivate = form === "a CommonJS module" || first === "default";
   const starts = [
     moduleExports?.[first],
     byDefault?.[first],
-    first !== "default" && globalNamed(first),
     name === "score" && byDefault,
+    !isPrivate && globalNamed(first),
   ];
   for (let found of starts) {
     let owner;
@@ -106,7 +112,9 @@ export async function open(request, bytes) {
   if (globalWalker() !== DOM_TREE_WALKER) addedGlobals.push("TreeWalker");
   if (foreignImport) return [{ problem: needs(`the import ${foreignImport}`) }];
   if (!walker && lacked.size) return [{ problem: needs([...lacked].join(" or ")) }];
-  if (!walker && request.function) return [{ others: functionsIn(addedGlobals) }];
+  if (!walker && request.function) {
+    return [{ others: functionsIn(form === "a CommonJS module" ? [] : addedGlobals) }];
+  }
   if (walker?.takes > 1) {
     return [{
       problem: { text: `takes ${walker.takes} arguments, and the gate passes one list`, unchecked: true },

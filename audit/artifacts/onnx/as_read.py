@@ -1,5 +1,6 @@
 """An ONNX file as the gate reads it, for the proof."""
 
+import re
 import shlex
 from dataclasses import replace
 
@@ -117,6 +118,12 @@ class OnnxAsRead(Readable):
         for flow, fault in sorted(faults.items(), key=lambda pair: links.is_raw(pair[0])):
             if fault and not (may_be_raw and self._is_raw(flow)):
                 return Cause(*fault, self.mend)
+        for name, output in outputs.items():
+            is_misnamed = (
+                re.match("pred|prob", name) and self._is_raw(output) and booster.link != Link("identity")
+            )
+            if is_misnamed and not self._raw_is_enough:
+                return Cause("link lost", f"Its output {name} holds raw scores, without the link.", self.mend)
         if unknown := [name for name, flow in outputs.items() if flow is None]:
             raise NotRun(
                 f"The gate cannot follow how {self.source.name} works out {unknown[0]}. {TEST_IT_INSTEAD}."

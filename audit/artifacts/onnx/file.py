@@ -42,7 +42,7 @@ class OnnxFile(OnnxAsRead):
             yield Caveat("for", "raw scores")
 
     def scores(self, rows: Floats) -> Answers:
-        return self._answers(self._run(rows)[self._main_output()])
+        return self._answers(self._main_output(), self._run(rows)[self._main_output()])
 
     def expected(self, rows: Floats, lightgbms: Floats) -> Floats:
         """Rounding is parity's to judge, so a float32 file is held to the gate's own walk of it."""
@@ -66,7 +66,9 @@ class OnnxFile(OnnxAsRead):
         return self._probes().coverage(lambda rows, row, tree: self._leaves(rows)[row, tree])
 
     def other_outputs(self) -> Observations:
-        others = {name: flow for name, flow in self.graph().outputs.items() if name != self._main_output()}
+        others = {
+            name: flow for name, flow in self.graph().outputs.items() if flow and name != self._main_output()
+        }
         if not others:
             raise NotApplicable("It has only one output.")
         rows = np.vstack([self.probe_rows(), random_rows(self.forest(), self.contract())])
@@ -76,7 +78,7 @@ class OnnxFile(OnnxAsRead):
                 yield self._check_labels(name, outputs[name], rows, predictions)
                 continue
             expected = self._own_walk(rows, raw=True) if self._is_raw(flow) else predictions
-            actual = self._answers(outputs[name]).scores
+            actual = self._answers(name, outputs[name]).scores
             if (wrong := self._wrong(flow, expected, actual)).any():
                 at = wrong.argmax()
                 message = (
@@ -146,12 +148,13 @@ class OnnxFile(OnnxAsRead):
         self._require_sound()
         return self._runtime.outputs(self.graph(), rows)
 
-    def _answers(self, output: Any) -> Answers:
+    def _answers(self, name: str, output: Any) -> Answers:
         booster = self.model.forest()
         if output.dtype.kind == "f" and output.shape[1] == booster.n_classes:
             return Answers(output)
         if output.dtype.kind == "f" and output.shape[1] == 2 and booster.is_binary:
-            return second_class(Answers(output), 0)
+            is_raw = self._is_raw(self.graph().outputs[name])
+            return Answers(output[:, 1:]) if is_raw else second_class(Answers(output), 0)
         text = (
             f"gives {count(output[0].size, 'value')} where LightGBM gives {count(booster.n_classes, 'score')}"
         )
@@ -165,7 +168,7 @@ class OnnxFile(OnnxAsRead):
     def _own_walk(self, rows: Floats, raw: bool) -> Floats:
         """As onnxruntime adds on one thread: each ensemble's trees in order, in its input's precision."""
         graph, forest = self.graph(), self.forest()
-        precision = np.float32 if graph.float32_input else np.float64
+        precision = np.float32 if graph.float32_sums else np.float64
         of_round = graph.ensemble_of_tree[:: forest.n_classes]
         blocks = []
         for block in evaluate.in_blocks(forest, self.contract().nearest(rows)):

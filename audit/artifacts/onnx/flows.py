@@ -30,6 +30,7 @@ class Input:
     float32: bool
     nan_becomes: Floats | float = np.nan
     zero_is_missing: Any = False
+    is_widened: bool = False  # to doubles, on the way to the trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,9 @@ def _before_the_trees(operator: str, inputs: list[Any], attributes: dict[str, An
         case "Identity", flow:
             return flow
         case "Cast", Input() as rows if attributes.get("to") in (FLOAT, DOUBLE):
-            return replace(rows, float32=rows.float32 or attributes["to"] == FLOAT)
+            return replace(
+                rows, float32=rows.float32 or attributes["to"] == FLOAT, is_widened=attributes["to"] == DOUBLE
+            )
         case "Abs", Input() as rows:
             return InputTest(rows, "magnitude")
         case "IsNaN", Input() as rows:

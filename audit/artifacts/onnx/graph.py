@@ -29,6 +29,7 @@ class Graph:
     declares_width: bool
     float32_input: bool
     float32_numbers: bool
+    float32_sums: bool
 
 
 def read_graph(content: bytes) -> Graph:
@@ -82,6 +83,7 @@ def read_graph(content: bytes) -> Graph:
         labels=next(filter(None, labels), ensembles[0].labels),
         declares_width=bool(width),
         float32_input=fed[0].float32,
+        float32_sums=fed[0].float32 and not fed[0].is_widened,
         float32_numbers=any(ensemble.float32 for ensemble in ensembles),
     )
 

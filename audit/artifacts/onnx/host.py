@@ -34,7 +34,7 @@ class Host:
                 for batch in np.split(padded, len(padded) // size)
             ]
             outputs = [
-                np.concatenate([_as_array(part, labels).reshape(size, -1) for part in parts])[:count]
+                np.concatenate([_by_row(_as_array(part, labels), size) for part in parts])[:count]
                 for parts in zip(*runs, strict=True)
             ]
         except Exception as error:
@@ -42,6 +42,12 @@ class Host:
         lists = [None if output.dtype.kind == "f" else output[:, 0].tolist() for output in outputs]
         blobs = [output.astype("f8").tobytes() if output.dtype.kind == "f" else b"" for output in outputs]
         return {"lists": lists}, blobs
+
+
+def _by_row(output: Any, n_rows: int) -> Any:
+    if output.size % n_rows:
+        raise ValueError(f"for {n_rows} rows, an output has the shape {output.shape}")
+    return output.reshape(n_rows, -1)
 
 
 def _as_array(output: Any, labels: list[object] | None) -> Any:

@@ -12,7 +12,7 @@ def scale_of(booster: Forest) -> float:
 
 
 def is_raw(flow: Scores) -> bool:
-    return flow.is_plain_sum and (flow.scale, flow.base) == (1, 0)
+    return (flow.link, flow.scale, flow.base, flow.factor) == ("identity", 1, 0, 1)
 
 
 def difference(flow: Scores, booster: Forest, in_leaves: float) -> tuple[str, str] | None:

@@ -68,7 +68,7 @@ def every_target(forest: Forest, contract: Contract) -> Targets:
 def _categories_to_try(codes: tuple[int, ...], contract: Contract) -> list[float]:
     """Each member, then what a wrong cast or a wrong bit set would take for one."""
     first, last = codes[0], codes[-1]
-    odd: set[float] = {first - 1, last + 1, first + 32, -1}
+    odd: set[float] = {first - 1, last + 1, first + 32, first + 64, -1}
     if not contract.whole_categories:
         odd |= {first + 0.5, np.nextafter(last + 1, 0), np.nextafter(-1, 0), CATEGORY_LIMIT - 1}
     return sorted({*contract.nearest(np.array([*codes, *odd], dtype=float)).tolist()} - {0})
