@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from audit.errors import UsageError
 
 if TYPE_CHECKING:
-    from audit.gate import check, check_folds
+    from audit.gate import check, check_encoder, check_folds
     from audit.report.results import Report
 
-__all__ = ["Report", "UsageError", "check", "check_folds"]
+__all__ = ["Report", "UsageError", "check", "check_encoder", "check_folds"]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from audit.errors import UsageError
 from audit.leakage import rules as leakage
+from audit.leakage.encoder import rules as encoder
 from audit.report.rule import NotApplicable, Observations, Rule
 from audit.rules import budget, manifest, parity, replay, schema, skew, structure
 from audit.settings import Settings, suggestion
 
-FAMILIES = "schema structure manifest parity replay property leakage provenance skew budget".split()  # noqa: SIM905
+FAMILIES = "schema structure manifest parity replay property leakage provenance skew budget encoder".split()  # noqa: SIM905
+OF_A_RELEASE = FAMILIES[:-1]
 # Enough to list them as not applicable, without importing them.
 SURVEY_TITLES = {
     "property.weights": "weights sum to 1",
@@ -30,7 +34,7 @@ SURVEY_TITLES = {
 def all_rules(*, with_survey: bool = True, own_grids: bool = True) -> list[Rule]:
     rules = [
         rule
-        for family in (schema, structure, manifest, parity, replay, leakage, skew, budget)
+        for family in (schema, structure, manifest, parity, replay, leakage, skew, budget, encoder)
         for rule in family.RULES
     ]
     if with_survey:
@@ -57,9 +61,14 @@ def rules_named(names: Iterable[str], rules: Sequence[Rule]) -> list[Rule]:
     return [rule for rule in rules if rule.name in names or rule.family in names]
 
 
-def in_family(family: str, names: Sequence[str]) -> list[str]:
-    rules_named(names, all_rules(with_survey=False))
-    return [name for name in names if name.partition(".")[0] == family]
+def for_families(families: Sequence[str], settings: Settings) -> Settings:
+    """Commands share their settings, so what those select or require of other families is left out."""
+    rules_named([*settings.select, *settings.require], all_rules(with_survey=False))
+    select, require = (
+        [name for name in names if name.partition(".")[0] in families]
+        for names in (settings.select, settings.require)
+    )
+    return replace(settings, select=select, require=require)
 
 
 def selected(rules: Sequence[Rule], settings: Settings) -> list[Rule]:

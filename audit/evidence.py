@@ -29,7 +29,7 @@ OR_ATTEST = "or run `audit check --attest` where the data is"
 
 
 class Evidence(ExitStack):
-    """With no subject there is only a folds file to examine. Leaving it stops the engines."""
+    """With no subject there is a folds file or an encoder to examine. Leaving it stops the engines."""
 
     def __init__(
         self,
@@ -53,6 +53,7 @@ class Evidence(ExitStack):
         self.has_folder = path is not None
         self._given: dict[Path, Source] = {}
         self.oracle = self.enter_context(closing(Oracle(takes_frames=bool(self.rows))))
+        self.encoder: object = None
         self.subject, self._lone = subject, None
         if subject is not None and path is None:
             name = name_of(subject)
@@ -239,7 +240,7 @@ class Evidence(ExitStack):
     def involves_survey(self) -> bool:
         if self.settings.grids or self.settings.folds:
             return True
-        if self._lone:
+        if not self.has_folder:
             return False
         files = map(self.folder().file, (names.GRIDS_NPZ, names.GRIDS_JSON))
         return any(file.exists for file in files) or self.lists_own_grids()
@@ -248,7 +249,7 @@ class Evidence(ExitStack):
         return self.has_folder and "grids" in self.folder().manifest_if_sound().get("claims", ())
 
     def inputs(self) -> list[Path]:
-        paths = self.settings.files() + ([self._lone.source.path] if self._lone else [])
+        paths = [*self.settings.files(), *self._given]
         if self.settings.baseline:
             paths += Evidence(self.settings.baseline, Settings()).inputs()
         if folder := self._folder:

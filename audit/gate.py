@@ -1,44 +1,27 @@
-"""Finds what was given, runs the rules that apply, and returns the report."""
+"""The gate's three ways in: a release or artifact, a folds file, and feature code."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from audit import arguments, catalogue, sections
+from audit import arguments, catalogue
 from audit.artifacts import kinds
 from audit.errors import UsageError
 from audit.evidence import Evidence
-from audit.release.attestation import attested_rules, refuse_to_replace_another_file, write_attestation
+from audit.examination import FROM_PYTHON, Invocation, examine
+from audit.release.attestation import refuse_to_replace_another_file, write_attestation
 from audit.release.folder import Folder
-from audit.report import verdict
 from audit.report.message import count
-from audit.report.results import Replayed, Report, Score, Table
-from audit.report.rule import NotApplicable, Observation, Rule, Unavailable
-from audit.report.status import Attested, judge
-from audit.settings import Settings, load_settings
+from audit.report.results import Report
+from audit.report.rule import NotApplicable, Unavailable
+from audit.settings import Settings, load_settings, with_flags
 
 File = Path | str
 Names = str | Sequence[str]
 
-
-@dataclass(frozen=True)
-class Invocation:
-    """What a command line adds to a run."""
-
-    command: str | None = None
-    # Called as a rule starts, with its name, the number of rules done, and their total.
-    progress: Callable[[str, int, int], None] = lambda *_: None
-    # Where reports will go, so that none overwrites a file that was read.
-    outputs: Sequence[Path] = ()
-    force: bool = False
-
-
-FROM_PYTHON = Invocation()
+ENCODER_CALLS = 100
 
 
 def check(
@@ -93,9 +76,9 @@ def check(
         flags["target"] = target
     files = {"walker": walker, "sessions": sessions, "folds": folds, "grids": grids, "baseline": baseline}
     flags |= {key: arguments.path(file, key) for key, file in files.items() if file is not None}
-    settings, settings_file = load_settings(
-        path, flags | _rule_flags(select, ignore, require) | {"strict": strict}
-    )
+    found, settings_file = load_settings(path)
+    flags |= _rule_flags(select, ignore, require) | {"strict": strict}
+    settings = with_flags(catalogue.for_families(catalogue.OF_A_RELEASE, found), flags)
     used = {"--walker": settings.walker, "--baseline": settings.baseline, "--attest": attest}
     used["--served-rows"] = bool(settings.served_rows or objects["served_rows"])
     kinds.refuse_other_kinds_flags(kind, [*terms.flags(), *filter(used.get, used)])
@@ -106,7 +89,7 @@ def check(
         evidence.require_models()
         if attest and not invocation.force:
             refuse_to_replace_another_file(evidence.folder())
-        report = _examine(evidence, catalogue.FAMILIES, path, invocation, settings_file)
+        report = examine(evidence, catalogue.OF_A_RELEASE, path, invocation, settings_file)
         if attest:
             _attest(evidence, report)
     return report
@@ -123,21 +106,57 @@ def check_folds(
     invocation: Invocation = FROM_PYTHON,
 ) -> Report:
     """Run the leakage rules alone on any pipeline's folds file, as `audit folds` does."""
-    path, named = arguments.path(folds, "folds"), _rule_flags(select, ignore, require)
-    given = None if sessions is None else arguments.path(sessions, "sessions")
-    found, settings_file = load_settings(None, {"sessions": given, "strict": strict})
-    # The settings are shared with `audit check`, so what they say of other families is not meant for this.
-    settings = Settings(
-        folds=path,
-        sessions=found.sessions,
-        select=named["select"] or catalogue.in_family("leakage", found.select),
-        ignore=named["ignore"] or found.ignore,
-        require=[*catalogue.in_family("leakage", found.require), *named["require"]],
-        strict=found.strict,
-        waivers=found.waivers,
-    )
-    with Evidence(None, settings) as evidence:
-        return _examine(evidence, ["leakage"], path, invocation, settings_file)
+    path = arguments.path(folds, "folds")
+    found, settings_file = load_settings(None)
+    given = found.sessions if sessions is None else arguments.path(sessions, "sessions")
+    flags = _rule_flags(select, ignore, require) | {"strict": strict, "folds": path, "sessions": given}
+    with Evidence(None, with_flags(_for_family("leakage", found), flags)) as evidence:
+        return examine(evidence, ["leakage"], path, invocation, settings_file)
+
+
+def check_encoder(
+    encoder: Any,
+    frame: Any,
+    *,
+    target: Any,
+    holdout: Any = None,
+    time: Any = None,
+    groups: Any = None,
+    select: Names = (),
+    ignore: Names = (),
+    require: Names = (),
+    strict: bool = False,
+    invocation: Invocation = FROM_PYTHON,
+) -> Report:
+    """Look for target leakage in feature code, as `audit encoder` does. It runs that code about 100 times.
+
+    The encoder is a function from the whole DataFrame, target included, to one row of features for each row;
+    or a scikit-learn transformer or pipeline. `holdout` is positions, a mask or a column's name. `time` and
+    `groups` are columns' names, or a value for each row.
+    """
+    from audit.leakage.encoder.table import read_table
+    from audit.leakage.encoder.trial import Trial
+
+    found, settings_file = load_settings(None)
+    flags = _rule_flags(select, ignore, require) | {"strict": strict}
+    name = getattr(encoder, "__name__", type(encoder).__name__)
+    subject = invocation.code or Path(f"{name}()")
+    with Evidence(None, with_flags(_for_family("encoder", found), flags)) as evidence:
+        if subject.is_file():
+            evidence.given_file(subject, "encoder.own-label").content()
+        evidence.encoder = Trial(
+            encoder,
+            str(subject),
+            read_table(frame, target, holdout, time, groups),
+            lambda calls: invocation.progress(f"running {name}", calls, max(calls, ENCODER_CALLS)),
+        )
+        by_calls = replace(invocation, progress=FROM_PYTHON.progress)
+        return examine(evidence, ["encoder"], subject, by_calls, settings_file)
+
+
+def _for_family(family: str, found: Settings) -> Settings:
+    shared = Settings(found.select, found.ignore, found.require, found.strict, waivers=found.waivers)
+    return catalogue.for_families([family], shared)
 
 
 def _rule_flags(select: Names, ignore: Names, require: Names) -> dict[str, list[str]]:
@@ -158,99 +177,6 @@ def _by_name(given: Any, subject: kinds.Lone) -> dict[str, Any]:
             )
         return {models[0]: named[arguments.ONLY_MODEL]}
     return named
-
-
-def _examine(
-    evidence: Evidence,
-    families: Sequence[str],
-    subject: Path,
-    invocation: Invocation,
-    settings_file: Path | None,
-) -> Report:
-    settings = evidence.settings
-    for output in invocation.outputs:
-        if output.exists() and any(path.exists() and output.samefile(path) for path in evidence.inputs()):
-            raise UsageError(f"a report would overwrite {output}, which is an input of this audit")
-    every_rule = catalogue.all_rules(
-        with_survey=evidence.involves_survey(), own_grids=evidence.lists_own_grids()
-    )
-    rules = [rule for rule in every_rule if rule.family in families]
-    selected = [rule for rule in catalogue.selected(every_rule, settings) if rule in rules]
-    if not selected:
-        raise UsageError("no rule is selected")
-
-    if any(rule.runs_code for rule in selected):
-        # It takes a while to import its library.
-        evidence.oracle.start()
-    observed = _run(selected, evidence, invocation)
-    results = judge(rules, observed, settings.waivers, _attested(evidence), settings.strict)
-    seen = [observation for by_rule in observed.values() for observation in by_rule]
-    place = sections.Place(subject)
-    return Report(
-        verdict=verdict.verdict(results, settings.require),
-        scope=verdict.scope(rules, results, observed, settings.require, evidence.can_be_proved()),
-        subject=str(subject),
-        location=place.locate(subject),
-        results=sections.with_lines(results, evidence),
-        waivers=settings.waivers,
-        replays=[observation for observation in seen if isinstance(observation, Replayed)],
-        heads=sections.model_facts(evidence),
-        scores=[*sections.scores(evidence, results), *(one for one in seen if isinstance(one, Score))],
-        folds=sections.folds(evidence),
-        baseline=sections.joined_table(
-            [observation for observation in seen if isinstance(observation, Table)]
-        ),
-        **sections.survey(evidence),
-        files=sections.files(evidence, place),
-        run=sections.run(place, invocation.command, settings_file),
-    )
-
-
-def _run(rules: list[Rule], evidence: Evidence, invocation: Invocation) -> dict[str, list[Observation]]:
-    """Rules that run the release's code mostly wait, so they go on beside the others.
-
-    Each file of code has one thread, so that it always meets the same calls in the same order.
-    """
-    preparer = ThreadPoolExecutor(1)
-    lanes: dict[object, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
-    started: dict[Rule, list[Future[list[Observation]]]] = {}
-    try:
-        for rule in rules:
-            # Whatever stops it here stops the rule again below, and is reported there.
-            with suppress(Unavailable):
-                if rule.prepare:
-                    preparer.map(rule.prepare, rule.subjects(evidence))
-                if rule.runs_code and not any(one.needs_callers_thread for one in rule.subjects(evidence)):
-                    started[rule] = [
-                        lanes[one.code].submit(rule.observe, one) for one in rule.subjects(evidence)
-                    ]
-        observed: dict[str, list[Observation]] = {}
-        for rule in sorted(rules, key=lambda rule: rule.runs_code):
-            invocation.progress(rule.name, len(observed), len(rules))
-            if rule in started:
-                observed[rule.name] = [seen for work in started[rule] for seen in work.result()]
-            else:
-                observed[rule.name] = _observe(rule, evidence)
-        return observed
-    finally:
-        for pool in (preparer, *lanes.values()):
-            pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _observe(rule: Rule, evidence: Evidence) -> list[Observation]:
-    try:
-        return [seen for subject in rule.subjects(evidence) for seen in rule.observe(subject)]
-    except Unavailable as reason:
-        return [reason]
-
-
-def _attested(evidence: Evidence) -> Attested | None:
-    try:
-        rules = attested_rules(evidence.folder())
-    except Unavailable:
-        return {}
-    # A booster given on the command line is not the one that was attested.
-    return None if rules and evidence.has_given_boosters() else rules
 
 
 def _attest(evidence: Evidence, report: Report) -> None:

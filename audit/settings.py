@@ -56,15 +56,18 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(choices)}."
 
 
-def load_settings(audited: Path | None, flags: dict[str, Any]) -> tuple[Settings, Path | None]:
-    """The settings, and the file that gave some of them. A release may not set the terms of its own audit."""
+def load_settings(audited: Path | None) -> tuple[Settings, Path | None]:
+    """The settings, and the file that gave them. A release may not set the terms of its own audit."""
     path, table = _nearest_table(audited)
-    settings = _convert(table, path) if path else Settings()
+    return _convert(table, path) if path else Settings(), path
+
+
+def with_flags(settings: Settings, flags: dict[str, Any]) -> Settings:
     given = {name: value for name, value in flags.items() if value}
     for name in ("boosters", "rows", "served_rows"):
         given[name] = getattr(settings, name) | given.get(name, {})
     given["require"] = list(dict.fromkeys([*settings.require, *given.get("require", ())]))
-    return msgspec.structs.replace(settings, **given), path
+    return msgspec.structs.replace(settings, **given)
 
 
 def _nearest_table(audited: Path | None) -> tuple[Path | None, Any]:

@@ -1,6 +1,7 @@
 import shlex
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,6 +22,10 @@ def _file(help_text: str, *names: str) -> Any:
 
 def _per_model(help_text: str) -> Any:
     return typer.Option(metavar="[NAME=]FILE", help=help_text)
+
+
+def _column(help_text: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=help_text)
 
 
 def _rules(help_text: str) -> Any:
@@ -157,6 +162,53 @@ def probes(
 
 
 @app.command()
+def encoder(
+    code: Annotated[
+        str, typer.Argument(metavar="FILE.py:NAME", help="A function of the DataFrame, or a transformer.")
+    ],
+    rows: Annotated[Path, typer.Argument(help="Training rows with their labels: CSV or Parquet.")],
+    target: Annotated[str, _column("The labels.")],
+    holdout: Annotated[str | None, _column("True in the hold-out's rows; or COLUMN=VALUE.")] = None,
+    time: Annotated[str | None, _column("When each row happened.")] = None,
+    groups: Annotated[str | None, _column("Whose row it is, such as a customer.")] = None,
+    select: Select = None,
+    ignore: Ignore = None,
+    require: Require = None,
+    strict: Strict = False,
+    json: Json = None,
+    html: Html = None,
+    markdown: Markdown = None,
+    junit: Junit = None,
+    sarif: Sarif = None,
+    github_summary: Summary = False,
+    force: Force = False,
+) -> None:
+    """Find target leakage in feature code. This runs that code, about 100 times."""
+    _refuse_repeats(["--target", "--holdout", "--time", "--groups"])
+    outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force)
+    outputs.refuse_to_overwrite(rows)
+    from audit import gate
+    from audit.cli.encoder import import_encoder, read_frame
+
+    frame, (function, file) = read_frame(rows), import_encoder(code)
+    with outputs.invocation() as invocation:
+        report = gate.check_encoder(
+            function,
+            frame,
+            target=target,
+            holdout=holdout,
+            time=time,
+            groups=groups,
+            select=select or (),
+            ignore=ignore or (),
+            require=require or (),
+            strict=strict,
+            invocation=replace(invocation, code=file),
+        )
+    outputs.deliver(report)
+
+
+@app.command()
 def folds(
     folds: Annotated[Path, typer.Argument(help="A folds.json from any pipeline.")],
     sessions: Sessions = None,
@@ -205,8 +257,7 @@ def report(
     from audit.files.saved_report import load_report
 
     outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force)
-    if any(path.exists() and saved.exists() and path.samefile(saved) for path in outputs.paths):
-        raise UsageError(f"a report would overwrite {saved}, which is its input")
+    outputs.refuse_to_overwrite(saved)
     outputs.deliver(load_report(saved))
 
 

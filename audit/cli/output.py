@@ -15,7 +15,7 @@ import typer
 from audit.errors import UsageError
 
 if TYPE_CHECKING:
-    from audit.gate import Invocation
+    from audit.examination import Invocation
     from audit.report.results import Report
 
 STANDARD_OUTPUT = Path("-")
@@ -57,16 +57,25 @@ class Outputs:
                     "choose another name, or replace it with --force"
                 )
 
+    def refuse_to_overwrite(self, *inputs: Path) -> None:
+        for path in inputs:
+            if any(output.exists() and path.exists() and output.samefile(path) for output in self.paths):
+                raise UsageError(f"a report would overwrite {path}, which is its input")
+
     @contextmanager
     def invocation(self) -> Iterator["Invocation"]:
         from rich.console import Console
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-        from audit.gate import Invocation
+        from audit.examination import Invocation
 
         columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
         with Progress(
-            *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+            *columns,
+            console=Console(file=sys.stderr),
+            redirect_stdout=False,
+            transient=True,
+            disable=not sys.stderr.isatty(),
         ) as bar:
             task = bar.add_task("reading", total=None)
             yield Invocation(

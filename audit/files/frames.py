@@ -23,7 +23,7 @@ def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
     if isinstance(given, bytes) and not given.startswith(b"PAR1"):
         frame, categories = _from_csv(decode(given), columns, target), _placed(columns)
     else:
-        frame = _models_columns(_from_parquet(given) if isinstance(given, bytes) else given, columns, target)
+        frame = _models_columns(read_parquet(given) if isinstance(given, bytes) else given, columns, target)
         marked = [at for at in range(len(columns.names)) if isinstance(frame[at].dtype, pd.CategoricalDtype)]
         # This is how LightGBM places the lists, so it checks where the export put them.
         is_as_trained = len(marked) == len(columns.lists) > 0
@@ -69,7 +69,7 @@ def _spelled_as(names: Names, cells: list[str]) -> Names:
     return [labels[cell] for cell in cells]
 
 
-def _from_parquet(content: bytes) -> pd.DataFrame:
+def read_parquet(content: bytes) -> pd.DataFrame:
     try:
         return pd.read_parquet(io.BytesIO(content))
     except ImportError:

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from audit.report.message import printable
 
@@ -59,6 +59,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     warning: bool = False
     waived_because: str | None = None
     line: int | None = None
+    column: str | None = None
 
 
 class Result(Struct, frozen=True):
@@ -149,9 +150,17 @@ class Waiver(Struct, frozen=True, forbid_unknown_fields=True):
     rule: str
     reason: str
     file: str | None = None
+    column: str | UnsetType = UNSET
 
     def covers(self, rule: str, finding: Finding) -> bool:
-        return self.rule == rule and self.file in (None, finding.file)
+        return (
+            self.rule == rule and self.file in (None, finding.file) and self.column in (UNSET, finding.column)
+        )
+
+    @property
+    def limited_to(self) -> str:
+        parts = [part for part in (self.file, self.column and f"column {self.column}") if part]
+        return f" for {', '.join(parts)}" if parts else ""
 
 
 class Run(Struct, frozen=True):

@@ -127,7 +127,7 @@ def _unused_waivers(rule: Rule, findings: list[Finding], waivers: Sequence[Waive
     warnings = []
     for waiver in waivers:
         if waiver.rule == rule.name and not any(waiver.covers(rule.name, finding) for finding in findings):
-            message = f"Its waiver{f' for {waiver.file}' if waiver.file else ''} matches no finding."
+            message = f"Its waiver{waiver.limited_to} matches no finding."
             warnings.append(Finding(message, cause=UNUSED_WAIVER, fix="Remove the waiver.", warning=True))
     return warnings
 

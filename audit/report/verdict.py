@@ -28,7 +28,10 @@ def scope(
     can_be_proved: bool,
 ) -> str:
     """For example "export verified, except at NaN; leakage not examined"."""
-    statuses: dict[str, set[Status]] = {"export": set()}
+    statuses: dict[str, set[Status]] = {}
+    # Feature code has no export to speak of.
+    if any(rule.family != "encoder" for rule in rules):
+        statuses["export"] = set()
     caveats: dict[str, list[Caveat]] = {}
     for rule, result in zip(rules, results, strict=True):
         if rule.topic:

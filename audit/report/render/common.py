@@ -43,7 +43,12 @@ def is_skipped(result: Result) -> bool:
 
 
 def place(finding: Finding) -> str:
-    parts = (("", finding.file), ("tree ", finding.tree), ("node ", finding.node))
+    parts = (
+        ("", finding.file),
+        ("tree ", finding.tree),
+        ("node ", finding.node),
+        ("column ", finding.column),
+    )
     return printable(", ".join(f"{label}{value}" for label, value in parts if value is not None))
 
 
@@ -92,7 +97,7 @@ def skips(report: Report) -> dict[tuple[Status, str], list[str]]:
 
 
 def waiver_line(waiver: Waiver) -> str:
-    return printable(f"{waiver.rule}{f' for {waiver.file}' if waiver.file else ''}: {waiver.reason}")
+    return printable(f"{waiver.rule}{waiver.limited_to}: {waiver.reason}")
 
 
 @dataclass(frozen=True)

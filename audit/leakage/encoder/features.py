@@ -1,0 +1,90 @@
+"""What the user's code gave for one set of labels: a DataFrame, an array or a sparse matrix."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from audit.arrays import Floats, Ints
+from audit.errors import UsageError
+
+# As a share of a column's size.
+ROUNDING = 1e-9
+FLOAT32_ROUNDING = 5e-7
+
+
+class Features:
+    """A sparse matrix stays sparse, except for the columns that move."""
+
+    def __init__(self, output: Any, names: Sequence[object] | None = None) -> None:
+        if sparse.issparse(output):
+            self._table = sparse.csc_array(output)
+        else:
+            output = output.to_frame() if isinstance(output, pd.Series) else output
+            output = output.to_pandas() if hasattr(output, "to_pandas") else output
+            if isinstance(output, tuple) or not (
+                isinstance(output, pd.DataFrame) or np.ndim(output) in (1, 2)
+            ):
+                raise UsageError(
+                    "the encoder must return one DataFrame, array or sparse matrix, not "
+                    f"{type(output).__name__}"
+                )
+            self._table = pd.DataFrame(output).copy()
+        self.index = output.index if isinstance(output, pd.DataFrame) else None
+        self.ignored: str | None = None  # the target, if it is passed through
+        self.n_rows, width = self._table.shape
+        if names is None or len(names) != width:
+            names = list(output.columns if isinstance(output, pd.DataFrame) else range(width))
+        counts = Counter(map(str, names))
+        self.places = {
+            str(name) if counts[str(name)] == 1 else f"{name} ({at})": at for at, name in enumerate(names)
+        }
+
+    def reorder(self, positions: Ints) -> None:
+        self._table = self._table.iloc[positions]
+
+    def column(self, name: str) -> "pd.Series[Any]":
+        if name not in self.places:
+            return pd.Series(np.full(self.n_rows, np.nan))
+        if sparse.issparse(self._table):
+            return pd.Series(self._table[:, [self.places[name]]].toarray().ravel())
+        return pd.Series(self._table.iloc[:, self.places[name]].reset_index(drop=True))
+
+    def spelled(self, name: str, row: int) -> str:
+        value = self.column(name).iloc[row]
+        if name not in self.places:
+            return "absent"
+        return f"{value:.9g}" if isinstance(value, float | np.floating) else str(value)[:60]
+
+    def moves(self, before: "Features") -> Iterator[tuple[str, Floats]]:
+        """Each column in which some cell differs by more than rounding, and by how much each does."""
+        names = list(before.places | self.places)
+        if sparse.issparse(self._table) and sparse.issparse(before._table) and self.places == before.places:
+            differs = np.diff((self._table != before._table).tocsc().indptr) > 0
+            names = [name for name, at in self.places.items() if differs[at]]
+        for name in (name for name in names if name != self.ignored):
+            old, new = before.column(name), self.column(name)
+            if not old.equals(new) and (moved := _difference(old, new)).any():
+                yield name, moved
+
+
+def as_numbers(column: "pd.Series[Any]") -> Floats:
+    """NaN where it is missing. Text becomes its hash, which moves when the text does."""
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype == object:
+        column = column.astype(object).infer_objects()
+    if pd.api.types.is_numeric_dtype(column.dtype):
+        return column.to_numpy(float, na_value=np.nan)
+    hashes = pd.util.hash_array(column.astype(str).to_numpy(object)) / 2.0**64
+    return np.where(column.isna(), np.nan, hashes)
+
+
+def _difference(old: "pd.Series[Any]", new: "pd.Series[Any]") -> Floats:
+    both = np.stack([as_numbers(old), as_numbers(new)])
+    size = float(np.abs(both[np.isfinite(both)]).max(initial=0)) or 1.0
+    # Becoming missing or infinite is a large move.
+    before, after = np.nan_to_num(both, nan=-2 * size, posinf=3 * size, neginf=-3 * size)
+    rounding = FLOAT32_ROUNDING if old.dtype == np.float32 else ROUNDING
+    return np.where(np.abs(after - before) > rounding * size, after - before, 0)

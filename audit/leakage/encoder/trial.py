@@ -1,0 +1,89 @@
+"""The user's encoder and frame, ready to be run with other labels."""
+
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from audit.arrays import Ints
+from audit.errors import UsageError
+from audit.leakage.encoder import row_order
+from audit.leakage.encoder.features import Features
+from audit.leakage.encoder.labels import Labels
+from audit.leakage.encoder.table import Table
+from audit.leakage.encoder.user_code import check_encoder_type, encode, silenced
+from audit.once import once
+from audit.report.message import some
+from audit.report.rule import NotRun
+
+
+class Trial:
+    """`name` is what findings call the code. `on_call` hears of each call, with their number so far."""
+
+    def __init__(self, encoder: Any, name: str, table: Table, on_call: Callable[[int], None]) -> None:
+        check_encoder_type(encoder)
+        self.name, self.table, self.labels = name, table, Labels(table, self.random("labels"))
+        self._encoder, self._on_call, self._calls = encoder, on_call, 0
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """One for each purpose, so that leaving out a rule does not change the others."""
+        return np.random.default_rng(list(purpose.encode()))
+
+    @once
+    def base(self) -> Features:
+        """The features for the base labels, once the code has shown that it can be judged."""
+        # Standard output may carry the report.
+        with redirect_stdout(sys.stderr):
+            real = self._features(self.table.frame, "on your frame")
+        if not real.places.keys() - {real.ignored}:
+            raise UsageError("the encoder gave no column besides the target")
+        base = self.run(self.labels.base)
+        self.require_repeat(base, self.labels.base)
+        self._require_known_order(base)
+        return base
+
+    def run(self, labels: Ints) -> Features:
+        with silenced():
+            return self._features(self._with(labels), "when the gate changed some labels")
+
+    def require_repeat(self, features: Features, labels: Ints) -> None:
+        if moved := [name for name, _ in self.run(labels).moves(features)]:
+            raise NotRun(
+                f"Given the same rows twice, the encoder gave other values in {some(moved)}. Seed it: set "
+                "every random_state, and keep nothing from one call to the next."
+            )
+
+    def _with(self, labels: Ints) -> pd.DataFrame:
+        frame, target = self.table.frame.copy(deep=False), self.table.target
+        frame[target] = frame[target].iloc[labels].set_axis(frame.index)
+        return frame
+
+    def _features(self, frame: pd.DataFrame, when: str) -> Features:
+        self._calls += 1
+        self._on_call(self._calls)
+        features = encode(self._encoder, frame.copy(), self.table.target, self.table.holdout, when)
+        row_order.align(features, frame)
+        features.ignored = str(self.table.target)
+        return features
+
+    def _require_known_order(self, base: Features) -> None:
+        order, frame = self.random("order").permutation(len(self.table.frame)), self._with(self.labels.base)
+        came_through = row_order.passes_through(base, frame)
+        if came_through is False:
+            raise NotRun(row_order.REORDERED)
+        if came_through or hasattr(self._encoder, "fit"):
+            return
+        shuffled = (
+            frame.iloc[order].reset_index(drop=True)
+            if isinstance(frame.index, pd.RangeIndex)
+            else frame.iloc[order]
+        )
+        ignores_order = False
+        # Code may rightly insist on rows that are sorted already.
+        with silenced(), suppress(UsageError):
+            ignores_order = row_order.ignores_order(base, self._features(shuffled, ""), order)
+        if ignores_order:
+            raise NotRun(row_order.REORDERED)
