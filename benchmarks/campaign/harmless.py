@@ -11,6 +11,7 @@ import numpy as np
 from audit.survey import under_test as subject
 from benchmarks.campaign import foreign
 from benchmarks.campaign.change import SIMPLE, Change, in_trees, in_walker
+from benchmarks.campaign.encoder_faults import HONEST_ENCODERS
 from benchmarks.campaign.fold_faults import retrain
 from benchmarks.campaign.foreign import COMPARISON, EACH_TREE, FETCH
 from benchmarks.campaign.lone_artifacts import HARMLESS_LONE
@@ -141,6 +142,7 @@ def train_longer_since_baseline(site):
 
 HARMLESS = [
     *HARMLESS_LONE,
+    *HONEST_ENCODERS,
     Change("a better model than the last release", ("ours regression",), train_longer_since_baseline),
     Change("a classifier with its labels", ("ours binary", "ours multiclass"), lambda site: site.label()),
     Change("our export, untouched", ("ours simple", *EVERY_LAYOUT, "ours poisson"), lambda site: None),

@@ -1,3 +1,4 @@
+from benchmarks.campaign.encoder_faults import ENCODER_FAULTS
 from benchmarks.campaign.fold_faults import FOLD_FAULTS
 from benchmarks.campaign.harmless import HARMLESS
 from benchmarks.campaign.lone_artifacts import BLACK_BOX_FAULTS, ONNX_FAULTS
@@ -12,6 +13,7 @@ FAULTS = {
     "ONNX": ONNX_FAULTS,
     "Scripts, functions and scores": BLACK_BOX_FAULTS,
     "Manifest and files": MANIFEST_FAULTS,
+    "Feature code": ENCODER_FAULTS,
     "Grids": GRID_FAULTS,
     "Folds": FOLD_FAULTS,
     "Bucket and feature code": CODE_FAULTS,

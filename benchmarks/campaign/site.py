@@ -29,8 +29,9 @@ def exported(flavour, seed):
 
 
 class Site(ExitStack):
-    """`base` is "trained", "folds", or an origin and a flavour; "simple" is binary or regression.
+    """`base` is "trained", "folds", "encoder", or an origin and a flavour, as in "ours binary".
 
+    The flavour "simple" is binary or regression.
     The origin is "ours", "foreign", or "lone" for one that has only its booster until `subject` is set.
     """
 
@@ -52,6 +53,8 @@ class Site(ExitStack):
             self.folds = self.pipeline.folds(self.usable, self.random)
         elif self.origin == "ours":
             write_release(self.folder, [exported(self.flavour, seed)])
+        elif self.origin == "encoder":
+            return
         elif self.origin == "lone":
             self.model = train(self.flavour, seed, trees=12)
             self.options["boosters"] = self.root / "model.txt"
@@ -132,6 +135,8 @@ class Site(ExitStack):
             self.write("bucket_scores.json", json.dumps(flat))
 
     def audit(self, **options):
+        if self.origin == "encoder":
+            return audit.check_encoder(self.subject, **self.options | options)
         if self.origin != "folds":
             return audit.check(
                 self.subject if self.origin == "lone" else self.folder, **self.options | options

@@ -48,6 +48,11 @@ TRIPPED_BY = {
     "manifest.copies": "a stale compressed copy",
     "manifest.others": "the sessions copied into the release",
     "budget.disclosure": "one child more than the last release",
+    "encoder.own-label": "a word chosen by the label",
+    "encoder.leave-one-out": "category_encoders: `LeaveOneOutEncoder`",
+    "encoder.holdout": "folds drawn over the hold-out too",
+    "encoder.time": "the next row's label",
+    "encoder.groups": "a hold-out of random rows, with customers on both sides",
     "skew.scores": "the serving extractor drifts",
 }
 
