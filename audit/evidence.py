@@ -3,8 +3,9 @@
 Everything is loaded when a rule first asks. Where it cannot be had, asking raises the reason.
 """
 
+import shlex
 from contextlib import ExitStack, closing
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from audit.arguments import InPython
 from audit.artifacts.artifact import Artifact, Readable, UserData
@@ -24,8 +25,6 @@ from audit.release.folder import Folder
 from audit.report.results import Finding
 from audit.report.rule import Failed, NeedsPersonalData, NotApplicable, NotRun
 from audit.settings import Settings, suggestion
-
-OR_ATTEST = "or run `audit check --attest` where the data is"
 
 
 class Evidence(ExitStack):
@@ -142,7 +141,10 @@ class Evidence(ExitStack):
             source = self.folder().file(names.booster_file(name))
         else:
             raise UsageError("the gate needs the model to compare with: pass --booster FILE, from save_model")
-        absent = NotRun(f"{name} has no booster. Pass --booster {name}=FILE.")
+        absent = NotRun(
+            f"The gate needs the LightGBM model behind {name}{names.TREES}, as save_model writes it. "
+            f"Pass --booster {name}=FILE."
+        )
         return Model(source, self.oracle, absent, fitted.labels if fitted else None)
 
     def _user_data(self, name: str) -> UserData:
@@ -194,13 +196,23 @@ class Evidence(ExitStack):
         """Each model under each walker, or if there is none, by itself."""
         return self.runnable() if self.walkers() else self.models()
 
+    def needs(self, what: str) -> NeedsPersonalData:
+        """For the "sessions" or the "folds" of a trained release."""
+        name = PurePosixPath(self.folder().training_record()[what]["path"]).name
+        return NeedsPersonalData(
+            f"The gate needs {name}, the {what} file that this release was trained with. "
+            f"Pass it with --{what}. "
+            "Or where that file is, run this and commit what it writes: "
+            f"`audit check {shlex.quote(str(self.subject))} --attest`"
+        )
+
     def folds_file(self) -> Source:
         if self.settings.folds:
             return self.given_file(self.settings.folds, "leakage.overlap")
         if not self.claims("training"):
             raise NotApplicable("There is no folds file; --folds gives one.")
         if (path := self.folder().recorded_path("folds")) is None:
-            raise NeedsPersonalData(f"The folds file is not here. Pass --folds FILE, {OR_ATTEST}.")
+            raise self.needs("folds")
         return self.given_file(path, "leakage.overlap", self.folder().training_record()["folds"]["path"])
 
     @once

@@ -69,10 +69,10 @@ def examine(
         waivers=settings.waivers,
         replays=[observation for observation in seen if isinstance(observation, Replayed)],
         heads=sections.model_facts(evidence),
-        scores=[*sections.scores(evidence, results), *(one for one in seen if isinstance(one, Score))],
+        scores=sections.scores(evidence, results, [one for one in seen if isinstance(one, Score)]),
         folds=sections.folds(evidence),
-        baseline=sections.joined_table(
-            [observation for observation in seen if isinstance(observation, Table)]
+        baseline=sections.baseline(
+            evidence, [observation for observation in seen if isinstance(observation, Table)]
         ),
         **sections.survey(evidence),
         files=sections.files(evidence, place),

@@ -6,13 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from audit import arguments, catalogue
 from audit.artifacts import kinds
 from audit.errors import UsageError
 from audit.evidence import Evidence
 from audit.examination import FROM_PYTHON, Invocation, examine
 from audit.release.attestation import refuse_to_replace_another_file, write_attestation
-from audit.release.folder import Folder
+from audit.release.folder import ATTESTATION, Folder
 from audit.report.message import count
 from audit.report.results import Report
 from audit.report.rule import NotApplicable, Unavailable
@@ -91,7 +93,9 @@ def check(
             refuse_to_replace_another_file(evidence.folder())
         report = examine(evidence, catalogue.OF_A_RELEASE, path, invocation, settings_file)
         if attest:
-            _attest(evidence, report)
+            report = structs.replace(
+                report, run=structs.replace(report.run, attestation=_attest(evidence, report))
+            )
     return report
 
 
@@ -179,14 +183,20 @@ def _by_name(given: Any, subject: kinds.Lone) -> dict[str, Any]:
     return named
 
 
-def _attest(evidence: Evidence, report: Report) -> None:
+def _attest(evidence: Evidence, report: Report) -> str:
     try:
         if not evidence.claims("training"):
-            raise NotApplicable("Only a release from `colorpoly train` rests on personal data.")
+            raise NotApplicable("Only a release that colorpoly trained rests on personal data.")
         from audit.survey.training import require_personal_data
 
         require_personal_data(evidence)
-        write_attestation(evidence.folder(), report.results)
+        n_rules = write_attestation(evidence.folder(), report.results)
     except Unavailable as reason:
         if report.verdict != "fail":
             raise UsageError(f"there is nothing to attest. {reason}") from None
+        return f"No attestation was written. {reason}"
+    path = evidence.folder().path / ATTESTATION
+    return (
+        f"Wrote {path}, which vouches for the {count(n_rules, 'rule')} that held here on personal data. "
+        "Commit it with the release."
+    )

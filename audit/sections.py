@@ -18,7 +18,7 @@ from audit.files.lines import line_of_tree
 from audit.model.model import Model
 from audit.report.results import AuditedFile, Finding, ModelFacts, Result, Run, Score, Table
 from audit.report.rule import Unavailable
-from audit.report.verdict import HELD
+from audit.report.summary import doubt_about
 
 TOP_COLUMNS = 10
 
@@ -45,8 +45,17 @@ def model_facts(evidence: Evidence) -> list[ModelFacts]:
                 size = len(file.source.content())
                 leaves, depth = int((~forest.is_split).sum()), int(forest.depths.max())
                 shape = forest.n_features, forest.n_trees, leaves, depth
-                facts.append(ModelFacts(file.name, size, *shape, _importance(file.model)))
+                importance = _importance(file.model)
+                facts.append(ModelFacts(file.name, size, *shape, importance, _meanings(evidence, importance)))
     return facts
+
+
+def _meanings(evidence: Evidence, importance: list[tuple[str, float]]) -> dict[str, str]:
+    if not evidence.involves_survey():
+        return {}
+    from audit.survey.feature_words import in_words
+
+    return {name: words for name, _ in importance if (words := in_words(name))}
 
 
 def _importance(model: Model) -> list[tuple[str, float]]:
@@ -57,16 +66,14 @@ def _importance(model: Model) -> list[tuple[str, float]]:
     return []
 
 
-def scores(evidence: Evidence, results: list[Result]) -> list[Score]:
-    verified = any(result.rule == "provenance.scores" and result.status in HELD for result in results)
-    with suppress(Unavailable):
-        record = evidence.folder().training_record()
-        return [
-            Score(name, metric, **score, holdout_rows=int(record["holdout_rows"]), verified=verified)
-            for name, entry in record["heads"].items()
-            for metric, score in entry["scores"].items()
-        ]
-    return []
+def scores(evidence: Evidence, results: list[Result], measured: list[Score]) -> list[Score]:
+    recorded = []
+    if evidence.involves_survey():
+        from audit.survey import sections
+
+        recorded = sections.scores(evidence, [score for score in measured if not score.on_your_rows])
+    every = [*recorded, *(score for score in measured if score.on_your_rows)]
+    return [replace(score, verified=not doubt_about(score, results)) for score in every]
 
 
 def folds(evidence: Evidence) -> Table | None:
@@ -79,9 +86,13 @@ def folds(evidence: Evidence) -> Table | None:
     return None
 
 
-def joined_table(parts: list[Table]) -> Table | None:
+def baseline(evidence: Evidence, parts: list[Table]) -> Table | None:
     return (
-        Table(parts[0].title, parts[0].columns, [row for part in parts for row in part.rows])
+        Table(
+            f"Beside the baseline, {evidence.settings.baseline}",
+            parts[0].columns,
+            [row for part in parts for row in part.rows],
+        )
         if parts
         else None
     )

@@ -71,7 +71,7 @@ class Artifact(ABC):
     data: UserData
     # How findings speak of the code, and their usual fix.
     noun = "the walker"
-    mend = "Mend the walker, or ship the one that `colorpoly export` writes."
+    mend = "Mend the walker, or ship the one that colorpoly exports."
     # False if it has only the answers that it was given.
     takes_any_row = True
     needs_callers_thread = False

@@ -9,6 +9,7 @@ from audit.model.diagnosis import ROWS_TRIED, Case, Diagnosis, diagnose
 from audit.report.message import Lines, count, score
 from audit.report.results import Counterexample, Finding
 
+MOST_SUSPECTS = 500
 KEEPS_STATE = Diagnosis(
     "keeps state between calls: given the same rows in another order, it answers differently"
 )
@@ -27,14 +28,21 @@ def blame(artifact: Artifact, rows: Floats, lightgbms: Floats, answers: Answers)
     if not (answers.refusal or len(wrong)):
         return None
     at = answers.refusal.row if answers.refusal else wrong[0]
-    shown = Counterexample.of(rows[at], expected[at], actual[at])
     if answers.refusal:
+        shown = Counterexample.of(rows[at], expected[at], actual[at])
         message = f"On a row for {artifact.name}, {noun} {answers.refusal.text}."
         return Finding(message, code, counterexample=shown, fix=artifact.mend, line=answers.refusal.line)
 
+    row, right, given, columns = isolated(artifact, rows[at], _off_thresholds(artifact, rows[at])) or (
+        rows[at],
+        expected[at],
+        actual[at],
+        [],
+    )
+    shown = Counterexample.of(row, right, given, artifact.model.forest().named(row, columns))
     judge = "in LightGBM" if expected is lightgbms else "by the file's own trees"
     facts = (
-        f"A row for {artifact.name} scores {score(expected[at])} {judge} and {score(actual[at])} in {noun}.",
+        f"A row for {artifact.name} scores {score(right)} {judge} and {score(given)} in {noun}.",
         f"{len(wrong):,} of {count(len(rows), 'row')} differ; max|delta| = "
         f"{evaluate.max_delta(expected, actual):.3g}.",
     )
@@ -52,7 +60,38 @@ def blame(artifact: Artifact, rows: Floats, lightgbms: Floats, answers: Answers)
     if diagnosis is None:
         return Finding(Lines(*facts), code, counterexample=shown, fix=artifact.mend)
     tree, node = (None, None) if diagnosis.node is None else forest.locate(diagnosis.node)
+    if tree is not None and not columns:
+        on_the_way = forest.feature[evaluate.path(forest, tree, row)[:-1]].tolist()
+        shown = Counterexample.of(row, right, given, artifact.model.forest().named(row, on_the_way))
     message = Lines(*facts, f"{noun.capitalize()} {diagnosis.cause}.")
     # The flags that the fixes name are not for a walker.
     fix = artifact.mend if isinstance(artifact, Readable) else diagnosis.fix or artifact.mend
     return Finding(message, code, tree, node, shown, cause=diagnosis.cause, fix=fix)
+
+
+def isolated(
+    artifact: Artifact, row: Floats, calm: Floats
+) -> tuple[Floats, Floats, Floats, list[int]] | None:
+    """The calm row with the one value of the other that makes it go wrong; both scores; and its column."""
+    columns = np.flatnonzero(row != calm)[:MOST_SUSPECTS]
+    if not (artifact.takes_any_row and len(columns)):
+        return None
+    rows = np.tile(calm, (1 + len(columns), 1))
+    rows[1 + np.arange(len(columns)), columns] = row[columns]
+    expected = artifact.expected(rows, artifact.model.scores(rows, artifact.contract().gives_raw))
+    answers = artifact.scores(rows)
+    wrong = artifact.wrong(expected, answers.scores)
+    if answers.refusal or wrong[0] or not wrong.any():
+        return None
+    at = int(wrong.argmax())
+    return rows[at], expected[at], answers.scores[at], [int(columns[at - 1])]
+
+
+def _off_thresholds(artifact: Artifact, row: Floats) -> Floats:
+    """Each number a little further to its own side of any threshold that it lies on."""
+    forest, contract = artifact.model.forest(), artifact.contract()
+    is_at_top = np.isin(row, contract.at_or_below(forest.cut[forest.is_numeric]))
+    with np.errstate(all="ignore"):
+        moved = row + np.where(is_at_top, -1e-5, 1e-5) * np.maximum(np.abs(row), 1e-3)
+    is_category = np.isin(np.arange(len(row)), forest.feature[list(forest.sets)])
+    return contract.nearest(np.where(is_category, row, np.nan_to_num(moved)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from audit.arrays import Bools, Floats
 from audit.artifacts.artifact import Answers, Artifact
+from audit.artifacts.blame import isolated
 from audit.model import evaluate
 from audit.model.contract import Contract, Edge
 from audit.model.model import Model
@@ -66,6 +67,16 @@ class EdgeTrial:
         artifact, is_raw = self._artifact, self._artifact.contract().gives_raw
         expected, answers = artifact.model.scores(rows, is_raw), artifact.scores(rows)
         wrong = artifact.wrong(expected, answers.scores)
+        at = int(wrong.argmax())
+        if wrong[at] and (found := isolated(artifact, rows[at], np.where(self._cells[at], 0, rows[at]))):
+            row, right, given, columns = found
+            sentence = (
+                f"A row for {artifact.name} that holds it scores {score(right)} in LightGBM, and "
+                f"{score(given)} here."
+            )
+            return Difference(
+                sentence, Counterexample.of(row, right, given, artifact.model.forest().named(row, columns))
+            )
         return self._first("raw score" if is_raw else "prediction", rows, expected, answers, wrong)
 
     def _in_predictions(self, rows: Floats) -> Difference | None:

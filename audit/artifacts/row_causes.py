@@ -40,7 +40,7 @@ def why_rows_differ(artifact: Artifact, rows: Rows, wrong: Ints, actual: Floats)
         return Cause(
             None,
             "Each holds NaN or -1.0000000180025095e-35, which LightGBM reads as 0.",
-            "Replace it by 0 before scoring, or export with `colorpoly export`, which is exact there.",
+            "Replace it by 0 before scoring, or ship colorpoly's own export, which is exact there.",
         )
     if isinstance(artifact, Readable):
         return Cause(None, "", "Mend what parity and the other replay rules found.")

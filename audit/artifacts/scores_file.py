@@ -20,8 +20,6 @@ from audit.once import once
 from audit.report.results import Finding
 from audit.report.rule import Failed, NotRun
 
-MAKE_THEM = "Score all the rows that `audit probes` writes for this booster, with the same --input."
-
 
 class ScoresFile(BlackBox):
     noun = "the scorer"
@@ -65,7 +63,7 @@ class ScoresFile(BlackBox):
     def scores(self, rows: Floats) -> Answers:
         places = [self._places().get(key) for key in _keys(rows)]
         if None in places:
-            raise NotRun(f"The rows do not try everything. {MAKE_THEM}")
+            raise NotRun(f"The rows do not try everything. {self.more_rows()}")
         given = self.user_scores("--rows")
         if given.refusal:
             raise NotRun("The scores are at fault already; see replay.rows.")
@@ -97,6 +95,10 @@ class ScoresFile(BlackBox):
     @once
     def _places(self) -> dict[bytes, int]:
         return {key: place for place, key in enumerate(_keys(self.user_rows("--rows").numbers))}
+
+    def more_rows(self) -> str:
+        flag = " --input float32" if self.contract().float32 else ""
+        return f"Score all the rows that this writes: `audit probes {self.model.as_argument()}{flag}`"
 
     def how_it_runs(self) -> str:
         return f"as {self.source.name} gives them"

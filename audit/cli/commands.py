@@ -40,6 +40,7 @@ Junit = Annotated[Path | None, _file("Write it as JUnit XML.")]
 Sarif = Annotated[Path | None, _file("Write it as SARIF 2.1.0.")]
 Summary = Annotated[bool, typer.Option("--github-summary", help="Append it to the GitHub job's summary.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not an earlier report.")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List every rule, not only each family.")]
 Select = Annotated[list[str] | None, _rules("Run only these families or rules.")]
 Ignore = Annotated[list[str] | None, _rules("Leave these out.")]
 Require = Annotated[list[str] | None, _rules("Be incomplete unless these ran.")]
@@ -111,10 +112,11 @@ def check(
     sarif: Sarif = None,
     github_summary: Summary = False,
     force: Force = False,
+    verbose: Verbose = False,
 ) -> None:
     """Check what ships against the LightGBM model that it came from."""
     _refuse_repeats(["--walker", "--function", "--sessions", "--folds", "--grids", "--baseline"])
-    outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force)
+    outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force, verbose)
     from audit import gate
 
     with outputs.invocation() as invocation:
@@ -182,10 +184,11 @@ def encoder(
     sarif: Sarif = None,
     github_summary: Summary = False,
     force: Force = False,
+    verbose: Verbose = False,
 ) -> None:
     """Find target leakage in feature code. This runs that code, about 100 times."""
     _refuse_repeats(["--target", "--holdout", "--time", "--groups"])
-    outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force)
+    outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force, verbose)
     outputs.refuse_to_overwrite(rows)
     from audit import gate
     from audit.cli.encoder import import_encoder, read_frame
@@ -223,10 +226,11 @@ def folds(
     sarif: Sarif = None,
     github_summary: Summary = False,
     force: Force = False,
+    verbose: Verbose = False,
 ) -> None:
     """Run the leakage rules alone."""
     _refuse_repeats(["--sessions"])
-    outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force)
+    outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force, verbose)
     from audit import gate
 
     with outputs.invocation() as invocation:
@@ -252,11 +256,12 @@ def report(
     sarif: Sarif = None,
     github_summary: Summary = False,
     force: Force = False,
+    verbose: Verbose = False,
 ) -> None:
     """Render a saved report again, and exit with its verdict."""
     from audit.files.saved_report import load_report
 
-    outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force)
+    outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force, verbose)
     outputs.refuse_to_overwrite(saved)
     outputs.deliver(load_report(saved))
 

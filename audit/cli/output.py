@@ -40,6 +40,7 @@ class Outputs:
         sarif: Path | None,
         github_summary: bool,
         force: bool,
+        verbose: bool,
     ) -> None:
         asked = {"json": json, "html": html, "markdown": markdown, "junit": junit, "sarif": sarif}
         self._files = {name: path for name, path in asked.items() if path}
@@ -47,7 +48,7 @@ class Outputs:
         self.paths = list(self._files.values())
         if len({path.resolve() for path in self.paths}) < len(self.paths):
             raise UsageError("two reports would go to the same place")
-        self._force = force
+        self._force, self._verbose = force, verbose
         for name, path in self._files.items():
             if path.is_dir():
                 raise UsageError(f"{path} is a folder; a report needs a file name")
@@ -103,7 +104,7 @@ class Outputs:
                 summary.write(b"\n" + _render("markdown", report))
         console = Console(stderr=STANDARD_OUTPUT in self.paths, highlight=False)
         with console.capture() as shown:
-            console.print(render_terminal(report, console.width), soft_wrap=True)
+            console.print(render_terminal(report, console.width, self._verbose), soft_wrap=True)
         _write(console.file, shown.get())
         raise typer.Exit(report.exit_code)
 

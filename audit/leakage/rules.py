@@ -38,7 +38,8 @@ def overlap(evidence: Evidence) -> Observations:
         "both in fit and in scored",
         "Each such row's own label went into the grid that gives its total. The model learns to read the "
         "answer from that total, and a new session's total will not hold it.",
-        "Score each row with a grid built from other rows: `colorpoly train --encoding cross-fit`.",
+        "Score each row with a grid built from other rows. "
+        "colorpoly does, unless it is given --encoding in-fold.",
     )
 
 

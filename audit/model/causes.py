@@ -14,7 +14,7 @@ from audit.model.forest import TINY
 
 EXPORT_AGAIN = "Export again from this booster."
 ALL_DIGITS = "Export again, writing numbers as doubles with all 17 digits."
-NEEDS_MORE = "Export with `colorpoly export`, whose extended layout can express this model."
+NEEDS_MORE = "Ship colorpoly's own export, whose extended layout can express this model."
 CHECK_ITERATIONS = "Export again, and check num_iteration and best_iteration."
 NOUNS = {
     "shapes": "places with a leaf on one side only",

@@ -34,6 +34,7 @@ class Shown:
     row: Floats
     expected: Floats
     actual: Floats
+    deciding: dict[str, float]
 
 
 def find_counterexample(alignment: Alignment, lightgbm: Callable[[Floats], Floats]) -> Shown | None:
@@ -69,11 +70,12 @@ def find_counterexample(alignment: Alignment, lightgbm: Callable[[Floats], Float
     tree, row, expected, actual = hidden[0]
     if tree == shared_trees:
         sentence = f"It has {export.n_trees:,} trees, and the booster {booster.n_trees:,}."
-        return Shown(tree, 0, sentence, "A row", row, expected, actual)
-    return Shown(tree, *_describe(alignment, tree, row), row, expected, actual)
+        return Shown(tree, 0, sentence, "A row", row, expected, actual, {})
+    node, sentence, phrase, columns = _describe(alignment, tree, row)
+    return Shown(tree, node, sentence, phrase, row, expected, actual, booster.named(row, columns))
 
 
-def _describe(alignment: Alignment, tree: int, row: Floats) -> tuple[int, str, str]:
+def _describe(alignment: Alignment, tree: int, row: Floats) -> tuple[int, str, str, list[int]]:
     export, booster = alignment.export, alignment.booster
     our_path, their_path = evaluate.path(export, tree, row), evaluate.path(booster, tree, row)
     swapped = set(alignment.ours[alignment.swapped].tolist())
@@ -98,7 +100,9 @@ def _describe(alignment: Alignment, tree: int, row: Floats) -> tuple[int, str, s
     else:
         sentence = f"The node is {here} here and {there} in the booster."
     phrase = f"A row with {name} = {float(row[column])!r}" if column >= 0 else "A row that reaches it"
-    return export.locate(ours)[1], sentence, phrase
+    # The node's own columns first, then those that lead the row to it.
+    columns = [column, int(export.feature[ours]), *booster.feature[their_path[:depth]].tolist()]
+    return export.locate(ours)[1], sentence, phrase, [column for column in columns if column >= 0]
 
 
 def _node(forest: Forest, node: int, named_by: Forest, other: Linear | None) -> str:

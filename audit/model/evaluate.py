@@ -105,8 +105,8 @@ def max_delta(expected: Floats, actual: Floats) -> float:
     return float(np.where(np.isnan(deltas), np.inf, deltas).max(initial=0))
 
 
-def flipping_columns(forest: Forest, first: Floats, second: Floats) -> Ints:
-    """For each column, in how many pairs of rows it is where some tree sends the two different ways."""
+def flipping_columns(forest: Forest, first: Floats, second: Floats) -> Bools:
+    """For each pair of rows, the columns at which some tree sends the two different ways."""
     flipped = np.zeros(first.shape, dtype=bool)
     nodes, rows = np.tile(forest.roots, len(first)), np.repeat(np.arange(len(first)), forest.n_trees)
     while (walking := forest.is_split[nodes]).any():
@@ -116,7 +116,7 @@ def flipping_columns(forest: Forest, first: Floats, second: Floats) -> Ints:
         together = children == step(forest, nodes, second[rows, columns])
         flipped[rows[~together], columns[~together]] = True
         nodes, rows = children[together], rows[together]
-    return np.asarray(flipped.sum(axis=0))
+    return flipped
 
 
 def apply_link(forest: Forest, raw: Floats) -> Floats:

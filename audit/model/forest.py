@@ -1,7 +1,7 @@
 """A whole model as flat arrays. Booster text, tree JSON and ONNX all read into it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -167,6 +167,9 @@ class Forest:
     @property
     def is_binary(self) -> bool:
         return self.n_classes == 1 and self.link.name == "sigmoid"
+
+    def named(self, row: Floats, columns: Iterable[int]) -> dict[str, float]:
+        return {self.column_name(column): float(row[column]) for column in columns}
 
     def column_name(self, column: int) -> str:
         return self.feature_names[column] if column < len(self.feature_names) else f"column {column}"

@@ -1,13 +1,14 @@
 """The trained model: its forest, and real LightGBM's scores for rows. Scores are (rows, classes)."""
 
 import pickle
+import shlex
 
 import numpy as np
 
 from audit.arrays import Floats, Ints
 from audit.errors import Unreadable
 from audit.files.rows import Rows
-from audit.files.source import Source
+from audit.files.source import InMemory, Source
 from audit.model import evaluate
 from audit.model.contract import Contract
 from audit.model.forest import Forest
@@ -45,6 +46,10 @@ class Model:
         with self.source.reading():
             if (loaded := self._oracle.load(self.source)) != n_trees:
                 raise Unreadable(f"is damaged: LightGBM reads {loaded:,} of its {n_trees:,} trees")
+
+    def as_argument(self) -> str:
+        """Its file, for a command that the user can paste."""
+        return "model.txt" if isinstance(self.source, InMemory) else shlex.quote(str(self.source.path))
 
     def rounds_unlike_javascript(self) -> bool:
         return bool(self.forest().linear) and self._oracle.fuses_linear_leaves()

@@ -33,8 +33,8 @@ def refuse_to_replace_another_file(folder: Folder) -> None:
         )
 
 
-def write_attestation(folder: Folder, results: list[Result]) -> None:
-    """Rules that did not run this time keep their earlier entries."""
+def write_attestation(folder: Folder, results: list[Result]) -> int:
+    """How many rules it vouches for. Those that did not run this time keep their earlier entries."""
     ran = {r.rule: r for r in results if r.family in FAMILIES and r.status != "deselected"}
     if not ran:
         raise UsageError("there is nothing to attest: no leakage or provenance rule is selected")
@@ -53,6 +53,7 @@ def write_attestation(folder: Folder, results: list[Result]) -> None:
     path = folder.path / ATTESTATION
     path.unlink(missing_ok=True)
     path.write_bytes(content)
+    return len(rules)
 
 
 def _render(folder: Folder, rules: Attested) -> bytes:

@@ -3,6 +3,16 @@
 from collections.abc import Collection, Iterable
 
 ROWS_LISTED = 200
+METRICS = {
+    "auc": "AUC",
+    "accuracy": "accuracy",
+    "f1": "F1",
+    "log_loss": "log loss",
+    "mae": "MAE",
+    "rmse": "RMSE",
+    "r2": "R2",
+    "pinball": "pinball loss",
+}
 
 
 def printable(text: object) -> str:

@@ -3,7 +3,7 @@
 import html
 import math
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
@@ -16,6 +16,7 @@ Number = float | Literal["Infinity", "-Infinity"] | None
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
 LOWER_IS_BETTER = ("mae", "rmse", "log_loss", "pinball")
+HAVE_UNITS = ("mae", "rmse", "pinball")
 
 
 def json_number(value: float) -> Number:
@@ -24,12 +25,16 @@ def json_number(value: float) -> Number:
     return None if math.isnan(value) else float(value)
 
 
-class Counterexample(Struct, frozen=True):
-    """A generated row in column order, with null for NaN; LightGBM's score, and the release's."""
+class Counterexample(Struct, frozen=True, omit_defaults=True):
+    """A generated row in column order, with null for NaN; LightGBM's score, and the release's.
+
+    `deciding` has, by name, the few values that bring the fault about, where the gate knows them.
+    """
 
     features: list[Number]
     expected: Number | list[Number]
     actual: Number | list[Number]
+    deciding: dict[str, Number] = {}
 
     def __repr__(self) -> str:
         return (
@@ -37,12 +42,19 @@ class Counterexample(Struct, frozen=True):
         )
 
     @classmethod
-    def of(cls, row: Iterable[float], expected: Iterable[float], actual: Iterable[float]) -> "Counterexample":
+    def of(
+        cls,
+        row: Iterable[float],
+        expected: Iterable[float],
+        actual: Iterable[float],
+        deciding: Mapping[str, float] | None = None,
+    ) -> "Counterexample":
         def scores(per_class: Iterable[float]) -> Number | list[Number]:
             numbers = [json_number(score) for score in per_class]
             return numbers[0] if len(numbers) == 1 else numbers
 
-        return cls([json_number(value) for value in row], scores(expected), scores(actual))
+        named = {name: json_number(value) for name, value in (deciding or {}).items()}
+        return cls([json_number(value) for value in row], scores(expected), scores(actual), named)
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
@@ -60,6 +72,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     waived_because: str | None = None
     line: int | None = None
     column: str | None = None
+    rows_in_all: int | None = None  # if `rows` was cut
 
 
 class Result(Struct, frozen=True):
@@ -91,18 +104,19 @@ class Replayed(Struct, frozen=True):
     splits_reachable: int | None = None
 
 
-class ModelFacts(Struct, frozen=True):
+class ModelFacts(Struct, frozen=True, omit_defaults=True):
     name: str
     bytes: int
     columns: int
     trees: int
     leaves: int
     depth: int
-    importance: list[tuple[str, float]] = []
+    importance: list[tuple[str, float]]
+    meanings: dict[str, str] = {}  # of those columns, in words
 
 
 class Score(Struct, frozen=True, omit_defaults=True):
-    """A score with its 95% interval. Unless `verified`, it is only the manifest's claim.
+    """A score with its 95% interval. It is `verified` if this run worked it out, and no leak inflates it.
 
     It is of the user's own rows, or else of the pass-one hold-out. `average` is what always predicting the
     average of the same rows would score.
@@ -117,6 +131,7 @@ class Score(Struct, frozen=True, omit_defaults=True):
     verified: bool
     on_your_rows: bool = False
     average: float | None = None
+    unit: str | None = None
 
 
 class Grid(Struct, frozen=True):
@@ -163,12 +178,13 @@ class Waiver(Struct, frozen=True, forbid_unknown_fields=True):
         return f" for {', '.join(parts)}" if parts else ""
 
 
-class Run(Struct, frozen=True):
+class Run(Struct, frozen=True, omit_defaults=True):
     date: str
     command: str | None
     git_commit: str | None
     settings_file: str | None
     versions: dict[str, str]
+    attestation: str | None = None  # what --attest did
 
 
 class Report(Struct, frozen=True, kw_only=True):

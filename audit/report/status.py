@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from audit.report.message import Lines
+from audit.report.message import ROWS_LISTED, Lines
 from audit.report.results import Finding, Result, Status, Waiver
 from audit.report.rule import (
     Established,
@@ -91,11 +91,17 @@ def _result(
         findings += _unused_waivers(rule, findings, waivers)
     if strict:
         findings = [_made_strict(finding) for finding in findings]
-    findings = [replace(finding, message=str(Lines(finding.message))) for finding in findings]
+    findings = [_fit_to_show(finding) for finding in findings]
     status = status_of(findings, unchecked=unchecked, established=bool(established), attested=bool(vouched))
     reasons = not_applicable if status == "not_applicable" else lacking
     established, reasons = list(dict.fromkeys(established)), list(dict.fromkeys(reasons))
     return Result(rule.name, status, rule.title, rule.claim, findings, established, reasons)
+
+
+def _fit_to_show(finding: Finding) -> Finding:
+    if finding.rows and len(finding.rows) > ROWS_LISTED:
+        finding = replace(finding, rows=finding.rows[:ROWS_LISTED], rows_in_all=len(finding.rows))
+    return replace(finding, message=str(Lines(finding.message)))
 
 
 def _distinct(findings: list[Finding], rule: Rule) -> list[Finding]:

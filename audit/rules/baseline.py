@@ -42,7 +42,9 @@ def baseline(evidence: Evidence, name: str) -> Observations:
         return
     before = _measures(old) if old else {}
     for key, now in _measures(new).items():
-        yield baseline_row(name, key, before.get(key, "none"), now)
+        was = before.get(key)
+        change = "new" if was is None else "same" if now == was else f"{now - was:+,}"
+        yield baseline_row(name, key, "none" if was is None else f"{was:,}", f"{now:,}", change)
     if old is None:
         yield Established(f"{name} is new, so nothing about it was compared.")
         yield Caveat(NOT_COMPARED, f"the new model {name}")
@@ -59,10 +61,9 @@ def models_of_either(evidence: Evidence) -> list[str]:
     return sorted({*evidence.baseline().folder().model_names(), *evidence.folder().model_names()})
 
 
-def _measures(file: TreeFile) -> dict[str, str]:
+def _measures(file: TreeFile) -> dict[str, int]:
     forest = file.forest()
-    sizes = {"bytes": len(file.source.content()), "trees": forest.n_trees, "columns": forest.n_features}
-    return {name: f"{size:,}" for name, size in sizes.items()}
+    return {"bytes": len(file.source.content()), "trees": forest.n_trees, "columns": forest.n_features}
 
 
 def _compare_columns(old: TreeFile, new: TreeFile) -> Observations:

@@ -12,11 +12,11 @@ from audit.evidence import Evidence
 from audit.files.rows import Rows
 from audit.model import evaluate
 from audit.release.folder import MANIFEST, booster_file
-from audit.report.message import joined, with_interval
+from audit.report.message import METRICS, joined, with_interval
 from audit.report.results import Finding, Table
 from audit.report.rule import Caveat, Established, Failed, NotRun, Observations
 from audit.scores import on_rows
-from audit.scores.falls import fell_on_other_rows, fell_on_the_same_rows, has_left_interval
+from audit.scores.falls import fell_on_other_rows, fell_on_the_same_rows, has_left_interval, loss
 from audit.scores.metrics import bootstrap
 from audit.scores.target import CLASSIFYING, Target, predicted_classes, read_target
 
@@ -26,8 +26,19 @@ NOT_COMPARED = "without comparing"
 Recorded = dict[str, dict[str, float]]
 
 
-def baseline_row(*cells: str) -> Table:
-    return Table("Baseline", ["Model", "Measure", "Baseline", "This release"], [list(cells)])
+def baseline_row(model: str, measure: str, before: str, after: str, change: str = "") -> Table:
+    return Table(
+        "",
+        ["Model", "Measure", "Baseline", "This release", "Change"],
+        [[model, measure, before, after, change]],
+    )
+
+
+def _change(metric: str, was: float, now: float, *, has_fallen: bool, has_risen: bool) -> str:
+    if was == now:
+        return "same"
+    how = "worse" if loss(metric, was, now) > 0 else "better"
+    return f"{how}, {'beyond' if has_fallen or has_risen else 'within'} chance"
 
 
 def recorded_scores(release: Evidence) -> dict[str, Recorded]:
@@ -82,9 +93,12 @@ def _in_pairs(old: TreeFile, new: TreeFile, before: Floats) -> Observations:
         if not (math.isfinite(was.value) and math.isfinite(now.value)):
             continue
         shown = [with_interval(score.value, *score.interval()) for score in (was, now)]
-        yield baseline_row(new.name, f"{metric} on your rows", *shown)
+        has_fallen = fell_on_the_same_rows(metric, was, now, len(old_scores))
+        has_risen = fell_on_the_same_rows(metric, now, was, len(old_scores))
+        mark = _change(metric, was.value, now.value, has_fallen=has_fallen, has_risen=has_risen)
+        yield baseline_row(new.name, f"{METRICS[metric]} on your rows", shown[0], shown[1], mark)
         change = f"{metric} went from {was.value:.4g} to {now.value:.4g}"
-        if fell_on_the_same_rows(metric, was, now, len(old_scores)):
+        if has_fallen:
             falls.append(change)
         elif has_left_interval(metric, *was.interval(), now.value):
             slips.append(change)
@@ -134,8 +148,9 @@ def _with_codes_of(file: TreeFile, rows: Rows) -> Floats:
 
 def _by_intervals(name: str, metric: str, was: dict[str, float], now: dict[str, float]) -> Observations:
     before, after = with_interval(**was), with_interval(**now)
-    yield baseline_row(name, metric, before, after)
-    has_fallen = fell_on_other_rows(metric, was, now)
+    has_fallen, has_risen = fell_on_other_rows(metric, was, now), fell_on_other_rows(metric, now, was)
+    mark = _change(metric, was["value"], now["value"], has_fallen=has_fallen, has_risen=has_risen)
+    yield baseline_row(name, METRICS.get(metric, metric), before, after, mark)
     if has_fallen or has_left_interval(metric, was["low"], was["high"], now["value"]):
         how = "beyond chance" if has_fallen else "though a new hold-out alone could do that"
         message = f"{name}: {metric} went from {before} to {after}. That is worse, {how}."

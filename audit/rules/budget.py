@@ -11,7 +11,7 @@ from audit.files.source import InMemory, Source
 from audit.model.random_rows import random_rows
 from audit.release.folder import MANIFEST
 from audit.report.message import count
-from audit.report.results import LOWER_IS_BETTER, Finding, Score
+from audit.report.results import HAVE_UNITS, LOWER_IS_BETTER, Finding, Score
 from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule, with_evidence
 from audit.rules.baseline import baseline, models_of_either
 from audit.rules.baseline_scores import recorded_scores
@@ -98,10 +98,22 @@ def scores(evidence: Evidence) -> Observations:
 def _on_your_rows(artifact: Artifact) -> Iterator[Score]:
     """A score that these rows do not define, as AUC on one class, is left out."""
     average, n_rows = on_rows.of_the_average(artifact), len(on_rows.target(artifact).truth)
+    column = artifact.data.target
+    unit = f"the units of {column if isinstance(column, str) else 'the target'}"
     for metric, score in on_rows.measured(artifact).items():
         if math.isfinite(score.value) and math.isfinite(average[metric]):
+            low, high = score.interval()
             yield Score(
-                artifact.name, metric, score.value, *score.interval(), n_rows, True, True, average[metric]
+                artifact.name,
+                metric,
+                score.value,
+                low,
+                high,
+                n_rows,
+                True,
+                True,
+                average[metric],
+                unit if metric in HAVE_UNITS else None,
             )
 
 

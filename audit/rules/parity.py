@@ -15,7 +15,7 @@ from audit.model.contract import OTHER_EXPORTERS
 from audit.model.counterexample import find_counterexample
 from audit.model.lightgbm.text import Booster
 from audit.model.random_rows import random_rows
-from audit.report.message import ROWS_LISTED, Lines, count, score, some
+from audit.report.message import Lines, count, score, some
 from audit.report.results import Counterexample, Finding
 from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
 
@@ -46,7 +46,7 @@ def equivalence(file: Readable) -> Observations:
     else:
         scores = f"scores {score(shown.expected)} in both: the rounding of the sum hides the difference."
     message = Lines(shown.difference, f"{shown.row_phrase} {scores}", cause.sentence)
-    example = Counterexample.of(shown.row, shown.expected, shown.actual)
+    example = Counterexample.of(shown.row, shown.expected, shown.actual, shown.deciding)
     yield Finding(message, file.source.name, shown.tree, shown.node, example, cause=cause.name, fix=cause.fix)
 
 
@@ -186,7 +186,7 @@ def rounding(file: Readable) -> Observations:
             yield Finding(
                 message,
                 file.source.name,
-                rows=turned[:ROWS_LISTED].tolist(),
+                rows=turned.tolist(),
                 cause="float32 rounding",
                 fix=file.mend,
             )
@@ -232,7 +232,7 @@ def edges(artifact: Artifact) -> Observations:
             artifact.code.name,
             counterexample=shown.counterexample,
             cause=f"differs at {edge}",
-            fix="Replace it by 0 before scoring, or export with `colorpoly export`, which is exact there.",
+            fix="Replace it by 0 before scoring, or ship colorpoly's own export, which is exact there.",
             warning=not met,
         )
 

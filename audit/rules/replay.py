@@ -7,14 +7,14 @@ from audit.artifacts.artifact import Answers, Artifact
 from audit.artifacts.blame import blame
 from audit.artifacts.other_functions import load_overlapping, try_other_functions
 from audit.artifacts.row_causes import misplaced_categories, unknown_names, why_rows_differ
-from audit.artifacts.scores_file import MAKE_THEM
+from audit.artifacts.scores_file import ScoresFile
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.evidence import Evidence
 from audit.model import evaluate
 from audit.model.causes import Cause
 from audit.model.random_rows import random_rows
 from audit.once import once
-from audit.report.message import ROWS_LISTED, Lines, count, some
+from audit.report.message import Lines, count, some
 from audit.report.results import Finding, Number, Replayed, json_number
 from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
 
@@ -68,7 +68,7 @@ def leaves(artifact: Artifact) -> Observations:
             f"{artifact.name}: the rows reach {coverage.leaves_reached:,} of "
             f"{coverage.leaves_reachable:,} leaves, "
             f"and fully try {coverage.splits_reached:,} of {coverage.splits_reachable:,} splits."
-            + ("" if artifact.takes_any_row else f" {MAKE_THEM}")
+            + (f" {artifact.more_rows()}" if isinstance(artifact, ScoresFile) else "")
         )
     else:
         yield Established(
@@ -116,7 +116,7 @@ def rows(artifact: Artifact) -> Observations:
             f"{float(delta or 'inf'):.3g}: {some(wrong)}.",
             cause.sentence,
         )
-        shown = wrong[:ROWS_LISTED].tolist()
+        shown = wrong.tolist()
         yield Finding(message, artifact.source.name, rows=shown, cause=cause.name, fix=cause.fix)
         return
     yield from unknown_names(artifact)

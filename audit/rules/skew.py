@@ -1,15 +1,17 @@
 import numpy as np
 
+from audit.arrays import Floats
 from audit.artifacts.artifact import Artifact
 from audit.artifacts.row_causes import unknown_names
 from audit.errors import UsageError
 from audit.evidence import Evidence
 from audit.model import evaluate
-from audit.report.message import ROWS_LISTED, Lines, count, some
+from audit.report.message import Lines, count
 from audit.report.results import Finding
 from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
+from audit.scores.target import CLASSIFYING, predicted_classes
 
-CELLS_AT_ONCE = 2_000_000
+ROWS_MEASURED = 500
 
 
 def scores(artifact: Artifact) -> Observations:
@@ -17,7 +19,8 @@ def scores(artifact: Artifact) -> Observations:
 
     Pass the cases as --rows NAME=FILE and --served-rows NAME=FILE, in the same order. Features that differ
     only in their last bits still take other branches, because thresholds often lie on a column's exact
-    values. Both sets go through the walker, and the finding names the columns at which branches flip.
+    values. Both sets go through the walker, and the finding names every column at fault, the worst first. A
+    column's effect is measured on at most 500 rows, those that changed most.
     """
     if "--served-rows" not in artifact.data.rows:
         yield Caveat("but not for", artifact.name)
@@ -35,22 +38,20 @@ def scores(artifact: Artifact) -> Observations:
         yield Established(f"{artifact.name}: all {count(len(served), 'case')} score the same.")
         return
     forest = artifact.model.forest()
-    chunks = np.array_split(wrong, min(len(wrong), 1 + len(wrong) * forest.n_trees // CELLS_AT_ONCE))
-    flips = np.sum(
-        [evaluate.flipping_columns(forest, trained[rows], served[rows]) for rows in chunks], axis=0
-    )
-    worst = np.argsort(-flips, kind="stable")[: np.count_nonzero(flips)]
     lines = [
-        f"{len(wrong):,} of {count(len(served), 'row')} score differently when served, "
-        f"by up to {evaluate.max_delta(before.scores, after.scores):.3g}"
-        f"{' in raw score' if artifact.contract().gives_raw else ''}."
+        f"{len(wrong):,} of {count(len(served), 'row')} score differently when served. "
+        + _effect_on_predictions(artifact, before.scores[wrong], after.scores[wrong])
     ]
-    if len(worst):
+    if guilty := _guilty_columns(artifact, trained[wrong], served[wrong]):
         named = (
-            f"{artifact.model.forest().column_name(column)} ({count(flips[column], 'row')})"
-            for column in worst
+            f"{forest.column_name(column)} ({effect:.2g}, {count(n_rows, 'row')})"
+            for effect, n_rows, column in guilty
         )
-        lines.append(f"Branches flip at {some(named, 8)}.")
+        lines.append(
+            f"It comes from {count(len(guilty), 'column')}. "
+            "Each has the most that it alone moves a raw score, and how "
+            f"many rows it affects: {', '.join(named)}."
+        )
     for column in as_served.labels:
         if unseen := int((as_served.unseen(column) & ~np.isnan(trained[:, column])).sum()):
             lines.append(
@@ -60,7 +61,40 @@ def scores(artifact: Artifact) -> Observations:
     if np.allclose(trained, served, rtol=1e-4, atol=1e-5, equal_nan=True):
         lines.append("The features differ only in their last digits, as float32 and float64 do.")
     fix = "Train and serve with one extractor, in one precision."
-    yield Finding(Lines(*lines), artifact.source.name, rows=wrong[:ROWS_LISTED].tolist(), fix=fix)
+    yield Finding(Lines(*lines), artifact.source.name, rows=wrong.tolist(), fix=fix)
+
+
+def _effect_on_predictions(artifact: Artifact, before: Floats, after: Floats) -> str:
+    if artifact.contract().gives_raw:
+        before, after = (evaluate.apply_link(artifact.model.forest(), raw) for raw in (before, after))
+    sentence = f"The prediction changes by up to {evaluate.max_delta(before, after):.3g}"
+    if artifact.model.booster().objective not in CLASSIFYING:
+        return f"{sentence}."
+    moved = int((predicted_classes(before) != predicted_classes(after)).sum())
+    return f"{sentence}, and the predicted class in {count(moved, 'row') if moved else 'no row'}."
+
+
+def _guilty_columns(artifact: Artifact, trained: Floats, served: Floats) -> list[tuple[float, int, int]]:
+    """The worst first: its effect when it alone is served, the number of its rows, and the column."""
+    model, forest = artifact.model, artifact.model.forest()
+    blocks = zip(evaluate.in_blocks(forest, trained), evaluate.in_blocks(forest, served), strict=True)
+    is_guilty = np.vstack([evaluate.flipping_columns(forest, *pair) for pair in blocks])
+    in_leaves = sorted({column for leaf in forest.linear.values() for column, _ in leaf.terms})
+    is_guilty[:, in_leaves] |= ~np.isclose(trained[:, in_leaves], served[:, in_leaves], 0, 0, equal_nan=True)
+    usual = model.raw_scores(trained)
+    worst_first, found = np.argsort(-np.abs(model.raw_scores(served) - usual).max(axis=1)), []
+    for column in np.flatnonzero(is_guilty.any(axis=0)).tolist():
+        rows = worst_first[is_guilty[worst_first, column]][:ROWS_MEASURED]
+        changed = trained[rows]
+        changed[:, column] = served[rows, column]
+        found.append(
+            (
+                evaluate.max_delta(usual[rows], model.raw_scores(changed)),
+                int(is_guilty[:, column].sum()),
+                column,
+            )
+        )
+    return sorted(found, reverse=True)
 
 
 def _with_served_rows(evidence: Evidence) -> list[Artifact]:

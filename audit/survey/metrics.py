@@ -3,7 +3,16 @@
 import numpy as np
 
 from audit.arrays import Floats
-from audit.scores.metrics import bootstrap, regression, two_classes
+from audit.scores.metrics import bootstrap, regression, two_classes, values
+from audit.scores.target import Target
+
+UNITS = {"age": "years", "mood": "points from 0 to 60"}
+
+
+def of_the_average(head: str, truth: Floats) -> dict[str, float]:
+    """What one prediction for everyone would score."""
+    target = Target(truth, head == "gender", None)
+    return values(target.measure(target.average(1)), len(truth))
 
 
 def metrics(head: str, truth: Floats, raw: Floats) -> dict[str, tuple[float, Floats]]:

@@ -7,7 +7,7 @@ import jinja2
 
 from audit.report.results import Grid
 
-CELL, PANEL = 10, 86
+CELL, PANEL, LABEL = 10, 86, 11
 
 
 class Square(NamedTuple):
@@ -18,6 +18,10 @@ class Square(NamedTuple):
     value: float
 
 
+def corner(red: int) -> tuple[int, int]:
+    return red % 4 * PANEL, LABEL + red // 4 * (PANEL + LABEL)
+
+
 def squares(grid: Grid, sign: int) -> list[Square]:
     """The buckets that lean one way, in eight panels by red. A square's area is its lean."""
     largest = max(map(abs, grid.values), default=0)
@@ -26,8 +30,8 @@ def squares(grid: Grid, sign: int) -> list[Square]:
         if value * sign > 0:
             red, green, blue = bucket // 64, bucket // 8 % 8, bucket % 8
             side = CELL * (abs(value) / largest) ** 0.5
-            x = red % 4 * PANEL + blue * CELL + (CELL - side) / 2
-            y = red // 4 * PANEL + (7 - green) * CELL + (CELL - side) / 2
+            x = corner(red)[0] + blue * CELL + (CELL - side) / 2
+            y = corner(red)[1] + (7 - green) * CELL + (CELL - side) / 2
             colour = "#" + bytes(16 + 32 * channel for channel in (red, green, blue)).hex()
             found.append(Square(round(x, 1), round(y, 1), round(side, 1), colour, value))
     return sorted(found, key=lambda square: -abs(square.value))
@@ -35,4 +39,4 @@ def squares(grid: Grid, sign: int) -> list[Square]:
 
 def render_grids(grids: list[Grid], environment: jinja2.Environment) -> str:
     template = environment.from_string(Path(__file__).with_name("grids.html").read_text("utf-8"))
-    return template.render(grids=grids, squares=squares)
+    return template.render(grids=grids, squares=squares, corner=corner)

@@ -3,10 +3,12 @@
 from contextlib import suppress
 
 from audit.evidence import Evidence
-from audit.report.results import Grid
+from audit.report.results import HAVE_UNITS, Grid, Score
 from audit.report.rule import Unavailable
+from audit.scores.falls import CHANCE_LEVELS
 from audit.survey import training
 from audit.survey.grid_files import grid_files, read_grids
+from audit.survey.metrics import UNITS
 
 
 def is_simulated(evidence: Evidence) -> bool:
@@ -15,6 +17,27 @@ def is_simulated(evidence: Evidence) -> bool:
             return bool(evidence.folder().training_record()["simulated"])
         return bool(evidence.settings.folds) and training.sessions(evidence).simulated
     return False
+
+
+def scores(evidence: Evidence, recomputed: list[Score]) -> list[Score]:
+    """Those that the manifest records. The average's own score needs the sessions, where it is not fixed."""
+    averages = {(score.head, score.metric): score.average for score in recomputed}
+    with suppress(Unavailable):
+        record = evidence.folder().training_record()
+        return [
+            Score(
+                name,
+                metric,
+                **score,
+                holdout_rows=int(record["holdout_rows"]),
+                verified=False,
+                average=averages.get((name, metric), CHANCE_LEVELS.get(metric)),
+                unit=UNITS.get(name) if metric in HAVE_UNITS else None,
+            )
+            for name, entry in record["heads"].items()
+            for metric, score in entry["scores"].items()
+        ]
+    return []
 
 
 def grids(evidence: Evidence) -> list[Grid]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from audit.arrays import Ints
 from audit.errors import UsageError
-from audit.evidence import OR_ATTEST, Evidence
+from audit.evidence import Evidence
 from audit.model.model import Model
 from audit.once import once
 from audit.release.folder import MANIFEST, stays_inside, undeployed
@@ -24,8 +24,13 @@ def sessions(evidence: Evidence) -> under_test.Sessions:
     given, is_trained = evidence.settings.sessions, evidence.claims("training")
     path = given or (evidence.folder().recorded_path("sessions") if is_trained else None)
     if path is None:
-        advice = f", {OR_ATTEST}" if is_trained else ""
-        raise NeedsPersonalData(f"The sessions are not here. Pass --sessions FILE{advice}.")
+        raise (
+            evidence.needs("sessions")
+            if is_trained
+            else NeedsPersonalData(
+                "The gate needs the sessions that the folds refer to. Pass --sessions FILE."
+            )
+        )
     try:
         found = under_test.read_sessions(path)
     except under_test.InputError as error:

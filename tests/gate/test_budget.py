@@ -133,7 +133,7 @@ def test_a_recorded_score_fails_if_it_fell_beyond_chance(site, head, metric, was
     record(site, "models-js", head, metric, *now)
     report = site.audit(baseline="old", select=["budget.baseline"])
     assert result(report, "budget.baseline").status == status
-    assert ["age", "trees", "30", "30"] in report.baseline.rows
+    assert ["age", "trees", "30", "30", "same"] in report.baseline.rows
 
 
 def test_columns_that_changed_meaning_fail(site):

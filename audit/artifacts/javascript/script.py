@@ -10,7 +10,7 @@ from audit.model.model import Model
 
 class Script(Code):
     noun = "the script"
-    mend = "Mend the script, or ship what `colorpoly export` writes."
+    mend = "Mend the script, or ship colorpoly's own export."
 
     def __init__(self, name: str, context: Context, model: Model, data: UserData, contract: Contract) -> None:
         super().__init__(name, context.code, model, data, contract)

@@ -1,7 +1,6 @@
 """An ONNX file as the gate reads it, for the proof."""
 
 import re
-import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,7 @@ from audit.artifacts.artifact import Readable, UserData
 from audit.artifacts.onnx import links, rounding
 from audit.artifacts.onnx.flows import Label, Scores
 from audit.artifacts.onnx.graph import TEST_IT_INSTEAD, Graph, read_graph
-from audit.files.source import InMemory, Source
+from audit.files.source import Source
 from audit.model import evaluate
 from audit.model.alignment import Alignment
 from audit.model.causes import Cause, explain
@@ -27,8 +26,7 @@ class OnnxAsRead(Readable):
     def __init__(self, name: str, source: Source, model: Model, data: UserData, raw: bool) -> None:
         self.name, self.source, self.code, self.model, self.data = name, source, source, model, data
         self._raw_is_enough = raw
-        booster = "model.txt" if isinstance(model.source, InMemory) else shlex.quote(model.source.name)
-        self.mend = f"Write an exact file: `colorpoly export {booster} --out exact.onnx`."
+        self.mend = f"Write an exact file: `colorpoly export {model.as_argument()} --out exact.onnx`"
 
     @once
     def graph(self) -> Graph:
@@ -90,7 +88,8 @@ class OnnxAsRead(Readable):
             return Cause(
                 "linear terms lost",
                 sentence,
-                "Ship tree JSON from `colorpoly export`, or train without linear_tree.",
+                "Train without linear_tree, or ship tree JSON: "
+                f"`colorpoly export {self.model.as_argument()}`",
             )
         if kinds == {"missing"} and booster.zero_is_missing.any() and not self.forest().zero_is_missing.any():
             return Cause(

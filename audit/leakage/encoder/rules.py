@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from audit.arrays import Bools, Ints
-from audit.report.message import ROWS_LISTED, Lines, count, some
+from audit.report.message import Lines, count, some
 from audit.report.results import Finding
 from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
 
@@ -67,7 +67,7 @@ def own_label(trial: "Trial") -> Observations:
                 if name.isdigit() and len(rows) == trial.table.labelled.sum()
                 else None,
             )
-            listed = rows[:ROWS_LISTED].tolist() or [proof.row if proof else row]
+            listed = rows.tolist() or [proof.row if proof else row]
             yield Finding(message, trial.name, rows=listed, cause="own label", fix=CROSS_FIT, column=name)
         elif series and (proof := series[0].through_a_mean()):
             size = np.abs(series[0].own).max()
@@ -217,7 +217,7 @@ def groups(trial: "Trial") -> Observations:
     )
     yield Finding(
         message,
-        rows=rows[:ROWS_LISTED].tolist(),
+        rows=rows.tolist(),
         cause="shared groups",
         fix="Split by group, as GroupShuffleSplit does.",
     )
@@ -249,7 +249,7 @@ def _watched(
                     f"{base.spelled(name, row)} to {after.spelled(name, row)}.",
                 )
                 found[name] = Finding(
-                    message, trial.name, rows=rows[:ROWS_LISTED].tolist(), cause=cause, fix=fix, column=name
+                    message, trial.name, rows=rows.tolist(), cause=cause, fix=fix, column=name
                 )
     if found:
         trial.require_repeat(base, trial.labels.base)

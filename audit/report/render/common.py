@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from audit.report.message import figure, printable, with_interval
-from audit.report.results import Finding, Number, Report, Result, Score, Status, Waiver
+from audit.report.message import METRICS, count, figure, printable, with_interval
+from audit.report.results import LOWER_IS_BETTER, Finding, Number, Report, Result, Score, Status, Waiver
+from audit.report.summary import doubt_about
 
 STATUS_LABELS: dict[Status, str] = {
     "pass": "pass",
@@ -19,17 +20,19 @@ STATUS_LABELS: dict[Status, str] = {
     "deselected": "deselected",
 }
 SIMULATED = "Trained on simulated sessions: the scores say nothing about people."
-METRICS = {
-    "auc": "AUC",
-    "accuracy": "accuracy",
-    "f1": "F1",
-    "log_loss": "log loss",
-    "mae": "MAE",
-    "rmse": "RMSE",
-    "r2": "R2",
-    "pinball": "pinball loss",
+MEANINGS = {
+    "auc": "AUC is the chance that a row of one class is ranked above a row of the other; 1 is perfect.",
+    "accuracy": "Accuracy is the share of rows given the right class.",
+    "f1": "F1 balances missed cases against false ones; 1 is perfect.",
+    "log_loss": "Log loss grows when the model is sure and wrong.",
+    "mae": "MAE is the size of the average error.",
+    "rmse": "RMSE is like MAE, but counts large errors more.",
+    "r2": "R2 is the share of the variation that the model explains; 1 is perfect.",
+    "pinball": "Pinball loss is the error of a predicted quantile.",
 }
-YOUR_SCORE_COLUMNS = ("Model", "Score", "Your rows (95% interval)", "Predicting the average")
+SCORE_COLUMNS = ("Model", "Score", "Value (95% interval)", "Predicting the average", "Evidence")
+# In a fix, what is between backticks is a whole command.
+COMMAND = re.compile(r"`((?:audit|colorpoly) [^`]*)`")
 REPLAY_COLUMNS = ("Model", "Trees", "Rows", "Leaves reached", "Splits reached", "max|delta|")
 
 
@@ -62,11 +65,19 @@ def lines(finding: Finding) -> list[str]:
         if finding.waived_because
         else finding.fix and f"Fix: {finding.fix}"
     )
-    return [printable(line) for line in (*finding.message.split("\n"), closing) if line]
+    deciding = finding.counterexample.deciding if finding.counterexample else {}
+    values = ", ".join(f"{name} = {'NaN' if value is None else value}" for name, value in deciding.items())
+    told = (*finding.message.split("\n"), values and f"What decides it: {values}.", closing)
+    return [printable(line) for line in told if line]
+
+
+def with_commands(line: str) -> list[tuple[str, bool]]:
+    """Its parts, and whether each is a command, which must not be wrapped."""
+    return [(part.strip(), at % 2 == 1) for at, part in enumerate(COMMAND.split(line)) if part.strip()]
 
 
 def findings(report: Report) -> list[tuple[Result, Finding]]:
-    """Failures first. Findings that differ only in their file become one."""
+    """Failures first. Findings that differ only in their file become one, and replay names a cause once."""
     merged: list[tuple[Result, Finding]] = []
     for result in report.results:
         alike: dict[str, list[Finding]] = {}
@@ -75,7 +86,17 @@ def findings(report: Report) -> list[tuple[Result, Finding]]:
         for first, *rest in alike.values():
             others = ", ".join(printable(other.file) for other in rest)
             also = f"\nThe same holds for {others}." if rest else ""
-            merged.append((result, replace(first, message=first.message + also)))
+            is_repeat = (
+                first.cause
+                and result.family == "replay"
+                and any(
+                    (earlier.family, label(other), other.file, other.cause)
+                    == ("replay", label(first), first.file, first.cause)
+                    for earlier, other in merged
+                )
+            )
+            if not is_repeat or result.rule == "replay.rows":
+                merged.append((result, replace(first, message=first.message + also)))
     return sorted(merged, key=lambda pair: ("FAIL", "WARN", "WAIVED").index(label(pair[1])))
 
 
@@ -131,22 +152,46 @@ def replay_rows(report: Report) -> list[list[str]]:
     ]
 
 
-def your_score_rows(report: Report) -> list[list[str]]:
-    """Under YOUR_SCORE_COLUMNS."""
-    return [
-        [
-            printable(score.head),
-            METRICS.get(score.metric, score.metric),
-            with_interval(score.value, score.low, score.high),
-            "" if score.average is None else figure(score.average),
-        ]
-        for score in report.scores
-        if score.on_your_rows
-    ]
+def score_rows(report: Report, *, on_your_rows: bool) -> list[list[str]]:
+    """Under SCORE_COLUMNS."""
+    rows = []
+    for score in (score for score in report.scores if score.on_your_rows == on_your_rows):
+        unit = f" in {score.unit}" if score.unit else ""
+        name = (
+            f"{METRICS.get(score.metric, score.metric)}{unit}; "
+            f"{'lower' if score.metric in LOWER_IS_BETTER else 'higher'} is better"
+        )
+        evidence = doubt_about(score, report.results) or ("measured here" if on_your_rows else "verified")
+        value = with_interval(score.value, score.low, score.high)
+        rows.append(
+            [printable(cell) for cell in (score.head, name, value, _beside_the_average(score), evidence)]
+        )
+    return rows
 
 
-def recorded_scores(report: Report) -> list[Score]:
-    return [score for score in report.scores if not score.on_your_rows]
+def score_meanings(report: Report) -> str:
+    return " ".join(
+        MEANINGS[metric] for metric in MEANINGS if any(score.metric == metric for score in report.scores)
+    )
+
+
+def _beside_the_average(score: Score) -> str:
+    if score.average is None:
+        return "needs the sessions"
+    sign = -1 if score.metric in LOWER_IS_BETTER else 1
+    if sign * score.value <= sign * score.average:
+        return f"{figure(score.average)}: the model is no better"
+    is_in_reach = score.low <= score.average <= score.high
+    return figure(score.average) + (": the model is not clearly better" if is_in_reach else "")
+
+
+def rows_named(finding: Finding) -> str:
+    listed = len(finding.rows or ())
+    return (
+        f"The first {listed:,} of {finding.rows_in_all:,} rows"
+        if finding.rows_in_all
+        else count(listed, "row")
+    )
 
 
 def _share(part: int, whole: int) -> str:

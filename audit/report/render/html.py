@@ -5,15 +5,10 @@ import json
 import jinja2
 from markupsafe import Markup
 
+from audit.report import summary
 from audit.report.message import printable
 from audit.report.render import common
 from audit.report.results import Report
-
-HEADLINES = {
-    "pass": "Every rule that applies held.",
-    "fail": "Do not ship: the gate found a fault.",
-    "incomplete": "Not enough was checked to ship.",
-}
 
 
 def render_html(report: Report) -> str:
@@ -32,6 +27,4 @@ def render_html(report: Report) -> str:
         from audit.survey.pictures import render_grids
 
         pictures = render_grids(report.grids, environment)
-    return template.render(
-        report=report, headline=HEADLINES[report.verdict], common=common, pictures=Markup(pictures)
-    )
+    return template.render(report=report, summary=summary, common=common, pictures=Markup(pictures))

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
+from audit.report import summary
 from audit.report.message import printable
 from audit.report.render import common
 from audit.report.results import Report
@@ -16,8 +17,15 @@ def render_markdown(report: Report) -> str:
 
 
 def _blocks(report: Report) -> Iterator[str]:
-    yield f"## {report.verdict.upper()}: {_code(report.subject)}"
-    yield f"**{_text(report.scope)}**"
+    headline = summary.headline(report)
+    yield f"## {headline.label}: {_code(report.subject)}"
+    yield f"**{headline.sentence}**"
+    yield f"{_text(report.scope[:1].upper() + report.scope[1:])}."
+    if topics := summary.checked(report):
+        yield f"Checked: {'; '.join(words for words, _ in topics)}."
+    if topics := summary.not_checked(report):
+        yield f"Not checked: {'; '.join(f'{words} ({why})' for words, why in topics)}."
+    yield summary.limit_of_a_pass(report)
     if report.simulated:
         yield f"> {common.SIMULATED}"
     findings = common.findings(report)
@@ -34,11 +42,12 @@ def _blocks(report: Report) -> Iterator[str]:
         yield _fenced(map(common.waiver_line, report.waivers))
     if rows := common.replay_rows(report):
         yield _table(common.REPLAY_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
-    if rows := common.your_score_rows(report):
-        yield _table(common.YOUR_SCORE_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
-    if common.recorded_scores(report):
-        yield _table(("Model", "Score", "Value", "95% interval", "Hold-out", "Evidence"), _score_rows(report))
+    for title, are_yours in (("Scores on your rows", True), ("Scores on the hold-out", False)):
+        if rows := common.score_rows(report, on_your_rows=are_yours):
+            yield f"### {title}"
+            yield _table(common.SCORE_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
     if report.baseline and report.baseline.rows:
+        yield f"### {_text(report.baseline.title)}"
         yield _table(report.baseline.columns, [[_code(cell) for cell in row] for row in report.baseline.rows])
     yield "<details><summary>Every rule</summary>"
     rule_rows = [
@@ -50,20 +59,6 @@ def _blocks(report: Report) -> Iterator[str]:
     run = report.run
     facts = {"Run": run.date, "commit": run.git_commit, "settings": run.settings_file}
     yield ", ".join(f"{name} {_code(fact)}" for name, fact in facts.items() if fact)
-
-
-def _score_rows(report: Report) -> list[list[str]]:
-    return [
-        [
-            _code(score.head),
-            _text(common.METRICS.get(score.metric, score.metric)),
-            f"{score.value:.3f}",
-            f"{score.low:.3f} to {score.high:.3f}",
-            f"{score.holdout_rows:,}",
-            "verified" if score.verified else "only claimed",
-        ]
-        for score in common.recorded_scores(report)
-    ]
 
 
 def _text(text: str) -> str:
@@ -82,7 +77,10 @@ def _code(text: str) -> str:
 
 
 def _fenced(lines: Iterable[str]) -> str:
-    text = "\n".join(textwrap.fill(line, 100, break_on_hyphens=False) for line in lines)
+    parts = (part for line in lines for part in common.with_commands(line))
+    text = "\n".join(
+        part if is_command else textwrap.fill(part, 100, break_on_hyphens=False) for part, is_command in parts
+    )
     return f"{_ticks(text, 3)}text\n{text}\n{_ticks(text, 3)}"
 
 

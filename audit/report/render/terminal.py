@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from audit.report import summary
 from audit.report.message import printable
 from audit.report.render import common
-from audit.report.results import Report
+from audit.report.results import Report, Status
 
 COLOURS = {
     "pass": "green",
@@ -22,13 +24,26 @@ COLOURS = {
 }
 FINDINGS_PER_RULE = 10
 WIDTH_FOR_TITLES = 72
+FAMILY_TITLES = {
+    "schema": "the JSON is well formed",
+    "structure": "the trees and boosters are whole",
+    "manifest": "the folder is as it was released",
+    "parity": "it equals the LightGBM model",
+    "replay": "the code gives LightGBM's scores",
+    "property": "the survey's arithmetic holds",
+    "leakage": "no label leaks into training",
+    "provenance": "it came from its training data",
+    "skew": "served rows score the same",
+    "budget": "it is within its limits",
+    "encoder": "no label leaks into the features",
+}
 
 Block = list[Text]
 
 
-def render_terminal(report: Report, width: int) -> Text:
+def render_terminal(report: Report, width: int, verbose: bool = False) -> Text:
     blocks = [
-        _rules(report, width),
+        _rules(report, width, verbose),
         *_tables(report, width),
         *_findings(report),
         *_notes(report),
@@ -40,6 +55,9 @@ def render_terminal(report: Report, width: int) -> Text:
 
 def _wrapped(block: Block, console: Console) -> Iterator[Text]:
     for line in block:
+        if line.no_wrap:
+            yield Text(common.without_log_commands(line.plain))
+            continue
         indent = len(line) - len(line.plain.lstrip())
         for part in line[indent:].wrap(console, max(console.width - indent, 8), overflow="fold"):
             part.rstrip()
@@ -48,38 +66,47 @@ def _wrapped(block: Block, console: Console) -> Iterator[Text]:
 
 
 def _indented(*lines: str) -> Block:
-    return [Text(f"  {line.strip()}") for line in lines]
+    """A command stands on a line of its own, however long, so that it can be pasted."""
+    parts = (part for line in lines for part in common.with_commands(line))
+    return [Text(f"{'    ' if is_command else '  '}{text}", no_wrap=is_command) for text, is_command in parts]
 
 
-def _rules(report: Report, width: int) -> Block:
+def _rules(report: Report, width: int, verbose: bool) -> Block:
+    def line(status: Status, name: str, title: str) -> Text:
+        start = Text.assemble(
+            (f"{common.STATUS_LABELS[status]:<9}", COLOURS.get(status, "dim")), f"{printable(name):<25}"
+        )
+        return start.append(printable(title), "dim") if width >= WIDTH_FOR_TITLES else start
+
     lines = [Text(f"Audit of {printable(report.subject)}", "bold")]
-    for result in report.results:
-        if not common.is_skipped(result):
-            line = Text.assemble((f"{common.STATUS_LABELS[result.status]:<9}", COLOURS[result.status]))
-            line.append(f"{printable(result.rule):<25}")
-            lines.append(line.append(printable(result.title), "dim") if width >= WIDTH_FOR_TITLES else line)
-    for status in ("not_applicable", "deselected"):
-        if names := _whole_families(report, status):
+    for family, members in groupby(report.results, lambda result: result.family):
+        results = [result for result in members if not common.is_skipped(result)]
+        statuses = {result.status for result in results}
+        is_whole = not any(one.family == family and one.status == "deselected" for one in report.results)
+        if len(results) > 1 and statuses in ({"pass"}, {"attested"}) and is_whole and not verbose:
+            lines.append(line(results[0].status, family, FAMILY_TITLES.get(family, "")))
+        else:
+            lines += [line(result.status, result.rule, result.title) for result in results]
+    if verbose:
+        for (status, _), rules in common.skips(report).items():
             lines.append(
-                Text(f"{status.replace('_', ' ').capitalize()}: {printable(', '.join(names))}", "dim")
+                Text(f"{common.STATUS_LABELS[status].capitalize()}: {printable(', '.join(rules))}", "dim")
             )
+    if topics := summary.not_checked(report):
+        lines.append(Text(f"Not checked: {'; '.join(words for words, _ in topics)}.", "dim"))
     return lines
-
-
-def _whole_families(report: Report, status: str) -> list[str]:
-    """The rules with this status, with a family's name standing for all of its rules."""
-    mixed = {result.family for result in report.results if result.status != status}
-    rules = [(result.rule, result.family) for result in report.results if result.status == status]
-    return list(dict.fromkeys(rule if family in mixed else family for rule, family in rules))
 
 
 def _tables(report: Report, width: int) -> Iterator[Block]:
     if rows := common.replay_rows(report):
         yield _table(common.REPLAY_COLUMNS, rows, width)
-    if rows := common.your_score_rows(report):
-        yield _table(common.YOUR_SCORE_COLUMNS, rows, width)
+    if rows := common.score_rows(report, on_your_rows=True):
+        yield _table(common.SCORE_COLUMNS[:-1], [row[:-1] for row in rows], width)
     if report.baseline and report.baseline.rows:
-        yield _table(report.baseline.columns, report.baseline.rows, width)
+        yield [
+            Text(printable(report.baseline.title), "bold"),
+            *_table(report.baseline.columns, report.baseline.rows, width),
+        ]
 
 
 def _table(columns: Sequence[str], rows: list[list[str]], width: int) -> Block:
@@ -112,6 +139,8 @@ def _notes(report: Report) -> Iterator[Block]:
         yield [Text.assemble(("NOT RUN", COLOURS["not_run"]), " ", ", ".join(rules)), *_indented(reason)]
     if report.waivers:
         yield [Text("Waivers", "yellow"), *_indented(*map(common.waiver_line, report.waivers))]
+    if report.run.attestation:
+        yield [Text(printable(report.run.attestation))]
     notes = [common.SIMULATED] if report.simulated else []
     if any(finding.counterexample and not finding.warning for _, finding in common.findings(report)):
         notes.append("Each counterexample's whole row is in the --json and --html reports.")
@@ -120,8 +149,9 @@ def _notes(report: Report) -> Iterator[Block]:
 
 
 def _verdict(report: Report) -> Block:
-    return [
-        Text.assemble(
-            (report.verdict.upper(), f"bold {COLOURS[report.verdict]}"), f": {printable(report.scope)}"
-        )
-    ]
+    """The last line is the same for programs that read it, so what qualifies a pass stands above it."""
+    headline = summary.headline(report)
+    last = Text.assemble(
+        (report.verdict.upper(), f"bold {COLOURS[headline.tone]}"), f": {printable(report.scope)}"
+    )
+    return [Text(headline.sentence, COLOURS["warn"]), last] if headline.tone == "warn" else [last]

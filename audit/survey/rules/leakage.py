@@ -4,7 +4,7 @@ import numpy as np
 
 from audit.evidence import Evidence
 from audit.leakage.folds import Fold
-from audit.report.message import ROWS_LISTED, Lines, count, joined, some
+from audit.report.message import Lines, count, joined, some
 from audit.report.results import Finding
 from audit.report.rule import Established, Failed, NotRun, Observations
 from audit.survey import leaks, training
@@ -69,8 +69,8 @@ def repeats(evidence: Evidence) -> Observations:
         f"One survey is on both sides of a fold in {count(len(pairs), 'pair')} of rows: "
         f"{some(f'({a}, {b})' for a, b in listed)}.",
         evidence.folds_file().name,
-        rows=[row for pair in listed[: ROWS_LISTED // 2] for row in pair],
-        fix="Drop repeats before splitting, as `colorpoly train` does without --keep-repeats.",
+        rows=[row for pair in listed for row in pair],
+        fix="Drop repeats before splitting, as colorpoly does unless it is given --keep-repeats.",
     )
 
 

@@ -3,13 +3,13 @@ import numpy as np
 from audit.evidence import Evidence
 from audit.release.folder import GRIDS_JSON, GRIDS_NPZ, MANIFEST
 from audit.report.message import Lines, count, some
-from audit.report.results import Finding
+from audit.report.results import Finding, Score
 from audit.report.rule import Established, NotRun, Observations
 from audit.survey import training, under_test
 from audit.survey import training_traces as traces
 from audit.survey.grid_files import read_grids
 from audit.survey.grids import Match
-from audit.survey.metrics import is_plausible_interval, metrics
+from audit.survey.metrics import is_plausible_interval, metrics, of_the_average
 from audit.survey.stages import PASS_ONE, RELEASE, matrix, stage
 from audit.survey.training import TRAIN_AGAIN
 
@@ -114,6 +114,8 @@ def scores(evidence: Evidence, head: str) -> Observations:
     truth, wrong = training.grid_maker(evidence).targets[head][rows], []
     for metric, (value, resampled) in metrics(head, truth, raw).items():
         claim = evidence.folder().training_record()["heads"][head]["scores"][metric]
+        if np.isfinite(average := of_the_average(head, truth)[metric]):
+            yield Score(head, metric, **claim, holdout_rows=len(rows), verified=True, average=average)
         if not np.isfinite(value):
             yield NotRun(f"{head}'s hold-out has only one label, so its {metric} cannot be recomputed.")
         elif abs(value - claim["value"]) > SCORE_TOLERANCE * max(1, abs(value)):
