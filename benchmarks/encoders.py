@@ -28,6 +28,7 @@ def sales(seed=0, rows=600, towns=40, target="binary"):
     signal = random.normal(size=towns)[town] + random.normal(size=rows)
     labels = {
         "binary": (signal > 0.5).astype(int),
+        "rare": (signal > np.quantile(signal, 0.96)).astype(int),
         "classes": np.array(["none", "some", "all"])[np.digitize(signal, [-0.5, 0.5])],
         "numeric": np.exp(signal),
     }
@@ -91,7 +92,11 @@ def cross_fitted_and_scaled(frame):
     return StandardScaler().fit_transform(cross_fitted(frame))
 
 
-ANY, CLASSES, NUMBERS = ("binary", "classes", "numeric"), ("binary", "classes"), ("binary", "numeric")
+ANY, CLASSES, NUMBERS = (
+    ("binary", "classes", "numeric", "rare"),
+    ("binary", "classes", "rare"),
+    ("binary", "numeric", "rare"),
+)
 # Each has its code, the kinds of target that it takes, and whether it leaks.
 ENCODERS = {
     'pandas: `groupby().transform("mean")`': (group_mean, ANY, True),

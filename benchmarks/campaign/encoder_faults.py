@@ -36,6 +36,16 @@ def with_column(make):
     return lambda frame: frame.assign(extra=make(frame, numbers(frame)))
 
 
+def fill_gaps_by_class(frame, labels):
+    price = frame["price"].mask(frame["day"] % 20 == 0)
+    return price.fillna(price.groupby(labels).transform("mean"))
+
+
+def others_in_town(frame, labels):
+    by_town = np.log(labels).groupby(frame["town"])
+    return (by_town.transform("sum") - np.log(labels)) / (by_town.transform("size") - 1)
+
+
 ENCODER_FAULTS = [
     *(encoded(title, encoder, targets) for title, (encoder, targets, leaks) in ENCODERS.items() if leaks),
     encoded(
@@ -55,6 +65,32 @@ ENCODER_FAULTS = [
         with_column(lambda f, y: y.groupby(f["price"] > 1).transform("mean")),
         ("classes",),
     ),
+    encoded("gaps filled with the class's mean", with_column(fill_gaps_by_class), encoders.CLASSES),
+    encoded(
+        "a price less its class's mean",
+        with_column(lambda f, y: f["price"] - f["price"].groupby(y).transform("mean")),
+        encoders.CLASSES,
+    ),
+    encoded(
+        "the size of an honest encoder's error",
+        with_column(lambda f, y: (y - out_of_fold(FIVE_FOLDS)(f)["rate"]).abs()),
+    ),
+    encoded(
+        "a count by town and label",
+        with_column(lambda f, y: y.groupby([f["town"], y]).transform("size")),
+        encoders.CLASSES,
+    ),
+    encoded("the labels' spread by town", with_column(lambda f, y: y.groupby(f["town"]).transform("std"))),
+    encoded(
+        "whether a town ever had the rare label",
+        with_column(lambda f, y: y.groupby(f["town"]).transform("max")),
+        ("rare",),
+    ),
+    encoded(
+        "a mean by town under the target's name",
+        lambda f: f.assign(sold=numbers(f).groupby(f["town"]).transform("mean")),
+    ),
+    encoded("leave-one-out on the label's logarithm", with_column(others_in_town), ("numeric",)),
     encoded("as many folds as rows", out_of_fold(LeaveOneOut()), ("binary",), rows=60),
     encoded("folds drawn over the hold-out too", out_of_fold(FIVE_FOLDS), holdout="is_test"),
     encoded(

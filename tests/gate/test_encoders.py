@@ -123,7 +123,7 @@ def test_the_verdict_says_what_was_not_checked():
     assert check(earlier_rows).scope.endswith(
         "leakage verified, without checking a hold-out, time and groups"
     )
-    assert "though no feature uses the target" in check(lambda frame: frame).scope
+    assert "though no feature moved with any label" in check(lambda frame: frame).scope
     assert check(earlier_rows, require="encoder.time").verdict == "incomplete"
 
 
@@ -238,3 +238,12 @@ def test_our_own_bucket_totals(head, encoding, verdict):
 
     frame = pd.DataFrame({"label": data.targets[head.name], "line": range(len(data.rows))})
     assert audit.check_encoder(totals, frame, target="label").verdict == verdict
+
+
+def test_no_real_amount_or_name_is_shown():
+    frame = sales(rows=120, target="numeric").assign(name=[f"secret {row}" for row in range(120)])
+    report = check(lambda f: f.assign(copy=f["sold"] * 1, tag=f["name"] + (f["sold"] > 1).astype(str)), frame)
+    assert [finding.column for finding in failures(report)] == ["copy", "tag"]
+    assert not any(
+        real in repr(report.results) for real in ["secret", *(f"{label:.6f}"[:7] for label in frame["sold"])]
+    )

@@ -14,6 +14,7 @@ from audit.errors import UsageError
 # As a share of a column's size.
 ROUNDING = 1e-9
 FLOAT32_ROUNDING = 5e-7
+FEW_WORDS = 12
 
 
 class Features:
@@ -54,9 +55,13 @@ class Features:
         return pd.Series(self._table.iloc[:, self.places[name]].reset_index(drop=True))
 
     def spelled(self, name: str, row: int) -> str:
-        value = self.column(name).iloc[row]
+        """Text that is not one of a few words may be someone's name, so it is not shown."""
+        column = self.column(name)
+        value = column.iloc[row]
         if name not in self.places:
             return "absent"
+        if isinstance(value, str) and column.nunique() > FEW_WORDS:
+            return "some text"
         return f"{value:.9g}" if isinstance(value, float | np.floating) else str(value)[:60]
 
     def moves(self, before: "Features") -> Iterator[tuple[str, Floats]]:

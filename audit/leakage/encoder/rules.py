@@ -5,20 +5,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from audit.arrays import Bools, Ints
-from audit.report.message import Lines, count, some
+from audit.report.message import Lines, count
 from audit.report.results import Finding
 from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
 
 if TYPE_CHECKING:
-    from audit.leakage.encoder.flips import Proof
     from audit.leakage.encoder.trial import Trial
 
 CUTS = 8
-MADE_UP = "The gate made these labels up."
-CROSS_FIT = (
-    "Encode each row from other rows' labels only. With scikit-learn's TargetEncoder, call fit_transform in "
-    "place of fit().transform(). Otherwise encode each of five folds from the other four."
-)
 NOT_CHECKED = "without checking"
 
 
@@ -32,69 +26,15 @@ def own_label(trial: "Trial") -> Observations:
     Folds that are stratified by label move honest cells too, but either way, and that passes. A cell that
     moves only through a mean over all rows, such as a prior, warns.
     """
-    from audit.leakage.encoder.flips import flips, leak
-    from audit.leakage.encoder.shuffles import DEALS, shuffles
+    from audit.leakage.encoder.own_label import moving_columns, own_label_finding
 
-    if not shuffles(trial):
-        yield Caveat("though no feature uses", "the target")
+    if not moving_columns(trial):
+        yield Caveat("though no feature moved with", "any label")
         yield Established("No feature moved with any label in the frame.")
-    for name, sums in shuffles(trial).items():
-        series = [one.columns[name] for one in flips(trial) if name in one.columns]
-        rows = sums.leaking_rows()
-        proof = None if len(rows) else leak(trial, name)
-        if proof or len(rows) or sums.leaks_on_average():
-            row = int(np.abs(sums.correlations()).argmax())
-            shown = [
-                one
-                for flipped in series
-                for one in flipped.proofs.values()
-                if one.row == row and one.before != one.after
-            ]
-            lower, higher = (
-                trial.labels.spelled(labels[row]) for labels in (trial.labels.lower, trial.labels.higher)
-            )
-            on_average = (
-                f"Over {DEALS} deals of labels, its value in row {row} differs by "
-                f"{abs(sums.with_label[row]) / DEALS * 2:.3g} "
-                f"on average between the row's own label being {lower} and {higher}."
-            )
-            proof = proof or next(iter(shown), None)
-            message = Lines(
-                "It moves with the row's own label.",
-                f"{_told(proof) if proof else on_average} {MADE_UP}",
-                f"In {count(len(rows), 'row')} it gives the label away: {some(rows)}." if len(rows) else None,
-                "If it is the target itself, return a DataFrame in which it keeps its name."
-                if name.isdigit() and len(rows) == trial.table.labelled.sum()
-                else None,
-            )
-            listed = rows.tolist() or [proof.row if proof else row]
-            yield Finding(message, trial.name, rows=listed, cause="own label", fix=CROSS_FIT, column=name)
-        elif series and (proof := series[0].through_a_mean()):
-            size = np.abs(series[0].own).max()
-            share = (
-                f", which is {size / series[0].spread:.2%} of the column's spread"
-                if series[0].spread > size
-                else ""
-            )
-            message = Lines(
-                "It moves with the row's own label, but only through a mean over all rows: "
-                f"by {size:.2g} at most{share}.",
-                f"{_told(proof)} {MADE_UP}",
-            )
-            fix = (
-                "That is harmless on many rows. To be rid of it, take the mean from the training folds alone."
-            )
-            yield Finding(
-                message,
-                trial.name,
-                rows=[proof.row],
-                cause="a mean over all rows",
-                fix=fix,
-                warning=True,
-                column=name,
-            )
-        else:
-            yield Established(f"{name} moves with other rows' labels, and shows no trace of the row's own.")
+    for name in moving_columns(trial):
+        yield own_label_finding(trial, name) or Established(
+            f"{name} moves with other rows' labels, and shows no trace of the row's own."
+        )
 
 
 def leave_one_out(trial: "Trial") -> Observations:
@@ -105,12 +45,13 @@ def leave_one_out(trial: "Trial") -> Observations:
     when its label changes. It needs categories of four rows or more. Very many folds come close to this.
     """
     from audit.leakage.encoder.flips import flips
+    from audit.leakage.encoder.own_label import MADE_UP
 
     leaky = {}
     for series in flips(trial):
         for name, flipped in series.columns.items():
             if name not in leaky and (categories := flipped.leave_one_out()):
-                rows, values = max(categories, key=len), series.values[name]
+                rows, values = max(categories, key=len), flipped.values
                 pair = [int(rows[values[rows].argmin()]), int(rows[values[rows].argmax()])]
                 facts = [
                     f"row {row} has the label {trial.labels.spelled(series.labels[row])} and the value "
@@ -153,7 +94,16 @@ def holdout(trial: "Trial") -> Observations:
         (changed, np.ones_like(held_out))
         for changed in (labels.changed_in(held_out, labels.base), mostly_higher)
     ]
-    fix = "Split first. Fit the encoder on the training rows alone, and only transform the hold-out."
+    fix = (
+        "Split first. Fit the encoder on the training rows alone, and only transform the hold-out. If your "
+        "code draws a stratified split itself, the made-up labels move that split, so have it read the "
+        "split from a column."
+    )
+    if trial.table.time is not None:
+        fix += (
+            " If it is a lag, and earlier labels will be known when you predict, waive this rule "
+            "for the column."
+        )
     findings = _watched(trial, trials, "the hold-out's labels", "hold-out label", fix)
     yield from findings
     if not findings:
@@ -223,13 +173,6 @@ def groups(trial: "Trial") -> Observations:
     )
 
 
-def _told(proof: "Proof") -> str:
-    return (
-        f"With the label of row {proof.row} changed from {proof.label_before} to {proof.label_after}, its "
-        f"value goes from {proof.before} to {proof.after}."
-    )
-
-
 def _watched(
     trial: "Trial", trials: list[tuple[Ints, Bools]], whose: str, cause: str, fix: str
 ) -> list[Finding]:
@@ -244,7 +187,7 @@ def _watched(
                     int((labels != trial.labels.base).sum()),
                 )
                 message = Lines(
-                    f"It moves with {whose}, in {count(len(rows), 'row')}.",
+                    f"It moves with {whose}, in at least {count(len(rows), 'row')}.",
                     f"With {changed:,} of those labels changed, its value in row {row} goes from "
                     f"{base.spelled(name, row)} to {after.spelled(name, row)}.",
                 )

@@ -17,6 +17,8 @@ DEALS = 44
 GIVES_ITS_LABEL_AWAY = 0.9
 STANDARD_ERRORS = 6
 THROUGH_A_MEAN = 1.5
+# In rows' worth of variance. An honest encoder comes to about 1.
+EXPLAINED_BY_CHANCE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +30,11 @@ class Tracked:
     with_label: Floats  # the higher label's deals, less the lower one's
     by_deal: Floats  # each deal's own part of that, over all rows
 
+    def variances(self) -> Floats:
+        return (self.squares / DEALS - (self.total / DEALS) ** 2).clip(0)
+
     def correlations(self) -> Floats:
-        spread = np.sqrt((self.squares - self.total**2 / DEALS).clip(0) * DEALS)
+        spread = np.sqrt(self.variances()) * DEALS
         varies = spread > 1e-6 * np.sqrt(self.squares * DEALS)
         return np.asarray(np.divide(self.with_label, spread, out=np.zeros_like(spread), where=varies))
 
@@ -38,7 +43,10 @@ class Tracked:
 
     def leaks_on_average(self) -> bool:
         """A mean over all n rows gives a correlation of 1/sqrt(n) at most, so this asks for clearly more."""
-        spread = np.sqrt((self.squares - self.total**2 / DEALS).clip(0).sum() / DEALS)
+        spread = np.sqrt(self.variances().sum())
+        # The labels may explain much in every deal, but in no fixed direction, as with a mean by class.
+        if np.median(self.by_deal**2) > EXPLAINED_BY_CHANCE * spread**2 > 0:
+            return True
         error = self.by_deal.std(ddof=1) / np.sqrt(DEALS)
         return bool(abs(self.by_deal.mean()) > THROUGH_A_MEAN * spread + STANDARD_ERRORS * error)
 

@@ -52,7 +52,10 @@ def read_table(frame: Any, target: Any, holdout: Any, time: Any, groups: Any) ->
     if table.training.sum() < FEWEST_ROWS:
         raise UsageError(f"the gate needs at least {FEWEST_ROWS} labelled rows outside the hold-out")
     if frame[target][table.training].nunique() < 2:
-        raise UsageError(f"{target} has only one value, so the gate has no other label to try")
+        raise UsageError(
+            f"{target} has only one value, so the gate has no other label to try. "
+            "In CSV, pandas reads None and NA as missing"
+        )
     return table
 
 
@@ -78,7 +81,8 @@ def _column(frame: pd.DataFrame, given: Any, what: str) -> "pd.Series[Any]":
 def _holdout(frame: pd.DataFrame, given: Any) -> Bools:
     if isinstance(given, str) and given not in frame.columns and "=" in given:
         name, _, value = given.partition("=")
-        mask = (_column(frame, name, "holdout").astype(str) == value).to_numpy()
+        # A column of whole numbers with gaps is read as floats.
+        mask = _column(frame, name, "holdout").astype(str).isin([value, f"{value}.0"]).to_numpy()
     elif isinstance(given, pd.Index | pd.DataFrame):
         labels = given if isinstance(given, pd.Index) else given.index
         if not (frame.index.is_unique and labels.isin(frame.index).all()):

@@ -11,8 +11,8 @@ import pandas as pd
 from audit.arrays import Ints
 from audit.errors import UsageError
 from audit.leakage.encoder import row_order
-from audit.leakage.encoder.features import Features
-from audit.leakage.encoder.labels import Labels
+from audit.leakage.encoder.features import Features, as_numbers
+from audit.leakage.encoder.labels import MOST_CLASSES, Labels
 from audit.leakage.encoder.table import Table
 from audit.leakage.encoder.user_code import check_encoder_type, encode, silenced
 from audit.once import once
@@ -26,7 +26,7 @@ class Trial:
     def __init__(self, encoder: Any, name: str, table: Table, on_call: Callable[[int], None]) -> None:
         check_encoder_type(encoder)
         self.name, self.table, self.labels = name, table, Labels(table, self.random("labels"))
-        self._encoder, self._on_call, self._calls = encoder, on_call, 0
+        self._encoder, self._on_call, self._calls, self._has_target = encoder, on_call, 0, False
 
     def random(self, purpose: str) -> np.random.Generator:
         """One for each purpose, so that leaving out a rule does not change the others."""
@@ -58,7 +58,7 @@ class Trial:
 
     def _with(self, labels: Ints) -> pd.DataFrame:
         frame, target = self.table.frame.copy(deep=False), self.table.target
-        frame[target] = frame[target].iloc[labels].set_axis(frame.index)
+        frame[target] = self.labels.values.iloc[labels].set_axis(frame.index)
         return frame
 
     def _features(self, frame: pd.DataFrame, when: str) -> Features:
@@ -66,7 +66,9 @@ class Trial:
         self._on_call(self._calls)
         features = encode(self._encoder, frame.copy(), self.table.target, self.table.holdout, when)
         row_order.align(features, frame)
-        features.ignored = str(self.table.target)
+        if self._calls == 1:
+            self._has_target = _passes_target_through(features, frame, self.table.target)
+        features.ignored = str(self.table.target) if self._has_target else None
         return features
 
     def _require_known_order(self, base: Features) -> None:
@@ -87,3 +89,16 @@ class Trial:
             ignores_order = row_order.ignores_order(base, self._features(shuffled, ""), order)
         if ignores_order:
             raise NotRun(row_order.REORDERED)
+
+
+def _passes_target_through(features: Features, frame: pd.DataFrame, target: Any) -> bool:
+    """As it is, or recoded. A mean by group may have the target's name too, and is a feature."""
+    labels, column = frame[target].reset_index(drop=True), features.column(str(target))
+    pairs = (
+        pd.DataFrame({"label": as_numbers(labels), "value": as_numbers(column)}).dropna().drop_duplicates()
+    )
+    in_order = pairs.sort_values("label")["value"]
+    is_recoded = (
+        len(pairs) <= MOST_CLASSES or in_order.is_monotonic_increasing or in_order.is_monotonic_decreasing
+    )
+    return bool(pairs["label"].is_unique and is_recoded)
