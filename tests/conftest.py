@@ -1,12 +1,31 @@
 import os
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from audit.model.lightgbm import oracle
 from tests.support import program
+from tests.warm_lightgbm import WarmLightGBM
 
 # Test workers run side by side; OpenMP threads that spin for a busy core slow LightGBM a hundredfold.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# Or each command that a test starts would compile the project again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+@pytest.fixture(scope="session")
+def warm_lightgbm():
+    with closing(WarmLightGBM()) as processes:
+        yield processes
+
+
+@pytest.fixture(autouse=True)
+def lightgbm_process(request, warm_lightgbm):
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.node.get_closest_marker("fresh_lightgbm"):
+            patch.setattr(oracle, "python_child", warm_lightgbm)
+        yield
 
 
 @pytest.fixture(scope="module")

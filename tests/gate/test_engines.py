@@ -15,6 +15,8 @@ from benchmarks.campaign import foreign
 from tests.gate.helpers import foreign_folder, result
 from tests.support import BIN
 
+pytestmark = pytest.mark.fresh_lightgbm
+
 TREES = [(0, 0.5, 1.0, 2.0)]
 COMMAND = [BIN / "audit", "check", ".", "--booster", "m=m.txt"]
 
