@@ -53,7 +53,12 @@ def blame(artifact: Artifact, rows: Floats, lightgbms: Floats, answers: Answers)
         and not evaluate.differing(evaluate.raw_scores(forest, rows[few]), actual[few]).any()
     ):
         message = Lines(*facts, "The walker follows the file, so the trees are at fault.")
-        return Finding(message, artifact.source.name, counterexample=shown, fix="See parity.equivalence.")
+        return Finding(
+            message,
+            artifact.source.name,
+            counterexample=shown,
+            fix="Export the model again. parity.equivalence names the node.",
+        )
     diagnosis: Diagnosis | None = KEEPS_STATE
     if not artifact.wrong(actual[few], artifact.scores(rows[few][::-1]).scores[::-1]).any():
         diagnosis = diagnose(Case(forest, artifact.contract(), rows, expected, actual), is_wrong)

@@ -55,7 +55,10 @@ class EdgeTrial:
             return None
         rows, zeroed = np.where(self._cells & ~columns, 0, self.rows), np.where(self._cells, 0, self.rows)
         if self._in_scores(zeroed):
-            raise NotRun(f"{self._artifact.name} differs at other inputs too; see parity and replay.")
+            raise NotRun(
+                f"NaN and -1e-35 were not tried, since {self._artifact.name} is wrong at ordinary "
+                "inputs. Mend that first."
+            )
         if difference := self._in_scores(rows):
             return difference
         # A predict that is wrong or unreadable at ordinary inputs is replay.interface's to report.

@@ -133,7 +133,8 @@ def not_checked(report: Report) -> list[tuple[str, str]]:
         ):
             found.append((words, "left out of this run"))
         elif statuses == {"not_applicable"} and topic.hint:
-            found.append((words, topic.hint))
+            is_about_limits = topic.words == "accuracy" and report.scores
+            found.append(("limits on accuracy", "none is set") if is_about_limits else (words, topic.hint))
     return found
 
 

@@ -97,7 +97,7 @@ def _in_pairs(old: TreeFile, new: TreeFile, before: Floats) -> Observations:
         has_risen = fell_on_the_same_rows(metric, now, was, len(old_scores))
         mark = _change(metric, was.value, now.value, has_fallen=has_fallen, has_risen=has_risen)
         yield baseline_row(new.name, f"{METRICS[metric]} on your rows", shown[0], shown[1], mark)
-        change = f"{metric} went from {was.value:.4g} to {now.value:.4g}"
+        change = f"{METRICS[metric]} went from {was.value:.4g} to {now.value:.4g}"
         if has_fallen:
             falls.append(change)
         elif has_left_interval(metric, *was.interval(), now.value):
@@ -153,5 +153,7 @@ def _by_intervals(name: str, metric: str, was: dict[str, float], now: dict[str, 
     yield baseline_row(name, METRICS.get(metric, metric), before, after, mark)
     if has_fallen or has_left_interval(metric, was["low"], was["high"], now["value"]):
         how = "beyond chance" if has_fallen else "though a new hold-out alone could do that"
-        message = f"{name}: {metric} went from {before} to {after}. That is worse, {how}."
+        message = (
+            f"{name}: {METRICS.get(metric, metric)} went from {before} to {after}. That is worse, {how}."
+        )
         yield Finding(message, MANIFEST, fix=LOOK_AT_TRAINING, warning=not has_fallen)

@@ -143,7 +143,10 @@ def interface(artifact: Artifact) -> Observations:
     rows, raw, answers = _replay_probes(artifact)
     link = artifact.forest().link
     if evaluate.differing(raw, answers.scores).any() or link != artifact.model.forest().link:
-        raise NotRun(f"The scores of {artifact.name} are at fault already; see parity and replay.leaves.")
+        raise NotRun(
+            f"The walker's other functions were not tried, since the scores of {artifact.name} are "
+            "wrong. Mend that first."
+        )
     spread = slice(None, None, max(1, len(rows) // artifact.forest().affordable_rows(PREDICT_STEPS, 100)))
     outcomes = dict(try_other_functions(artifact, rows[spread], raw[spread]))
     if not outcomes:

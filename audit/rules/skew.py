@@ -44,13 +44,12 @@ def scores(artifact: Artifact) -> Observations:
     ]
     if guilty := _guilty_columns(artifact, trained[wrong], served[wrong]):
         named = (
-            f"{forest.column_name(column)} ({effect:.2g}, {count(n_rows, 'row')})"
+            f"{forest.column_name(column)} (by {effect:.2g}, in {count(n_rows, 'row')})"
             for effect, n_rows, column in guilty
         )
         lines.append(
-            f"It comes from {count(len(guilty), 'column')}. "
-            "Each has the most that it alone moves a raw score, and how "
-            f"many rows it affects: {', '.join(named)}."
+            f"It comes from {count(len(guilty), 'column')}, the worst first. Each, by itself, moves the raw "
+            f"score by at most this much: {', '.join(named)}."
         )
     for column in as_served.labels:
         if unseen := int((as_served.unseen(column) & ~np.isnan(trained[:, column])).sum()):
@@ -65,9 +64,13 @@ def scores(artifact: Artifact) -> Observations:
 
 
 def _effect_on_predictions(artifact: Artifact, before: Floats, after: Floats) -> str:
+    change = raw_change = evaluate.max_delta(before, after)
     if artifact.contract().gives_raw:
         before, after = (evaluate.apply_link(artifact.model.forest(), raw) for raw in (before, after))
-    sentence = f"The prediction changes by up to {evaluate.max_delta(before, after):.3g}"
+        change = evaluate.max_delta(before, after)
+    sentence = f"The prediction changes by up to {change:.3g}"
+    if change != raw_change:
+        sentence += f" (the raw score by up to {raw_change:.3g})"
     if artifact.model.booster().objective not in CLASSIFYING:
         return f"{sentence}."
     moved = int((predicted_classes(before) != predicted_classes(after)).sum())

@@ -48,7 +48,7 @@ PATTERNS = {
     "r1_offered_diversity_(mean|std)": "the {0} of how varied each question's colours are",
     "extreme_(.+)_frac": "how often the {0} colour was picked",
     r"r1_tbucket_\d|time_(?:rushed|dwelled)_frac": "the share of picks made at a certain pace",
-    "(mean|std|min|max|median)_q_ms": "the {0} time for a question",
+    "(mean|std|min|max|median)_q_ms": "the {0} of the times taken over a question",
     "(first|last)5_mean_ms": "the average time for the {0} five questions",
     "(r1|r2|final)(?:_mean)?_ms": "the time taken over {0}",
     r"t_q(\d+)": "the time for question {0}",

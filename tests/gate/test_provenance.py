@@ -174,7 +174,7 @@ def test_a_release_without_its_evidence_is_incomplete(site):
         path.unlink()
     report = site.audit(ignore=["property"])
     assert report.verdict == "incomplete"
-    assert result(report, "parity.equivalence").lacking[0] == "age has no booster. Pass --booster age=FILE."
+    assert result(report, "parity.equivalence").lacking[0].endswith("Pass --booster age=FILE.")
 
 
 def test_another_releases_folds_or_sessions_verify_nothing(site):

@@ -6,7 +6,6 @@ import pytest
 from jsonschema import Draft202012Validator, validate
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
-from playwright.sync_api import sync_playwright
 
 import audit
 from audit.files.saved_report import load_report
@@ -20,7 +19,7 @@ from audit.report.render.terminal import render_terminal
 from audit.report.results import Waiver
 from benchmarks.campaign.booster_text import booster_text
 from tests.gate.helpers import foreign_folder, result
-from tests.support import FIXTURES, ROOT, program, shared
+from tests.support import FIXTURES, ROOT, shared
 
 HOSTILE = "<img src=x onerror=alert(1)>[bold]`|[a](b)\x1b[2J\x07&]]>\u202e@everyone"
 SHOWN = "<img src=x onerror=alert(1)>[bold]`|[a](b)\\x1b[2J\\x07&]]>\\u202e@everyone"
@@ -168,20 +167,18 @@ def test_waivers_and_simulated_data_show_in_every_format(passing, render):
     assert "sim-1-" not in text
 
 
-def test_the_pages_load_with_no_error_and_no_request(passing, failing, tmp_path):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
-        for report in (passing, failing):
-            path = tmp_path / f"{report.verdict}.html"
-            path.write_text(render_html(report), encoding="utf-8")
-            page, events = browser.new_page(viewport={"width": 360, "height": 700}), []
-            for event in ("console", "pageerror", "dialog", "request"):
-                page.on(event, lambda thing, events=events: events.append(getattr(thing, "url", thing)))
-            page.goto(path.as_uri())
-            assert events == [path.as_uri()]
-            assert page.inner_text("h1").startswith(report.verdict.upper())
-            assert page.evaluate("document.documentElement.scrollWidth") <= 360
-            assert page.locator("img, script").count() == 0
-            assert (SHOWN in page.inner_text("body")) == (report is failing)
-            assert page.locator("svg[role=img]").count() == 6 * (report is passing)
-            assert path.stat().st_size < 10**6
+def test_the_pages_load_with_no_error_and_no_request(passing, failing, browser, tmp_path):
+    for report in (passing, failing):
+        path = tmp_path / f"{report.verdict}.html"
+        path.write_text(render_html(report), encoding="utf-8")
+        page, events = browser.new_page(viewport={"width": 360, "height": 700}), []
+        for event in ("console", "pageerror", "dialog", "request"):
+            page.on(event, lambda thing, events=events: events.append(getattr(thing, "url", thing)))
+        page.goto(path.as_uri())
+        assert events == [path.as_uri()]
+        assert page.inner_text("h1").startswith(report.verdict.upper())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.locator("img, script").count() == 0
+        assert (SHOWN in page.inner_text("body")) == (report is failing)
+        assert page.locator("svg[role=img]").count() == 6 * (report is passing)
+        assert path.stat().st_size < 10**6

@@ -142,7 +142,10 @@ class OnnxFile(OnnxAsRead):
             raise NotRun(f"{self.name} has other columns than its booster; see parity.columns.")
         # An output that the gate cannot follow may still be shown to be wrong.
         if None not in self.graph().outputs.values() and self.wrong_link():
-            raise NotRun(f"The outputs of {self.name} are at fault already; see parity.objective.")
+            raise NotRun(
+                f"{self.source.name} was not run, since parity.objective finds its outputs wrong. "
+                "Mend that first."
+            )
 
     def _run(self, rows: Floats) -> dict[str, Any]:
         self._require_sound()
