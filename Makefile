@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 GATE_SCRIPTS := $(shell find audit -name '*.js')
 
-.PHONY: demo test lint install readme
+.PHONY: demo test lint install docs
 
 demo: install
 	rm -rf demo && mkdir demo
@@ -32,5 +32,5 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
 	touch $@
 
-readme: install
+docs: install
 	$(BIN)/python -m docs.make_examples

@@ -1,24 +1,82 @@
-"""Make the README's terminal report and picture again: make readme. Needs Chromium."""
+"""Make the generated parts of the manual again: make docs. Needs Chromium."""
 
+import os
 import re
 import shutil
+import subprocess
+import sys
+import tempfile
 from contextlib import chdir
+from itertools import groupby
 from pathlib import Path
 
+import lightgbm
 from playwright.sync_api import sync_playwright
+from sklearn.datasets import load_diabetes
 
 import audit
+from audit.catalogue import all_rules
 from audit.report.render.html import render_html
-from audit.report.render.terminal import render_terminal
-from benchmarks.campaign.kinds import planted
+from audit.report.render.terminal import FAMILY_TITLES
+from benchmarks.converters import by_onnxmltools
+from benchmarks.encoders import sales
 
 ROOT = Path(__file__).parent.parent
+BLOCK = re.compile(r"```(\w+)\n(.*?)```", flags=re.DOTALL)
+FILE_NAME = re.compile(r"(?:#|<!--) (\w+\.\w+)(?: -->)?\n")
 
 
-def terminal_report():
-    with planted("one threshold off by one double", seed=2) as site, chdir(site.root):
-        report = audit.check("models-js")
-    return render_terminal(report, 80).plain
+def follow(page, folder):
+    """Do in `folder` what the page says, and return the page with the output that it really gave.
+
+    A block whose first line names a file is saved as that file. In a console block, each `$` line is run.
+    """
+
+    def step(block):
+        language, text = block.groups()
+        if name := FILE_NAME.match(text):
+            (folder / name[1]).write_text(text)
+        if language != "console":
+            return block[0]
+        commands = re.findall(r"^\$ (.*)", text, flags=re.MULTILINE)
+        return "```console\n" + "".join(f"$ {line}\n{output_of(line, folder)}" for line in commands) + "```"
+
+    return BLOCK.sub(step, page.read_text())
+
+
+def output_of(command, folder):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path, "COLUMNS": "80"}
+    done = subprocess.run(command, shell=True, cwd=folder, env=environment, capture_output=True, text=True)
+    return "".join(f"{line.rstrip()}\n" for line in (done.stderr + done.stdout).splitlines())
+
+
+def prepare_for_the_readme(folder):
+    rows, progress = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    forest = {"boosting": "rf", "bagging_freq": 1, "bagging_fraction": 0.7, "num_threads": 1, "verbose": -1}
+    booster = lightgbm.train(forest, lightgbm.Dataset(rows, progress), 20)
+    booster.save_model(folder / "model.txt")
+    by_onnxmltools(booster, folder)
+    sales().to_csv(folder / "train.csv", index=False)
+
+
+def rules_page():
+    parts = [
+        "# Rules",
+        "A rule checks one thing, and belongs to a family. "
+        "`--select`, `--ignore` and `--require` take either "
+        "name, and a waiver takes a rule's. `audit explain NAME` prints the same text as this page, which "
+        "`make docs` writes from the rules themselves.",
+    ]
+    for family, rules in groupby(all_rules(), lambda rule: rule.family):
+        parts.append(f"## {family}: {FAMILY_TITLES[family]}")
+        for rule in rules:
+            parts += [f"### {rule.name}", f"**{escaped(rule.claim)}**", escaped(rule.explanation)]
+    return "\n\n".join(parts) + "\n"
+
+
+def escaped(text):
+    return text.replace("<", "&lt;").replace("*", "\\*")
 
 
 def take_picture():
@@ -32,9 +90,10 @@ def take_picture():
 
 
 if __name__ == "__main__":
-    readme = ROOT / "README.md"
-    block = f"```text\n{terminal_report()}\n```"
-    readme.write_text(
-        re.sub(r"```text\n.*?```", lambda _: block, readme.read_text(), count=1, flags=re.DOTALL)
-    )
+    for page in (ROOT / "README.md", ROOT / "docs/walkthrough.md"):
+        with tempfile.TemporaryDirectory() as folder:
+            if page.name == "README.md":
+                prepare_for_the_readme(Path(folder))
+            page.write_text(follow(page, Path(folder)))
+    (ROOT / "docs/rules.md").write_text(rules_page())
     take_picture()

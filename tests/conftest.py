@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import closing
 
@@ -12,6 +13,8 @@ from tests.warm_lightgbm import WarmLightGBM
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 # Or each command that a test starts would compile the project again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# As the command does: the collector would walk the libraries' objects again and again.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")

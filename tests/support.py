@@ -19,13 +19,6 @@ FIXTURES = ROOT / "fixtures"
 BIN = Path(sys.executable).parent
 
 
-def run(command, *arguments, **options):
-    """Run `colorpoly` or `audit` as a user would."""
-    return subprocess.run(
-        [BIN / command, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
-    )
-
-
 def walker_scores(walker, trees, rows):
     """A walker's raw scores, by a script that shares nothing with the gate."""
     scores = f"{json.dumps(rows)}.map((row) => TreeWalker.score(model, row))"

@@ -13,13 +13,18 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import deno
+import numpy as np
+import pandas as pd
 import pytest
 import yaml
 
-from benchmarks.campaign import foreign
+from benchmarks import converters
+from benchmarks.campaign import foreign, models
 from benchmarks.campaign.site import train
+from benchmarks.encoders import sales
+from tests.commands import run
 from tests.gate.helpers import code_blocks
-from tests.support import BIN, FIXTURES, ROOT, program, run
+from tests.support import BIN, FIXTURES, ROOT, program
 
 
 def test_the_readmes_commands_work_from_a_wheel_built_from_a_git_url(tmp_path):
@@ -46,7 +51,7 @@ def test_the_readmes_commands_work_from_a_wheel_built_from_a_git_url(tmp_path):
 def test_the_readmes_commands_and_the_survey_work_with_other_versions(environment, tmp_path):
     """.ci/run makes these installations."""
     scripts = Path(environment) / "bin"
-    run_the_readmes_commands(scripts, tmp_path)
+    run_the_readmes_commands(scripts, tmp_path, without="onnx")
     serve = [scripts / "colorpoly", "serve", "survey-models", "--port", "0"]
     with subprocess.Popen(serve, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -57,18 +62,26 @@ def test_the_readmes_commands_and_the_survey_work_with_other_versions(environmen
     subprocess.run([scripts / "colorpoly", "dump", "survey.db", "dump.json"], cwd=tmp_path, check=True)
 
 
-def run_the_readmes_commands(scripts, tmp_path):
+def run_the_readmes_commands(scripts, tmp_path, without=None):
     booster = train("binary", 0)
     booster.save_model(tmp_path / "model.txt")
     (tmp_path / "their-export").mkdir()
     (tmp_path / "their-export/model_trees.json").write_text(json.dumps(foreign.export(booster)))
     (tmp_path / "walker.js").write_text(foreign.WALKER)
+    converters.by_onnxmltools(booster, tmp_path)
+    converters.by_m2cgen(booster, tmp_path).rename(tmp_path / "scorer.js")
+    rows = models.draw_rows("binary", 20, np.random.default_rng(0))
+    pd.DataFrame(rows, columns=booster.feature_name()).to_csv(tmp_path / "test.csv", index=False)
+    sales().eval("is_test = day >= 150").to_csv(tmp_path / "train.csv", index=False)
+    (tmp_path / "features.py").write_text("def build_features(frame):\n    return frame[['price']]\n")
     lines = [line for block in code_blocks(ROOT / "README.md", "sh") for line in block.splitlines()]
     commands = [
         shlex.split(line, comments=True) for line in lines if re.match("(colorpoly|audit) (?!serve)", line)
     ]
-    assert len(commands) >= 6
+    assert len(commands) >= 9
     for name, *arguments in commands:
+        if without and without in " ".join(arguments):
+            continue
         done = subprocess.run([scripts / name, *arguments], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, (arguments, done.stdout, done.stderr)
 
@@ -79,17 +92,12 @@ def test_every_package_is_listed_for_the_wheel():
         assert f'"{".".join(path.parent.relative_to(ROOT).parts)}"' in listed
 
 
-def test_the_manuals_links_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page.name, target)
-
-
-def test_actionlint_accepts_the_action_in_the_manuals_workflow(tmp_path):
+@pytest.mark.parametrize("page", ["ci.md", "walkthrough.md"])
+def test_actionlint_accepts_the_action_in_the_manuals_workflow(page, tmp_path):
     (tmp_path / ".github/workflows").mkdir(parents=True)
     (tmp_path / ".git").mkdir()
     shutil.copy(ROOT / "action.yml", tmp_path)
-    workflow = re.sub(r"OWNER/colorpoly@\S+", "./", code_blocks(ROOT / "docs/ci.md", "yaml")[0])
+    workflow = re.sub(r"OWNER/colorpoly@\S+", "./", code_blocks(ROOT / "docs" / page, "yaml")[0])
     (tmp_path / ".github/workflows/audit.yml").write_text(workflow)
     done = subprocess.run([program("actionlint")], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")

@@ -37,7 +37,7 @@ TOPICS = (
     ),
     Topic("the rounding of thresholds", ("parity.rounding",)),
     Topic(
-        "the code that runs the model, at every leaf",
+        "the code that runs the model",
         ("replay.whole", "replay.leaves", "replay.interface", "parity.edges"),
     ),
     Topic("predictions on your own rows", ("replay.rows",), "needs --rows"),

@@ -14,18 +14,23 @@ from benchmarks.campaign.harmless import HARMLESS
 from benchmarks.campaign.kinds import FAULTS, planted
 from benchmarks.campaign.usual_checks import NAMES, usual_checks
 
+# The usual checks look only at trees and walkers, so they are compared with the gate only there.
+COMPARED = ("Tree JSON", "Walker")
 
-def alarms(name, seed, is_fault):
+
+def alarms(name, seed, is_fault, is_compared):
     """The gate's, then each usual check's. Incomplete counts against the gate either way."""
     with planted(name, seed) as site:
         verdict = site.audit().verdict
         if verdict != ("fail" if is_fault else "pass"):
             print(f"WRONG: {name}, seed {seed}: {verdict}", file=sys.stderr, flush=True)
-        return (verdict == "fail" if is_fault else verdict != "pass"), *usual_checks(site)
+        by_gate = verdict == "fail" if is_fault else verdict != "pass"
+        return (by_gate, *usual_checks(site)) if is_compared else (by_gate,)
 
 
 def line(title, kinds, outcomes):
-    counts = (f"{count:,} ({100 * count // len(outcomes)}%)" for count in np.sum(outcomes, axis=0))
+    counts = [f"{count:,} ({100 * count // len(outcomes)}%)" for count in np.sum(outcomes, axis=0)]
+    counts += [""] * (1 + len(NAMES) - len(counts))
     print(f"| {title} | {kinds} | {len(outcomes):,} | {' | '.join(counts)} |", flush=True)
 
 
@@ -37,15 +42,17 @@ def main():
     print(f"| Planted in | Kinds | Cases | The gate | {' | '.join(NAMES)} |\n{'|---' * 7}|")
     with ProcessPoolExecutor() as pool:
 
-        def run(changes, seeds, is_fault):
-            cases = [(change.name, seed, is_fault) for seed in range(seeds) for change in changes]
+        def run(changes, seeds, is_fault, is_compared=False):
+            cases = [
+                (change.name, seed, is_fault, is_compared) for seed in range(seeds) for change in changes
+            ]
             return list(pool.map(alarms, *zip(*cases, strict=True)))
 
         caught = []
         for title, changes in FAULTS.items():
-            outcomes = run(changes, places, True)
+            outcomes = run(changes, places, True, title in COMPARED)
             line(title, len(changes), outcomes)
-            caught += outcomes
+            caught += [outcome[:1] for outcome in outcomes]
         line("**All faults caught**", n_kinds, caught)
         false_alarms = run(HARMLESS, math.ceil(places * n_kinds / len(HARMLESS)), False)
         line("**False alarms on harmless changes**", len(HARMLESS), false_alarms)

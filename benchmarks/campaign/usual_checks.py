@@ -37,8 +37,6 @@ const rows = JSON.parse(fs.readFileSync(0, "utf8")).map((row) => row.map((x) => 
 
 
 def usual_checks(site):
-    if site.origin == "folds":
-        return not _meets("folds", (site.root / "folds.json")), False, False
     files = {site.trees: "trees"} | (SCHEMAS if site.origin != "foreign" else {})
     invalid = not all(
         _meets(schema, site.folder / name) for name, schema in files.items() if (site.folder / name).exists()

@@ -15,7 +15,7 @@ class EncodingChoice(StrEnum):
 SessionsFile = Annotated[Path, typer.Argument(help="A sessions file: JSON or JSON Lines, in either layout.")]
 ReleaseFolder = Annotated[Path, typer.Argument(help="A release made by `colorpoly train`.")]
 Trees = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Trees in each head, instead of 800, 1,000 and 1,000.")
+    int | None, typer.Option(min=1, metavar="N", help="Trees in each model, instead of 800, 1,000 and 1,000.")
 ]
 Encoding = Annotated[
     EncodingChoice, typer.Option(help="in-fold lets a row's own label into its totals; the gate fails it.")

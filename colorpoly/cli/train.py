@@ -69,7 +69,7 @@ def train(
 def _show_scores(trained: "TrainedRelease") -> None:
     from colorpoly.cli.display import METRICS, console, metric_text, table
 
-    scores = table("head", "score", ">value", "95% bootstrap interval")
+    scores = table("model", "score", ">value", "95% bootstrap interval")
     for head, metrics in trained.scores.items():
         for metric, score in metrics.items():
             value, low, high = (

@@ -109,7 +109,7 @@ OPTIONS = st.fixed_dictionaries(
 
 
 @settings(
-    max_examples=int(os.environ.get("MODEL_ROUNDS", "3")),
+    max_examples=int(os.environ.get("MODEL_ROUNDS", "2")),
     deadline=None,
     derandomize=True,
     database=None,

@@ -10,10 +10,10 @@ import pytest
 import audit
 from colorpoly.errors import InputError
 from colorpoly.export import export_models
+from tests.commands import run
 from tests.export.test_models import in_node
 from tests.gate.helpers import failures
 from tests.penguins import fit, penguins, with_more_categories
-from tests.support import run
 
 FRAME = with_more_categories(penguins())
 

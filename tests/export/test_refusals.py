@@ -15,7 +15,7 @@ import audit
 from benchmarks.campaign.booster_text import booster_text
 from colorpoly.errors import InputError
 from colorpoly.export import export_models, name_heads
-from tests.support import run
+from tests.commands import run
 
 X = np.random.default_rng(0).normal(size=(100, 2))
 y = X[:, 0] > 0

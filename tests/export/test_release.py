@@ -12,7 +12,7 @@ from benchmarks.campaign.site import Site, exported, train
 from colorpoly.errors import InputError
 from colorpoly.export import export_models, name_heads
 from colorpoly.release import read_release, swap, write_release
-from tests.support import run
+from tests.commands import run
 
 
 def snapshot(folder):

@@ -14,8 +14,9 @@ from benchmarks import converters
 from benchmarks.campaign import foreign, models
 from benchmarks.campaign.kinds import planted
 from benchmarks.campaign.site import train
+from tests.commands import run
 from tests.gate.helpers import code_blocks, failures, result
-from tests.support import ROOT, run
+from tests.support import ROOT
 
 MANUAL = ROOT / "docs/converters.md"
 

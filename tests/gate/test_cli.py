@@ -9,8 +9,9 @@ import sys
 import pytest
 
 from audit.catalogue import all_rules
+from tests.commands import run
 from tests.gate.helpers import foreign_folder
-from tests.support import BIN, run
+from tests.support import BIN
 
 TREES = [(0, 0.5, 1.0, 2.0)]
 BOOSTER = ("--booster", "m.txt")

@@ -22,8 +22,9 @@ from colorpoly.heads import HEADS
 from colorpoly.training import Settings, load_training_data
 from colorpoly.training.encode import encode
 from colorpoly.training.plan import plan_release
+from tests.commands import run
 from tests.gate.helpers import code_blocks, failures, result
-from tests.support import FIXTURES, ROOT, run
+from tests.support import FIXTURES, ROOT
 
 MANUAL = ROOT / "docs/encoders.md"
 

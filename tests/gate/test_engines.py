@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -32,7 +33,9 @@ def folder(tmp_path, monkeypatch):
 
 def gate_in_an_endless_loop(folder):
     (folder / "tree_walker.js").write_text("for (;;);")
-    gate = psutil.Popen(COMMAND, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    # A shell's background job starts with Ctrl-C ignored.
+    hear_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    gate = psutil.Popen(COMMAND, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=hear_interrupts)
     while not (walker := [child for child in gate.children() if is_busy_walker(child)]):
         assert gate.poll() is None
         time.sleep(0.05)

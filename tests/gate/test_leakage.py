@@ -10,8 +10,9 @@ from benchmarks.campaign.kinds import planted
 from benchmarks.campaign.pipeline import GRIDS, Pipeline
 from benchmarks.campaign.site import Site
 from colorpoly.sessions import parse_sessions, simulate_rows
+from tests.commands import run
 from tests.gate.helpers import code_blocks, failures, result
-from tests.support import FIXTURES, ROOT, run
+from tests.support import FIXTURES, ROOT
 
 HEADS = {"gender": GRIDS[:2], "age": GRIDS[2:3], "mood": GRIDS[3:]}
 

@@ -22,8 +22,9 @@ from benchmarks.campaign.lone_artifacts import ONNX_FAULTS
 from benchmarks.campaign.site import train
 from colorpoly.errors import InputError
 from colorpoly.export import export_models
+from tests.commands import run
 from tests.gate.helpers import failures, result, row_of
-from tests.support import program, run, shared
+from tests.support import program, shared
 
 
 @pytest.fixture(autouse=True)

@@ -19,8 +19,9 @@ from audit.survey.feature_words import in_words
 from benchmarks import converters
 from benchmarks.campaign.kinds import planted
 from benchmarks.campaign.site import train
+from tests.commands import run
 from tests.gate.helpers import failures, foreign_folder, row_of
-from tests.support import FIXTURES, run
+from tests.support import FIXTURES
 
 TREES = [(0, 0.5, 1.0, 2.0)]
 WAIVER = '[[tool.colorpoly.audit.waivers]]\nrule = "{}"\nreason = "Agreed."\n'

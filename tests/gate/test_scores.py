@@ -13,9 +13,10 @@ from audit.scores import metrics
 from audit.scores.falls import fell_on_the_same_rows
 from audit.scores.target import Target
 from colorpoly.export import export_models
+from tests.commands import run
 from tests.gate.helpers import code_blocks, failures, result
 from tests.penguins import fit, penguins, with_more_categories
-from tests.support import ROOT, run
+from tests.support import ROOT
 
 TRAIN, TEST = penguins(), penguins(400, seed=1)
 

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 import audit
-from tests.support import run
+from tests.commands import run
 
 STORED = Path(__file__).parent / "v1"
 

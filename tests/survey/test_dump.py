@@ -11,7 +11,7 @@ from colorpoly.survey import dump_sessions, store
 from colorpoly.survey.protocol import read_submission
 from colorpoly.survey.store import Store
 from colorpoly.training import load_training_data
-from tests.support import run
+from tests.commands import run
 
 # Databases like this one exist, so every later version must read it. Do not edit it to follow the code.
 VERSION_ONE = """

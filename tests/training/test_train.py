@@ -19,7 +19,8 @@ from colorpoly.heads import HEADS
 from colorpoly.release import read_release
 from colorpoly.sessions import read_sessions, select_usable, simulate_rows
 from colorpoly.training import Settings, load_training_data, train_release
-from tests.support import BIN, ROOT, run
+from tests.commands import run
+from tests.support import BIN, ROOT
 
 TREES = 4
 

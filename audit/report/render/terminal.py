@@ -34,7 +34,7 @@ FAMILY_TITLES = {
     "leakage": "no label leaks into training",
     "provenance": "it came from its training data",
     "skew": "served rows score the same",
-    "budget": "it is within its limits",
+    "budget": "no limit that is set is exceeded",
     "encoder": "no label leaks into the features",
 }
 

@@ -1,0 +1,46 @@
+"""The manual shows what the product does today. `make docs` brings it up to date."""
+
+import re
+
+from docs.make_examples import follow, prepare_for_the_readme, rules_page
+from tests.support import ROOT, served
+
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]
+
+
+def without_figures(text):
+    """Another LightGBM may grow other trees."""
+    return re.sub(r"-?\d[\d.,e-]*", "0", text).split()
+
+
+def test_the_readmes_examples_give_what_it_shows(tmp_path):
+    prepare_for_the_readme(tmp_path)
+    page = ROOT / "README.md"
+    assert without_figures(follow(page, tmp_path)) == without_figures(page.read_text())
+    assert page.read_text().count("\nFAIL: ") == 2
+
+
+def test_the_walkthrough_gives_what_it_shows(tmp_path, browser):
+    page = ROOT / "docs/walkthrough.md"
+    assert without_figures(follow(page, tmp_path)) == without_figures(page.read_text())
+    assert re.findall(r"^(PASS|FAIL): ", page.read_text(), flags=re.MULTILINE) == ["PASS", "FAIL"]
+    with served(tmp_path) as url, browser.new_page() as tab:
+        tab.goto(url)
+        assert tab.inner_text("#answer:not(:empty)") == "versicolor"
+
+
+def test_the_page_of_rules_is_current():
+    assert (ROOT / "docs/rules.md").read_text() == rules_page()
+
+
+def test_links_lead_to_a_page_and_a_heading():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / (path or page.name)
+            assert target.exists(), (page.name, path)
+            assert not anchor or anchor in anchors(target), (page.name, anchor)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), flags=re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
