@@ -21,7 +21,7 @@ class Fitted:
 
 @dataclass(frozen=True)
 class InPython:
-    """What was handed over in place of files and column names, by model."""
+    """Boosters, rows and labels that were passed as Python objects, by model."""
 
     boosters: dict[str, Fitted] = field(default_factory=dict)
     rows: dict[str, Any] = field(default_factory=dict)
@@ -101,7 +101,7 @@ def target(value: Any) -> str | list[object]:
 
 
 def refuse_reordered_labels(rows: Any, target: Any) -> None:
-    """Labels go by position, as in scikit-learn. An index in another order shows that they would not fit."""
+    """Labels go by position, as in scikit-learn, so an index in another order means a mix-up."""
     frames = by_model(rows)
     for name, labels in by_model(target).items():
         frame: Any = frames.get(name, next(iter(frames.values()), None))

@@ -62,7 +62,7 @@ def rules_named(names: Iterable[str], rules: Sequence[Rule]) -> list[Rule]:
 
 
 def for_families(families: Sequence[str], settings: Settings) -> Settings:
-    """Commands share their settings, so what those select or require of other families is left out."""
+    """All commands share one table of settings. This drops the entries for other commands' rules."""
     rules_named([*settings.select, *settings.require], all_rules(with_survey=False))
     select, require = (
         [name for name in names if name.partition(".")[0] in families]

@@ -28,7 +28,7 @@ from audit.settings import Settings, suggestion
 
 
 class Evidence(ExitStack):
-    """With no subject there is a folds file or an encoder to examine. Leaving it stops the engines."""
+    """The subject is None for a folds file or an encoder. Use it in a `with`, which stops the engines."""
 
     def __init__(
         self,
@@ -197,7 +197,7 @@ class Evidence(ExitStack):
         return self.runnable() if self.walkers() else self.models()
 
     def needs(self, what: str) -> NeedsPersonalData:
-        """For the "sessions" or the "folds" of a trained release."""
+        """The error for when the "sessions" or the "folds" of a trained release cannot be found."""
         name = PurePosixPath(self.folder().training_record()[what]["path"]).name
         return NeedsPersonalData(
             f"The gate needs {name}, the {what} file that this release was trained with. "
@@ -217,7 +217,7 @@ class Evidence(ExitStack):
 
     @once
     def folds(self) -> dict[str, Fold]:
-        """Only ever those that the manifest names: another release's would hide this one's leaks."""
+        """The folds that the manifest names, and no others: another release's would hide this one's leaks."""
         file = self.folds_file()
         if self.claims("training") and not file.text_has_hash(
             self.folder().training_record()["folds"]["sha256"]

@@ -57,7 +57,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def load_settings(audited: Path | None) -> tuple[Settings, Path | None]:
-    """The settings, and the file that gave them. A release may not set the terms of its own audit."""
+    """The settings, and their file. Those inside `folder` are ignored, or it could waive its faults."""
     path, table = _nearest_table(audited)
     return _convert(table, path) if path else Settings(), path
 

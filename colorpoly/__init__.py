@@ -1,3 +1,3 @@
-"""Train LightGBM heads on a colour survey, and export any LightGBM model for the browser."""
+"""Export any LightGBM model for the browser, and train three models on a colour survey."""
 
 __version__ = "0.1.0"

@@ -1,4 +1,4 @@
-"""The three heads as data."""
+"""The survey's three models, which the code and the manifest call heads."""
 
 from dataclasses import dataclass
 

@@ -11,7 +11,7 @@ OPENING_BYTES = 2**16
 
 
 def check_output(path: Path, *inputs: Path) -> None:
-    """What not even --force allows."""
+    """Refuses the outputs that not even --force allows."""
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {path}: it is a folder or a device; name a file")
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
@@ -25,7 +25,7 @@ def check_replaceable(path: Path, kind: str, is_earlier: Callable[[Path], bool],
 
 
 def check_unpublished(path: Path) -> None:
-    """For respondents' data, which must stay out of every release."""
+    """Refuses to put respondents' data inside a release."""
     # A link inside a release is deployed with it, and so is a file that a link from outside leads to.
     for folder in (*path.resolve().parents, path.parent.resolve(), *path.parent.resolve().parents):
         if _is_release(folder):

@@ -1,4 +1,4 @@
-"""What ships, as the replay rules see it. Every kind of artifact gives them this much."""
+"""The interface through which the rules see what ships, whatever its kind."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -87,18 +87,18 @@ class Artifact(ABC):
         """
 
     def scores_as_typed(self, rows: Rows) -> Answers:
-        """For an artifact that reads category names itself."""
+        """Scores for rows that hold category names, where the artifact can read names."""
         return self.scores(rows.numbers)
 
     def expected(self, rows: Floats, lightgbms: Floats) -> Floats:
-        """What it is held to, given what LightGBM says."""
+        """The scores that this artifact must give, worked out from LightGBM's."""
         return lightgbms
 
     def wrong(self, expected: Floats, actual: Floats) -> Bools:
         return self.contract().wrong(self.model.forest().link, expected, actual)
 
     def limits(self) -> Iterator[Caveat]:
-        """What the verdict must say of its contract."""
+        """The caveats that its contract adds to the verdict."""
         if self.contract().whole_categories and self.model.forest().sets:
             has_names = self.model.booster().pandas_categories
             yield Caveat("for", "categories given as their codes" if has_names else "whole category codes")
@@ -136,7 +136,7 @@ class Artifact(ABC):
         return False
 
     def labels(self) -> list[object] | None:
-        """Of the classes."""
+        """The names of the classes, if they are known."""
         return self.model.labels
 
     def columns(self) -> Columns:
@@ -154,7 +154,7 @@ class Artifact(ABC):
 
 
 class Readable(Artifact):
-    """One whose trees the gate can read, and so can prove."""
+    """An artifact whose trees the gate can read, and so can prove."""
 
     @abstractmethod
     def forest(self) -> Forest: ...
@@ -167,7 +167,7 @@ class Readable(Artifact):
         return explain(alignment)
 
     def rounding(self) -> str:
-        """Words on what `reference` has given up."""
+        """A description of the precision that `reference` has lost."""
         return ""
 
     def wrong_link(self) -> Cause | None:
@@ -184,7 +184,7 @@ class Readable(Artifact):
         return evaluate.apply_link(self.forest(), raw)
 
     def own_labels(self) -> list[object] | None:
-        """Those in the file itself."""
+        """The names of the classes, as the file itself has them."""
         return None
 
     def labels(self) -> list[object] | None:

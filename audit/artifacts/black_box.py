@@ -50,7 +50,7 @@ class BlackBox(Artifact):
 
 
 class Code(BlackBox):
-    """One that can be asked about any row."""
+    """A black box that can score any row. A file of scores cannot."""
 
     @abstractmethod
     def call(self, rows: Floats, width: int) -> Answers: ...
@@ -74,7 +74,7 @@ class Code(BlackBox):
 
 
 def second_class(both: Answers, tolerance: float) -> Answers:
-    """LightGBM gives only that one. The first must be the rest, in the precision that they come in."""
+    """LightGBM gives only the second class's chance. The first must be one minus that."""
     scores = both.scores[:, 1:].copy()
     is_single = np.array_equal(both.scores.astype(np.float32), both.scores, equal_nan=True)
     slack = max(2 * tolerance, 4 * float(np.finfo(np.float32 if is_single else np.float64).eps))

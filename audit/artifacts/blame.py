@@ -16,7 +16,7 @@ KEEPS_STATE = Diagnosis(
 
 
 def blame(artifact: Artifact, rows: Floats, lightgbms: Floats, answers: Answers) -> Finding | None:
-    """For generated rows only, since the finding shows one."""
+    """The finding shows a row, so never pass the user's own rows."""
     expected, actual, code, noun = (
         artifact.expected(rows, lightgbms),
         answers.scores,
@@ -77,7 +77,10 @@ def blame(artifact: Artifact, rows: Floats, lightgbms: Floats, answers: Answers)
 def isolated(
     artifact: Artifact, row: Floats, calm: Floats
 ) -> tuple[Floats, Floats, Floats, list[int]] | None:
-    """The calm row with the one value of the other that makes it go wrong; both scores; and its column."""
+    """Copies one value into a row that scores rightly, to find the column that causes the fault.
+
+    Returns that row, both of its scores, and the column.
+    """
     columns = np.flatnonzero(row != calm)[:MOST_SUSPECTS]
     if not (artifact.takes_any_row and len(columns)):
         return None
@@ -93,7 +96,7 @@ def isolated(
 
 
 def _off_thresholds(artifact: Artifact, row: Floats) -> Floats:
-    """Each number a little further to its own side of any threshold that it lies on."""
+    """Moves numbers that lie on a threshold a little away from it, without changing their branch."""
     forest, contract = artifact.model.forest(), artifact.contract()
     is_at_top = np.isin(row, contract.at_or_below(forest.cut[forest.is_numeric]))
     with np.errstate(all="ignore"):

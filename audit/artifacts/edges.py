@@ -1,4 +1,4 @@
-"""Trying an artifact at an input that its contract excuses."""
+"""Trying an artifact at NaN and at -1e-35, where other people's code may differ with only a warning."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -50,7 +50,7 @@ class EdgeTrial:
         self._artifact, self._cells = artifact, edge.cells(artifact.model.forest(), self.rows)
 
     def difference(self, columns: Bools) -> Difference | None:
-        """With the edge in these columns alone, and in the others the zero that LightGBM takes it for."""
+        """Tries the edge value in these columns alone. Elsewhere it becomes zero, as LightGBM reads it."""
         if not len(self.rows):
             return None
         rows, zeroed = np.where(self._cells & ~columns, 0, self.rows), np.where(self._cells, 0, self.rows)

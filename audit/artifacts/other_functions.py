@@ -47,7 +47,7 @@ def try_other_functions(
 
 
 def load_overlapping(artifact: Artifact) -> None:
-    """That takes a page of its own, so it need not wait for its turn."""
+    """Loads all models at once. It uses a fresh page, so it can run beside the other rules."""
     if isinstance(artifact, WalkedTrees) and len(artifact.page.files()) > 1:
         _after_overlapping_loads(artifact.page)
 

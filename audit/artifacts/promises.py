@@ -28,7 +28,7 @@ class Promise:
 
 
 def functions(artifact: Readable) -> tuple[str, ...]:
-    """Those that it must have besides score."""
+    """The functions that the walker must have, besides score."""
     first = ("load", "predict", "sigmoid")
     return ((), first, (*first, "classify"))[artifact.contract().walker_edition]
 

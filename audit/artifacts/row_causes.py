@@ -73,7 +73,7 @@ def misplaced_categories(artifact: Artifact, rows: Rows) -> Cause | None:
 
 
 def unknown_names(artifact: Artifact) -> Iterator[NotRun]:
-    """Where none of a column's names is known, all are missing values, and the rows show nothing of it."""
+    """A column with no known category name is all missing values, so the rows do not test it."""
     rows = artifact.user_rows("--rows")
     for column in rows.labels:
         if rows.unseen(column).any() and np.isnan(rows.numbers[:, column]).all():

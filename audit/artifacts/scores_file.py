@@ -28,7 +28,7 @@ class ScoresFile(BlackBox):
 
     @once
     def user_rows(self, flag: str) -> Rows:
-        """They are what the scorer got, so numbers are codes."""
+        """The other program got these rows as they are, so a number in them is a category's code."""
         with suppress(UsageError):
             return self.data.read(flag, replace(self.columns(), placed={}, lists=()))
         return self.data.read(flag, self.columns())
@@ -71,7 +71,7 @@ class ScoresFile(BlackBox):
 
     @once
     def probe_rows(self) -> Floats:
-        """Any others are the user's own, which replay.rows judges without showing them."""
+        """The given rows that the gate made. replay.rows judges the others, without showing them."""
         probes = super().probe_rows()
         return probes[[key in self._places() for key in _keys(probes)]]
 
@@ -86,7 +86,7 @@ class ScoresFile(BlackBox):
         return probes.coverage_by(rows[~self.contract().excused_cells(self.model.forest(), rows).any(axis=1)])
 
     def own_rows(self, flag: str) -> Bools:
-        """And any second copy of one of the gate's rows, whose score is not looked up."""
+        """The rows that the gate did not make, and any second copy of one that it did."""
         is_own = np.ones(len(self.user_rows(flag).numbers), dtype=bool)
         known = (self._places().get(key) for key in _keys(rows_to_score(self.model, self.contract())))
         is_own[[place for place in known if place is not None]] = False
@@ -105,5 +105,5 @@ class ScoresFile(BlackBox):
 
 
 def _keys(rows: Floats) -> list[bytes]:
-    """There are two zeros, and many a NaN."""
+    """Keys for looking rows up. 0 and -0 must get the same key, and so must every NaN."""
     return [row.tobytes() for row in np.where(np.isnan(rows), np.nan, rows + 0.0)]

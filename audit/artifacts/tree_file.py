@@ -16,7 +16,7 @@ from audit.report.rule import NotRun
 
 
 class TreeFile(Readable):
-    """`plain_contract` is what its exporter promises for the plain layout, which itself is silent on NaN."""
+    """The plain layout does not say what NaN does. `plain_contract` is the exporter's promise on that."""
 
     def __init__(
         self, name: str, source: Source, model: Model, plain_contract: Contract, data: UserData
@@ -32,7 +32,7 @@ class TreeFile(Readable):
         return self.contract_under(self._plain_contract)
 
     def contract_under(self, plain_contract: Contract) -> Contract:
-        """The extended layout says what every input does, so nobody who reads it is excused."""
+        """The extended layout defines every input, so no walker is excused at NaN there."""
         return replace(plain_contract, excused=()) if is_extended(self.document()) else plain_contract
 
     @once

@@ -32,7 +32,7 @@ def schema_of(document: Any) -> str:
 
 
 def read_tree_json(document: dict[str, Any], contract: Contract) -> Forest:
-    """The plain layout is silent on NaN: our walker counts it as zero, and a bare <= sends it right."""
+    """In the plain layout, our walker counts NaN as zero, while a bare <= sends it right."""
     extended, nan_is_zero = is_extended(document), Edge.NAN not in contract.excused
     width = 5 if extended else 4
     trees = [tree["nodes"] for tree in document["forest"]] if extended else document["trees"]

@@ -228,7 +228,7 @@ def folds(
     force: Force = False,
     verbose: Verbose = False,
 ) -> None:
-    """Run the leakage rules alone."""
+    """Check a folds file for leakage, without a release."""
     _refuse_repeats(["--sessions"])
     outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force, verbose)
     from audit import gate
@@ -292,7 +292,7 @@ def explain(rule: Annotated[str, typer.Argument(help="A rule, or a family.")]) -
 
 
 def _refuse_repeats(flags: Iterable[str]) -> None:
-    """The parser would keep the last, and the others would go unchecked."""
+    """Given a flag twice, the parser would keep the last value, and the first would go unchecked."""
     given = [argument.partition("=")[0] for argument in sys.argv]
     for flag in flags:
         if given.count(flag) > 1:

@@ -49,7 +49,7 @@ def _import_file(path: Path) -> Any:
 
 
 def read_frame(path: Path) -> pd.DataFrame:
-    """With the types that pandas gives, as the user's own code would get them."""
+    """Reads the rows with pandas' default types, as the user's own code would get them."""
     try:
         content = unpacked(read_bytes(path))
         if content.startswith(b"PAR1"):

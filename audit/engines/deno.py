@@ -24,7 +24,7 @@ NEEDED_TO_START = ("SYSTEMROOT", "LD_LIBRARY_PATH")
 
 @contextmanager
 def running(script: Path, folder: Path | None = None, readable: Sequence[Path] = ()) -> Iterator[Child]:
-    """It runs in `folder`."""
+    """Runs the script in Deno, with `folder` as its working directory."""
     try:
         command = [deno.find_deno_bin(), "run", *FLAGS]
     except FileNotFoundError:

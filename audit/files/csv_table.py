@@ -1,4 +1,4 @@
-"""CSV as people save it. Messages give places, never values."""
+"""CSV as people save it. An error names the line and column, and never a value, which may be personal."""
 
 import csv
 import io
@@ -23,9 +23,9 @@ EVERY_DIGIT: dict[str, Any] = {"float_precision": "round_trip"} if PANDAS < (3, 
 
 
 def read_csv(text: str, names: Sequence[str], as_text: Collection[int], target: str | None) -> pd.DataFrame:
-    """The named columns in that order, then the target. All but it and `as_text` hold numbers.
+    """The named columns in that order, then the target.
 
-    The index has each row's line.
+    Every column holds numbers, except the target and those in `as_text`. The index is each row's line.
     """
     wanted = [*names, *filter(None, [target])]
     try:
@@ -93,7 +93,7 @@ def _find_header(text: str, names: Sequence[str]) -> tuple[str, int, list[str]]:
 
 
 def _lines_of_rows(body: str, delimiter: str, header_line: int, width: int) -> list[int]:
-    """It also refuses a short or long row, which pandas would pad or cut without a word."""
+    """The line of each row. It refuses a short or long row, which pandas would silently pad or cut."""
     lines, reader = [], csv.reader(io.StringIO(body, newline=""), delimiter=delimiter, strict=True)
     for cells in reader:
         # A row of empty cells is a row of missing values; only a line with nothing on it is skipped.

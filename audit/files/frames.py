@@ -60,7 +60,7 @@ def _from_csv(text: str, columns: Columns, target: str | None) -> pd.DataFrame:
 
 
 def _spelled_as(names: Names, cells: list[str]) -> Names:
-    """As in a DataFrame and in the walker, only the exact name is known. A number has many spellings."""
+    """Matches cells to category names. Text must be exact, but 2 and 2.0 are the same number."""
     known, are_text = {name: name for name in names}, all(isinstance(name, str) for name in names)
     labels = {
         cell: known.get(cell if are_text else number(cell), None if cell.strip().lower() in MISSING else cell)
@@ -79,7 +79,7 @@ def read_parquet(content: bytes) -> pd.DataFrame:
 
 
 def _models_columns(given: Any, columns: Columns, target: str | None) -> pd.DataFrame:
-    """Numbered in the model's order, with the target last."""
+    """The model's columns, numbered in its order, and then the target."""
     frame = pd.DataFrame(given, columns=list(columns.names)) if isinstance(given, np.ndarray) else given
     if not columns.by_position:
         frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
@@ -116,7 +116,7 @@ def _codes(labels: Names, names: Names, column: str) -> list[float]:
 
 
 def _numeric(column: "pd.Series[Any]", name: str) -> Any:
-    """With its own type, where LightGBM takes that."""
+    """A column of numbers. It keeps its type if LightGBM accepts that type."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
         return column.to_numpy()
     values = column.astype(object).where(column.notna(), math.nan)

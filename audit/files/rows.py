@@ -1,4 +1,4 @@
-"""A user's feature rows, from a file, a DataFrame or an array. Messages give places, never values."""
+"""A user's feature rows, from a file, a DataFrame or an array. Errors never quote a value."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class Columns:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rows:
-    """`typed` is for LightGBM's predict. A page has `numbers`, and for each column of categories `labels`."""
+    """The same rows twice: `typed` for LightGBM's predict, and `numbers` with `labels` for a page."""
 
     numbers: Floats
     typed: Any

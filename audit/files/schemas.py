@@ -45,7 +45,7 @@ def _validator(name: str) -> Any:
 
 
 def _items(validator: Any, items: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    """The stock rule takes seconds on a model's numbers, so it sees only arrays that may be at fault."""
+    """jsonschema's own check takes seconds on a model's numbers, so it gets only the suspect arrays."""
     if not (isinstance(instance, list) and _plainly_valid(items, instance)):
         yield from Draft202012Validator.VALIDATORS["items"](validator, items, instance, schema)
 

@@ -53,7 +53,7 @@ def read_folds(document: dict[str, Any]) -> dict[str, Fold]:
 
 
 def ancestors(fold: Fold, folds: dict[str, Fold]) -> list[Fold]:
-    """Its parent first."""
+    """The fold's parent, then that fold's parent, and so on."""
     line: dict[str, Fold] = {}
     while fold.parent is not None:
         if fold.parent not in folds:

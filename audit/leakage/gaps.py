@@ -63,7 +63,7 @@ def _inner(fold: Fold, folds: dict[str, Fold]) -> list[Fold]:
 
 
 def _holds_rows(value: Any) -> bool:
-    """Long enough not to be a shape or a list of classes."""
+    """Whether a list looks like row positions: it is too long to be a shape or a list of classes."""
     if isinstance(value, dict):
         return any(map(_holds_rows, value.values()))
     return isinstance(value, list) and {*map(type, value)} == {int} and len(set(value)) > 3

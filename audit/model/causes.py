@@ -160,7 +160,7 @@ def _printed(style: str) -> Rounding:
 
 
 def _float32_roundings() -> Iterator[Rounding]:
-    """Widened again, or printed in either of the usual ways."""
+    """What each number looks like after float32: as a double again, or as it is printed."""
 
     yield single
     yield lambda values: single(values).astype(np.float32).astype(str).astype(np.float64)

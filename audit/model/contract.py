@@ -38,7 +38,7 @@ class Edge(StrEnum):
 
 @dataclass(frozen=True)
 class Contract:
-    """Unless a tolerance is stated, raw scores are exact. A link is not: each language has its own exp."""
+    """Raw scores must be exact, unless a tolerance is stated. Links may differ, as each exp does."""
 
     excused: tuple[Edge, ...] = ()
     float32: bool = False  # its inputs are
@@ -57,7 +57,7 @@ class Contract:
 
     @property
     def largest(self) -> float:
-        """Honest code may refuse infinities."""
+        """The largest input to try. It is finite where honest code may refuse infinities."""
         return float(np.finfo(np.float32 if self.float32 else np.float64).max) if self.excused else np.inf
 
     def nearest(self, values: Floats) -> Floats:

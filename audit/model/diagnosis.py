@@ -47,7 +47,7 @@ class Case:
 
 
 def diagnose(case: Case, wrong: Bools, *, may_trace: bool = True) -> Diagnosis | None:
-    """Tracing tells which leaf a row reaches, so it is not for the user's own rows."""
+    """Do not trace the user's own rows: naming the leaf that a row reaches would reveal its values."""
     is_gross = wrong & differing(case.expected, case.actual, ROUGHLY)
     gross = np.flatnonzero(is_gross)
     if len(gross):

@@ -67,7 +67,7 @@ def _search(
 def _leaves_differ(
     export: Nodes, ours: int, booster: Nodes, theirs: int, region: Region
 ) -> dict[int, float] | None:
-    """None if the leaves agree all over the region; else any values that it takes to see them differ."""
+    """None if the leaves agree on the whole region. Otherwise, values that show the difference."""
     our_line, their_line = export.forest.linear.get(ours), booster.forest.linear.get(theirs)
     lines = [line for line in (our_line, their_line) if line]
     same_value = export.value[ours] == booster.value[theirs]

@@ -123,7 +123,7 @@ class Forest:
 
     @cached_property
     def _members(self) -> Ints:
-        """Each pair of a node and one of its categories as one number, in order; then a larger one."""
+        """Every (node, category) pair as one sorted number, with a sentinel at the end."""
         keys = [node * CATEGORY_LIMIT + code for node, codes in self.sets.items() for code in codes]
         return np.sort([*keys, len(self.feature) * CATEGORY_LIMIT])
 

@@ -13,7 +13,7 @@ FAMILIES = ("leakage", "provenance")
 
 
 def attested_rules(folder: Folder) -> Attested | None:
-    """None if there is an attestation, but it is void."""
+    """What the attestation records. None if it is void, because a file has changed since."""
     if not folder.file(ATTESTATION).exists:
         return {}
     try:
@@ -25,7 +25,7 @@ def attested_rules(folder: Folder) -> Attested | None:
 
 
 def refuse_to_replace_another_file(folder: Folder) -> None:
-    """One of ours may be damaged, as after a merge, and is still recognisable."""
+    """A damaged attestation, as after a merge, is still recognised and replaced."""
     path = folder.path / ATTESTATION
     if path.is_file() and (content := path.read_bytes().strip()) and b'"(folds file)"' not in content:
         raise UsageError(
@@ -57,7 +57,7 @@ def write_attestation(folder: Folder, results: list[Result]) -> int:
 
 
 def _render(folder: Folder, rules: Attested) -> bytes:
-    """The manifest holds the sessions' digest, so binding it binds them."""
+    """It lists the manifest's hash. That covers the sessions too, whose digest is in the manifest."""
     names = sorted({MANIFEST, *filter(stays_inside, folder.manifest()["files"])})
     files = {name: folder.file(name).sha256() for name in names}
     files["(folds file)"] = folder.training_record()["folds"]["sha256"]

@@ -87,7 +87,7 @@ class Folder:
         return any(_names_colorpoly(self._parsed_or_none(name + TREES)) for name in self.models_present)
 
     def has_own_module(self) -> bool:
-        """Only colorpoly's second walker comes as a module too, with its types."""
+        """Whether the release should have tree_walker.mjs. Older releases do not."""
         return any(
             name in self.manifest_if_sound().get("files", ()) for name in (MODULE_WALKER, MODULE_TYPES)
         )
@@ -117,7 +117,7 @@ class Folder:
         )
 
     def claims(self, what: str) -> bool:
-        """Raises if the manifest is ours but unusable, since then nobody can tell."""
+        """What the manifest says that the release has. Raises if the manifest cannot be used."""
         return self.is_release() and what in self.manifest()["claims"]
 
     def training_record(self) -> dict[str, Any]:

@@ -43,13 +43,13 @@ def joined(words: Iterable[str]) -> str:
 
 
 def score(per_class: Collection[float]) -> str:
-    """With every digit, since two scores may differ only in the last."""
+    """A score with every digit, since two scores may differ only in the last."""
     listed = some(map(float, per_class), 10)
     return listed if len(per_class) == 1 else f"[{listed}]"
 
 
 def figure(value: float) -> str:
-    """Three decimals suit AUC, but neither a price nor a tiny error."""
+    """A score for a table. Three decimals suit AUC, but a price needs fewer and a tiny error more."""
     if abs(value) >= 1000:
         return f"{value:,.0f}"
     return f"{value:.3f}" if abs(value) >= 0.01 or not value else f"{value:.3g}"

@@ -28,7 +28,7 @@ class Unavailable(Exception):
 
 
 class NotApplicable(Unavailable):
-    """Nobody claimed that it exists, so there is nothing to check."""
+    """The rule's subject is not part of this release, so there is nothing to check."""
 
 
 class NotRun(Unavailable):
@@ -36,7 +36,7 @@ class NotRun(Unavailable):
 
 
 class NeedsPersonalData(NotRun):
-    """An attestation may stand in for it."""
+    """The sessions or folds are missing. An attestation may stand in for them."""
 
 
 class Failed(Unavailable):

@@ -16,20 +16,20 @@ CHANGE_TOGETHER = (
 def baseline(evidence: Evidence, name: str) -> Observations:
     """Columns, outputs and labels mean what they did in the baseline, and no score has fallen beyond chance.
 
-    Pass the release now in use as --baseline DIR. Pages and extractors rely on the column order, and on
-    each model's link, labels and number of outputs. A change to these fails, and so does a model that is
-    gone; waive this rule for a release that changes the page with them.
+    Pass the release now in use as --baseline DIR. Pages and extractors rely on the column order, and on each
+    model's link, labels and number of outputs. A change to these fails, and so does a model that is gone;
+    waive this rule for a release that changes the page with them.
 
     With --rows, both releases score the same rows, and the report says how many predictions changed. With
     --target too, their scores are compared in pairs, on the same bootstrap resamples. Use rows that neither
     was trained on. The scores that `colorpoly train` records come from each release's own hold-out, so they
     are compared by their intervals.
 
-    A fall fails if its chance is under 1 in 100, or under 1 in 20 where AUC or R2 has lost a third of its
-    lead on guessing. On the same rows, losing all of that lead always fails. A score that has only left the
-    baseline's interval warns.
+    A fall fails if luck would produce it less than 1 time in 100. If AUC or R2 has lost a third of its lead
+    over guessing, 1 in 20 is enough. On the same rows, a fall to the level of guessing always fails. A
+    smaller fall warns, if it leaves the baseline's interval.
 
-    With neither kind of score, none are compared, and the verdict says so.
+    Without --target or recorded scores, accuracy is not compared, and the verdict says so.
     """
     old, new = (
         next((file for file in release.tree_files() if file.name == name), None)
@@ -111,7 +111,7 @@ def _compare_outputs(old: TreeFile, new: TreeFile) -> Finding | Established:
 
 
 def _compare_unnamed_categories(old: TreeFile, new: TreeFile) -> Observations:
-    """Where the baseline's export has no names, its page passes codes, which only its booster explains."""
+    """An export without category names takes codes, so compare the two boosters' lists."""
     if old.category_names() or not (new.model.source.exists and (lists := new.columns().lists)):
         return
     try:

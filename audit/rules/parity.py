@@ -23,14 +23,14 @@ from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observ
 def equivalence(file: Readable) -> Observations:
     """The export equals the booster for every input that it answers for.
 
-    That is every double, but for the two inputs of parity.edges in another exporter's plain trees.
+    For tree JSON that means every double. Another exporter's plain trees are excused at the two inputs of
+    parity.edges.
 
-    The two forests are compared tree by tree, whatever their node order. A split counts by what it does, so
-    a difference that no input can reach is no fault, and one that a single double can reach is. A failure
-    comes with a generated row and LightGBM's real raw score for it, and with its cause when one cause
-    explains every difference.
+    The two forests are compared tree by tree, whatever their node order. A difference that no input can reach
+    is no fault. One that even a single double can reach is a fault. A failure comes with a generated row and
+    LightGBM's real raw score for it, and with its cause when one cause explains every difference.
 
-    A difference that the rounding of the sum hides in every row tried still fails.
+    A leaf that differs fails even if the difference is too small to show in any sum.
     """
     alignment = align(file.forest(), file.reference(), file.contract())
     shown = find_counterexample(alignment, file.model.raw_scores)
@@ -117,7 +117,7 @@ def columns(file: Readable) -> Observations:
 
 
 def _could_be_boosters(categories: dict[int, list[object]], booster: Booster) -> bool:
-    """LightGBM stores the lists in order. Each must be long enough for the codes that its column had."""
+    """Whether the export's lists fit the booster: in its order, and long enough for its codes."""
     return [*categories.values()] == booster.pandas_categories and all(
         column < booster.forest.n_features and booster.could_hold_codes(column, len(names))
         for column, names in categories.items()
@@ -136,7 +136,7 @@ def _unconfirmed(file: Readable, labels: list[Any]) -> Observations:
 
 
 def _numbers_if_permuted(labels: list[object]) -> list[object]:
-    """With no classifier to ask, only the class numbers themselves can be seen to be out of order."""
+    """Without the fitted classifier, wrong labels show only if they are class numbers out of order."""
     numbers: list[object] = list(range(len(labels)))
     return numbers if {*labels} == {*numbers} else labels
 
@@ -154,7 +154,7 @@ def rounding(file: Readable) -> Observations:
     float32 takes the wrong branch, and real values land there more often than one would think. A float32
     input also rounds your rows. Only your rows can show whether that matters.
 
-    Where no input that the file takes can tell, the rule holds. Otherwise it needs --rows. It fails if any of
+    If the rounding changes no input's branch, the rule holds. Otherwise it needs --rows. It fails if any of
     them reaches another leaf than in LightGBM, and warns if none does.
     """
     if not (isinstance(file, OnnxFile) and (file.graph().float32_numbers or file.graph().float32_input)):
@@ -204,9 +204,10 @@ def rounding(file: Readable) -> Observations:
 def edges(artifact: Artifact) -> Observations:
     """Other people's code also agrees with LightGBM at NaN and at -1.0000000180025095e-35.
 
-    LightGBM reads both as zero: NaN where a column had no missing values in training, and the other always.
-    A bare <= does not, so nearly every honest walker differs there. The gate brings each value to every split
-    that can see it, and runs the walker's score and predict. With no walker it reads the file with a bare <=.
+    LightGBM reads both as zero: NaN where a column had no missing values in training, and the other always. A
+    bare <= does not, so nearly every honest walker differs there. The gate brings each value to every split
+    that can see it, and runs the walker's score and predict. If there is no walker, it assumes one that only
+    compares with <=.
 
     A difference is a warning, and the verdict's line names it. It is a failure if your --rows or
     --served-rows hold such a value in a column where it matters. colorpoly's walker gets no such allowance.

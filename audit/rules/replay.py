@@ -156,7 +156,7 @@ def interface(artifact: Artifact) -> Observations:
 
 
 def _score_probes_in_lightgbm(artifact: Artifact) -> None:
-    """That goes on while the artifact scores them."""
+    """Starts LightGBM on the probes, so that it works while the artifact scores them."""
     artifact.lightgbms_probe_scores()
     artifact.coverage()
 

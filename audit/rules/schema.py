@@ -9,7 +9,7 @@ def strict(file: Source) -> Observations:
     """Every JSON file is strict JSON.
 
     Python writes NaN and Infinity, which a browser refuses, and parsers disagree about a repeated key. This
-    rule also meets a file that is cut short, empty, binary, a Git LFS pointer or a link out of the folder.
+    rule also fails a file that is cut short, empty, binary, a Git LFS pointer or a link out of the folder.
     """
     file.parse()
     yield Established(f"{file.name} is strict JSON.")

@@ -33,7 +33,7 @@ def fell_on_the_same_rows(metric: str, was: Measured, now: Measured, n_scores: i
 
 
 def fell_on_other_rows(metric: str, was: Mapping[str, float], now: Mapping[str, float]) -> bool:
-    """Each has its value and 95% interval."""
+    """For scores on different rows. Each is given as its value and 95% interval."""
     spread = float(np.hypot(was["high"] - was["low"], now["high"] - now["low"])) / 2 / _standard_errors(0.025)
     is_large = _share_of_lead_lost(metric, was["value"], was["low"], now["value"]) > LARGE_SHARE
     chance = FALSE_ALARMS_FOR_A_LARGE_FALL if is_large else FALSE_ALARMS
@@ -45,7 +45,7 @@ def has_left_interval(metric: str, low: float, high: float, now: float) -> bool:
 
 
 def _share_of_lead_lost(metric: str, was: float, was_at_least: float, now: float) -> float:
-    """Of its lead on guessing, if it surely had one."""
+    """How much of its lead over guessing the score has lost, if it clearly had a lead."""
     if was_at_least <= CHANCE_LEVELS.get(metric, np.inf):
         return 0
     return (was - now) / (was - CHANCE_LEVELS[metric])

@@ -16,7 +16,7 @@ def predictions(artifact: Artifact) -> Floats:
 
 
 def predictions_for(model: Model, rows: Rows) -> Floats:
-    """Through the gate's own link, so that they can be compared with a bare tree file's."""
+    """It applies the gate's own link, so that a tree file with no walker can be compared too."""
     return evaluate.apply_link(model.forest(), model.scores_as_typed(rows, True))
 
 

@@ -80,7 +80,7 @@ def read_target(name: str, cells: Sequence[object], booster: Booster, labels: li
 
 
 def _class_of(cell: object, labels: Sequence[object]) -> float:
-    """CSV spells a number in many ways, and text in one."""
+    """A label's class number. In CSV, text must match exactly, but 1 and 1.0 are the same number."""
     for code, label in enumerate(labels):
         if str(cell) == str(label) or (not isinstance(label, str) and _number(cell) == label):
             return code

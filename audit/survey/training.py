@@ -20,7 +20,7 @@ TRAIN_AGAIN = "Train again, and keep the release, its sessions and its folds fil
 
 @once
 def sessions(evidence: Evidence) -> under_test.Sessions:
-    """Only ever the sessions that the manifest names: others would make an honest release look leaky."""
+    """The sessions that the manifest names. Any others would make an honest release look leaky."""
     given, is_trained = evidence.settings.sessions, evidence.claims("training")
     path = given or (evidence.folder().recorded_path("sessions") if is_trained else None)
     if path is None:

@@ -1,5 +1,8 @@
-"""The one door to colorpoly: the session reader, the feature extractor, the functions under test, and
-the measure of disclosure that `train` uses too."""
+"""All that the gate imports from colorpoly.
+
+That is the session reader, the feature extractor, the functions under test, and the measure of disclosure
+that `train` uses too.
+"""
 
 from colorpoly.buckets import discrete_deltas, smooth_deltas, trilinear_weights
 from colorpoly.buckets.disclosure import FEWEST_SESSIONS, Published, few_changed

@@ -30,7 +30,7 @@ class Published:
     sessions: int
 
     def girls(self) -> int:
-        """The one count under which both genders' grids are sums of whole events."""
+        """The number of girls: the only count at which both genders' grids are sums of whole events."""
         girls = np.arange(1, self.sessions)
         misfit = np.zeros(len(girls))
         for name, count in (("girly_grid", girls), ("masc_grid", self.sessions - girls)):
@@ -40,7 +40,7 @@ class Published:
 
 
 def few_changed(old: Published, new: Published) -> str | None:
-    """Who stands out in the difference, as in "about 3 sessions"; None if nobody does, or nothing changed."""
+    """If few sessions changed, words such as "about 3 sessions". None if many did, or none."""
     if min(old.sessions, new.sessions) < 2:
         return "every session"
     girls = old.girls(), new.girls()

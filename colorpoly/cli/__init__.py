@@ -38,7 +38,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Train LightGBM heads on a colour survey, and export any LightGBM model for the browser."""
+    """Export any LightGBM model for the browser, and train three models on a colour survey."""
 
 
 def main() -> None:

@@ -48,7 +48,7 @@ def train(
         ),
     ] = False,
 ) -> None:
-    """Train the three heads on sessions, and write a release."""
+    """Train the survey's three models on sessions, and write a release."""
     from colorpoly.cli.display import SIMULATED, say, show_data, tree_progress
     from colorpoly.training import Settings, load_training_data, train_release
 

@@ -55,13 +55,13 @@ def _notes_on(lists: Lists) -> list[str]:
 
 
 def fit_javascript(names: list[Any]) -> bool:
-    """All text, or all numbers that a double holds exactly."""
+    """Whether the names are all text, or all numbers that a double holds exactly."""
     is_text = all(isinstance(name, str) for name in names)
     return is_text or all(isinstance(name, int | float) and abs(name) <= 2**53 for name in names)
 
 
 def _categorical_columns(text: str, infos: list[str]) -> set[int]:
-    """Those that LightGBM splits by sets. An ordered category is not among them: its code is a number."""
+    """The columns that LightGBM splits by sets. It splits an ordered category as a number."""
     declared = re.search(r"\n\[categorical_feature: ([\d,]+)\]", text)
     used = {column for column, info in enumerate(infos) if re.fullmatch(r"-?\d+(:-?\d+)*", info)}
     return used | {int(column) for column in re.findall(r"\d+", declared[1] if declared else "")}

@@ -1,5 +1,7 @@
-"""A line of options, then the booster's text, on standard input; a line of summary, then the tree
-JSON, on standard output."""
+"""The child process that converts one model.
+
+It reads a line of options and then the booster's text. It writes a line of summary and then the tree JSON.
+"""
 
 import json
 import os

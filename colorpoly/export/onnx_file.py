@@ -20,7 +20,7 @@ def is_onnx(out: Path) -> bool:
 
 
 def write_onnx(out: Path, head: ExportedHead, *, force: bool) -> ExportedHead:
-    """The head, with the notes that hold for this file."""
+    """Writes the file. Returns the model, with only those notes that apply to ONNX."""
     try:
         from colorpoly.export.onnx_graph import onnx_model
     except ImportError:

@@ -26,18 +26,18 @@ def _extremes(rgb: Numbers) -> tuple[Numbers, Numbers]:
 
 
 def warmth(rgb: Numbers) -> Numbers:
-    """In 255ths."""
+    """Red less blue, in units of 1/255."""
     return np.asarray(rgb[..., 0] - rgb[..., 2])
 
 
 def chroma(rgb: Numbers) -> Numbers:
-    """In 255ths."""
+    """The largest channel less the smallest, in units of 1/255."""
     high, low = _extremes(rgb)
     return np.asarray(high - low)
 
 
 def lightness(rgb: Numbers) -> Numbers:
-    """In 510ths."""
+    """HSL lightness, in units of 1/510."""
     high, low = _extremes(rgb)
     return np.asarray(high + low)
 

@@ -34,7 +34,7 @@ class Page(Context):
         self.plain_contract, self._files, self._loads_overlap = plain_contract, files, False
 
     def files(self) -> list[TreeFile]:
-        """A file that is no forest stays out of the page, since it could hang any walker."""
+        """A file whose nodes do not form trees is not loaded, since it could hang any walker."""
         sound = []
         for file in self._files:
             with suppress(Unavailable):

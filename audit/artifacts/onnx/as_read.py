@@ -140,7 +140,7 @@ class OnnxAsRead(Readable):
 
     @once
     def _main_output(self) -> str:
-        """The raw score shows the most, and is next best to the prediction."""
+        """The output to compare: the raw score if there is one, and otherwise the prediction."""
         outputs = self.graph().outputs
         return min(
             outputs, key=lambda name: (isinstance(outputs[name], Label), not self._is_raw(outputs[name]))

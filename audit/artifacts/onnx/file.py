@@ -1,4 +1,4 @@
-"""An ONNX file as it runs. onnxruntime is held to what the gate has read in it."""
+"""An ONNX file as onnxruntime runs it. Its outputs must match the trees that the gate read from it."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -45,7 +45,7 @@ class OnnxFile(OnnxAsRead):
         return self._answers(self._main_output(), self._run(rows)[self._main_output()])
 
     def expected(self, rows: Floats, lightgbms: Floats) -> Floats:
-        """Rounding is parity's to judge, so a float32 file is held to the gate's own walk of it."""
+        """A float32 file must match the gate's own walk of it. The parity rules judge the rounding."""
         if not (self.graph().float32_numbers or self.graph().float32_input):
             return lightgbms
         return self._own_walk(rows, self.contract().gives_raw)

@@ -62,7 +62,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Label:
-    """Of the likeliest class."""
+    """The label of the likeliest class."""
 
     names: tuple[object, ...] | None
 

@@ -117,7 +117,7 @@ def _parse(content: bytes) -> Any:
 
 
 def _value(item: Any) -> Any:
-    """Of an attribute or a tensor, in Python's or NumPy's types."""
+    """The value of an attribute or a tensor, in Python's or NumPy's types."""
     import onnx
 
     try:

@@ -15,7 +15,7 @@ UNIT = 2.0**-24
 
 
 def rounded_like(export: Forest, booster: Forest) -> Forest:
-    """Each number is the nearest float32, or the one on its other side where the export has that one."""
+    """The booster in float32, with each number rounded in the direction that the export chose."""
     exact = np.where(booster.is_numeric, booster.cut, booster.value)
     # Rounding could move a threshold across zero, and NaN with it.
     sides = np.where(booster.nan_left, Kind.NAN_LEFT, Kind.NAN_RIGHT)
@@ -48,7 +48,7 @@ def rows_that_turn(booster: Forest, rounded: Forest, contract: Contract, rows: F
 
 
 def error_bound(booster: Forest, rounded: Forest) -> float:
-    """For a raw score, on the same leaves: each tree's worst rounding, and then that of a float32 sum."""
+    """The most that rounding can move a raw score: each tree's worst leaf, plus the float32 sum."""
     is_leaf, terms = ~booster.is_split, booster.n_trees // booster.n_classes
     errors, sizes = (
         np.maximum.reduceat(np.where(is_leaf, np.abs(values), 0), booster.roots)

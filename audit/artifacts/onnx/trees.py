@@ -15,7 +15,7 @@ from audit.model.shape import check_shape, refuse_oversize
 
 @dataclass
 class _Tree:
-    """Its nodes, root first, by their place in the ensemble. The rest is by their place here."""
+    """One tree. `nodes` gives places in the ensemble, root first; the other fields follow that order."""
 
     ensemble: int
     nodes: list[int]
@@ -24,7 +24,7 @@ class _Tree:
 
 
 def read_forest(ensembles: list[Ensemble], rows: Input, n_features: int | None) -> tuple[Forest, Ints]:
-    """Also, for each tree, the ensemble that it came from."""
+    """The forest, and for each tree the ensemble that it came from."""
     n_classes = ensembles[0].n_outputs
     trees = _in_lightgbms_order(
         [tree for at, one in enumerate(ensembles) for tree in _trees(at, one)], ensembles
@@ -131,7 +131,7 @@ def _codes(members: list[float]) -> tuple[int, ...]:
 
 
 def _in_lightgbms_order(trees: list[_Tree], ensembles: list[Ensemble]) -> list[_Tree]:
-    """There, the classes take turns."""
+    """LightGBM has one tree for each class, then the next iteration."""
     by_class: list[list[_Tree]] = [[] for _ in range(min(ensembles[0].n_outputs, len(trees)))]
     for at, tree in enumerate(trees):
         ensemble = ensembles[tree.ensemble]

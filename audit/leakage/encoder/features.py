@@ -55,7 +55,7 @@ class Features:
         return pd.Series(self._table.iloc[:, self.places[name]].reset_index(drop=True))
 
     def spelled(self, name: str, row: int) -> str:
-        """Text that is not one of a few words may be someone's name, so it is not shown."""
+        """A cell's value for a report. Free text may be someone's name, so it is not shown."""
         column = self.column(name)
         value = column.iloc[row]
         if name not in self.places:
@@ -77,7 +77,7 @@ class Features:
 
 
 def as_numbers(column: "pd.Series[Any]") -> Floats:
-    """NaN where it is missing. Text becomes its hash, which moves when the text does."""
+    """A column as numbers, with NaN for a missing value. Text becomes its hash, so a change shows."""
     if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype == object:
         column = column.astype(object).infer_objects()
     if pd.api.types.is_numeric_dtype(column.dtype):

@@ -20,7 +20,7 @@ FEW_VALUES = 12
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Flips from one label to one other. `labels` are the ones that they start from."""
+    """Several flips, each of one row's label, along the same `step`. They start from `labels`."""
 
     labels: Ints
     step: tuple[int, int]
@@ -81,7 +81,10 @@ def _flip(trial: Trial, labels: Ints, row: int, label: int) -> Features:
 
 
 def _few_of(sample: Ints, before: Features, after_first: Features) -> Ints:
-    """With a row that the first one's flip left alone, or a large group would pass for all rows."""
+    """A few rows, among them one that the first flip did not move.
+
+    If all were in one large group, that group's mean would look like a harmless mean over all rows.
+    """
     left_alone = [row for _, moved in after_first.moves(before) for row in sample[moved[sample] == 0][:1]]
     return np.array(list(dict.fromkeys([sample[0], *left_alone, *sample]))[:FLIPS_FOR_OTHER_CLASSES])
 

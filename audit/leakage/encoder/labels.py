@@ -1,4 +1,4 @@
-"""Made-up labels. A set of them has, for each row, a place in `values`, which has the target's own type."""
+"""Made-up labels. They are kept as indexes into `values`, which has the target's own type."""
 
 from typing import Any
 
@@ -69,7 +69,10 @@ class Labels:
 
 
 def _in_between(ascending: "pd.Series[Any]") -> "pd.Series[Any]":
-    """Each moved a third of the way to a neighbour, so that no report shows a real amount. Zero stays."""
+    """Moves each amount a third of the way to the next, so that no report shows a real one.
+
+    Zero stays, since code often treats it specially.
+    """
     values = ascending.to_numpy(float)
     moved = np.where(values == 0, 0, values + np.append(np.diff(values), values[-2] - values[-1]) / 3)
     return pd.Series(moved.round() if (values == values.round()).all() else moved).astype(ascending.dtype)

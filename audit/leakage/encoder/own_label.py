@@ -1,4 +1,4 @@
-"""What the deals and the flips together say of one column."""
+"""Whether a column leaks its row's own label, from the evidence of both `shuffles` and `flips`."""
 
 import numpy as np
 

@@ -92,7 +92,7 @@ class Response:
         return following if n_following >= max(FEWEST_ROWS_IN_CATEGORIES, 0.95 * n_all) else []
 
     def _stands_out(self) -> Bools:
-        """A mean over all rows moves a cell as much, whichever row's label changes."""
+        """For each flip, whether the row's own cell moved more than other rows' flips move it."""
         is_special = np.abs(self.own) > 2 * np.nanmin(np.abs(self._from_others()), axis=0)
         return np.asarray(is_special & (np.abs(self.own) > STANDS_OUT * self._mean_size))
 
@@ -101,7 +101,7 @@ class Response:
         return not (self._has_risen & self._has_fallen).any()
 
     def _always_one_way(self) -> bool:
-        """And as far as any other cell, and further than other rows' labels take it."""
+        """Whether own cells always move in one direction, and by more than a shared mean would."""
         own, others = self.own, np.nanmean(self._from_others(), axis=0)
         is_largest = (own * np.sign(self._largest) >= np.abs(self._largest) / 2) & ~self._is_rescaled
         is_more_than_others = 0.6 * abs(own.sum()) > np.sign(own.sum()) * others.sum()

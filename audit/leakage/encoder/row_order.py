@@ -18,7 +18,7 @@ REORDERED = (
 
 
 def align(features: Features, frame: pd.DataFrame) -> None:
-    """By the index, unless the code may have numbered its rows afresh."""
+    """Puts the output in the input's order by its index, unless the code may have renumbered it."""
     if features.n_rows != len(frame):
         raise UsageError(
             f"the encoder gave {features.n_rows:,} rows for {len(frame):,}; it must give one for each"

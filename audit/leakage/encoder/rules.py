@@ -19,12 +19,12 @@ NOT_CHECKED = "without checking"
 def own_label(trial: "Trial") -> Observations:
     """No row's features move with its own label.
 
-    A model learns to read such a feature, and no new row will have it. The gate deals made-up labels 44
-    times, and correlates each cell with its own row's label, which finds a leak in even a few rows. It then
-    changes the labels of 32 rows, one at a time, which finds a faint leak in all of them.
+    A model learns to read such a feature, and no new row will have it. The gate runs the code with 44 sets of
+    made-up labels, and correlates each value with its own row's label. That finds a leak in even a few rows.
+    It then changes the labels of 32 rows, one at a time, which finds a faint leak in all of them.
 
-    Folds that are stratified by label move honest cells too, but either way, and that passes. A cell that
-    moves only through a mean over all rows, such as a prior, warns.
+    With stratified folds, changing a label moves honest values too, but up as often as down. That passes. A
+    value that moves only through a mean over all rows, such as a prior, warns.
     """
     from audit.leakage.encoder.own_label import moving_columns, own_label_finding
 
@@ -42,7 +42,8 @@ def leave_one_out(trial: "Trial") -> Observations:
 
     A leave-one-out mean never sees the row's own label, and still reveals it: within a category, the value
     falls exactly as the label rises, and a tree can learn that. The gate finds a row's category by what moves
-    when its label changes. It needs categories of four rows or more. Very many folds come close to this.
+    when its label changes. It needs categories of four rows or more. Cross-fitting with very many folds is
+    nearly leave-one-out, and may fail too.
     """
     from audit.leakage.encoder.flips import flips
     from audit.leakage.encoder.own_label import MADE_UP

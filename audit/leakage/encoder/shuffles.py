@@ -53,7 +53,7 @@ class Tracked:
 
 @once
 def shuffles(trial: Trial) -> dict[str, Tracked]:
-    """By column, for those that move at all."""
+    """The sums for each column that moves at all."""
     base, n_rows, tracked = trial.base(), len(trial.table.frame), dict[str, Tracked]()
     halves = np.tile(np.arange(DEALS) % 2 == 0, (n_rows, 1))
     deals = trial.random("deals").permuted(halves, axis=1).T

@@ -1,4 +1,4 @@
-"""The user's frame, and what they say of its rows. Messages give places, never values."""
+"""The user's frame, with its target, hold-out, time and groups. Errors never quote a value."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -60,7 +60,7 @@ def read_table(frame: Any, target: Any, holdout: Any, time: Any, groups: Any) ->
 
 
 def _column(frame: pd.DataFrame, given: Any, what: str) -> "pd.Series[Any]":
-    """By name, or as a value for each row."""
+    """A column that was given by name, or as a value for each row."""
     if isinstance(given, str):
         if given in frame.columns:
             return frame[given]

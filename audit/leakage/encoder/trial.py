@@ -29,7 +29,7 @@ class Trial:
         self._encoder, self._on_call, self._calls, self._has_target = encoder, on_call, 0, False
 
     def random(self, purpose: str) -> np.random.Generator:
-        """One for each purpose, so that leaving out a rule does not change the others."""
+        """A generator for each purpose, so that leaving out one rule does not change the others."""
         return np.random.default_rng(list(purpose.encode()))
 
     @once
@@ -92,7 +92,10 @@ class Trial:
 
 
 def _passes_target_through(features: Features, frame: pd.DataFrame, target: Any) -> bool:
-    """As it is, or recoded. A mean by group may have the target's name too, and is a feature."""
+    """Whether the output has the target itself, perhaps recoded.
+
+    The name alone does not tell: a mean by group may keep the target's name, and is a feature.
+    """
     labels, column = frame[target].reset_index(drop=True), features.column(str(target))
     pairs = (
         pd.DataFrame({"label": as_numbers(labels), "value": as_numbers(column)}).dropna().drop_duplicates()

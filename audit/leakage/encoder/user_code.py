@@ -31,7 +31,7 @@ def check_encoder_type(encoder: Any) -> None:
 
 
 def encode(encoder: Any, frame: pd.DataFrame, target: Any, holdout: Bools | None, when: str) -> Features:
-    """`frame` is the code's to spoil."""
+    """Runs the user's code. It may change `frame`, so pass a copy."""
     if hasattr(encoder, "fit"):
         with as_theirs(when):
             output, names = _as_scikit_learn_would(encoder, frame, target, holdout)
@@ -55,7 +55,7 @@ def as_theirs(when: str) -> Iterator[None]:
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """It has had its say once, and would say the same a hundred times."""
+    """Hides the code's output and warnings, which the user saw on the first call."""
     with (
         warnings.catch_warnings(action="ignore"),
         redirect_stdout(io.StringIO()),

@@ -13,7 +13,7 @@ SECONDS_PER_STEP = 1e-6
 
 
 class Oracle:
-    """A text that crashes LightGBM is that model's fault alone: the others are loaded again when needed."""
+    """If one model crashes LightGBM, only that model fails. The others are loaded again in a new process."""
 
     def __init__(self, takes_frames: bool = False) -> None:
         self._libraries = ("pandas", "pyarrow") if takes_frames else ()

@@ -30,7 +30,7 @@ class Coverage:
 
 
 class Probes:
-    """No row holds an input that the contract excuses."""
+    """The rows hold none of the odd inputs that the contract excuses. `rows_with` tries those."""
 
     def __init__(self, forest: Forest, contract: Contract) -> None:
         self._forest, self._targets = forest, every_target(forest, contract)

@@ -14,7 +14,7 @@ ANY_COLUMN = -1
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """In the order of their nodes."""
+    """The targets of a forest, in the order of their nodes."""
 
     node: Ints
     column: Ints  # ANY_COLUMN where any row that comes to the node will do
@@ -31,13 +31,13 @@ def at_zero(contract: Contract) -> list[float]:
 
 
 def beside_zero(contract: Contract) -> tuple[float, float]:
-    """The nearest inputs that it does not."""
+    """The inputs nearest to zero that LightGBM does not read as zero."""
     above = float(contract.above(np.array(TINY)))
     return -above, above
 
 
 def every_target(forest: Forest, contract: Contract) -> Targets:
-    """Some may be out of reach, as a threshold is below a stricter one on the same column."""
+    """No row can meet some of them, such as a threshold under a stricter one on the same column."""
 
     def at(nodes: Ints, values: Any) -> Targets:
         return Targets(nodes, forest.feature[nodes], np.broadcast_to(values, nodes.shape))
@@ -66,7 +66,7 @@ def every_target(forest: Forest, contract: Contract) -> Targets:
 
 
 def _categories_to_try(codes: tuple[int, ...], contract: Contract) -> list[float]:
-    """Each member, then what a wrong cast or a wrong bit set would take for one."""
+    """Each category in the split, and values that a wrong cast or bit set would mistake for one."""
     first, last = codes[0], codes[-1]
     odd: set[float] = {first - 1, last + 1, first + 32, first + 64, -1}
     if not contract.whole_categories:

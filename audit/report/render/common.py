@@ -145,7 +145,7 @@ def replay_summary(report: Report, head: str) -> ReplaySummary:
 
 
 def replay_rows(report: Report) -> list[list[str]]:
-    """Under REPLAY_COLUMNS."""
+    """The rows of the table whose headings are REPLAY_COLUMNS."""
     return [
         [printable(head.name), f"{head.trees:,}", *vars(replay_summary(report, head.name)).values()]
         for head in (report.heads if report.replays else ())
@@ -153,7 +153,7 @@ def replay_rows(report: Report) -> list[list[str]]:
 
 
 def score_rows(report: Report, *, on_your_rows: bool) -> list[list[str]]:
-    """Under SCORE_COLUMNS."""
+    """The rows of the table whose headings are SCORE_COLUMNS."""
     rows = []
     for score in (score for score in report.scores if score.on_your_rows == on_your_rows):
         unit = f" in {score.unit}" if score.unit else ""

@@ -149,7 +149,7 @@ def _notes(report: Report) -> Iterator[Block]:
 
 
 def _verdict(report: Report) -> Block:
-    """The last line is the same for programs that read it, so what qualifies a pass stands above it."""
+    """Programs read the last line, so a note on warnings, waivers or left-out rules goes above it."""
     headline = summary.headline(report)
     last = Text.assemble(
         (report.verdict.upper(), f"bold {COLOURS[headline.tone]}"), f": {printable(report.scope)}"

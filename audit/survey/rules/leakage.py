@@ -139,7 +139,7 @@ def grids(evidence: Evidence) -> Observations:
 
 
 def _omitted_grids(folds: list[Fold]) -> Observations:
-    """A grid that a fold's fellows have was presumably used in it too, and cannot be checked."""
+    """Grids that related folds have and this one lacks. It probably used them, unchecked."""
     by_name = {fold.name: fold for fold in folds}
     kinds = {(fold.head, frozenset(fold.grids)) for fold in folds}
     for fold in folds:

@@ -38,7 +38,7 @@ def sessions(evidence: Evidence) -> Observations:
 def folds(evidence: Evidence) -> Observations:
     """The folds file is the one that the manifest names, and it accounts for every usable row.
 
-    Each head has two stages. Pass one divides the usable rows into a training side and a hold-out, the
+    Each model has two stages. Pass one divides the usable rows into a training side and a hold-out, the
     release stage fits on all of them, and in both the inner folds score each training row once.
     """
     stages = [stage(*which) for which in each_stage(evidence)]
