@@ -15,7 +15,7 @@ demo: install
 	@printf '\nThe gate caught the leak. The sound release has its report in demo/report.html.\n'
 
 test: install
-	$(BIN)/pytest -n 2 --dist worksteal $(PYTEST_ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(if $(SWEEPS),,-m "not sweep") $(PYTEST_ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -12,11 +12,11 @@ PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(["audit.gate", "colorpoly.training", "lightgbm", "pandas", "rich", "typer"])
 
 
-def run(command, *arguments, cwd="."):
+def run(command, *arguments, cwd=".", env=os.environ):
     argv = [command, *map(str, arguments)]
     with tempfile.TemporaryDirectory() as folder:
         outputs = Path(folder, "stdout"), Path(folder, "stderr")
-        process = PROCESSES.Process(target=_main, args=(argv, Path(cwd).resolve(), dict(os.environ), outputs))
+        process = PROCESSES.Process(target=_main, args=(argv, Path(cwd).resolve(), dict(env), outputs))
         process.start()
         process.join(300)
         process.kill()

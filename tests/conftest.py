@@ -1,3 +1,4 @@
+import copy
 import gc
 import os
 from contextlib import closing
@@ -6,6 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from audit.model.lightgbm import oracle
+from colorpoly.export import models
 from tests.support import program
 from tests.warm_lightgbm import WarmLightGBM
 
@@ -28,6 +30,22 @@ def lightgbm_process(request, warm_lightgbm):
     with pytest.MonkeyPatch.context() as patch:
         if not request.node.get_closest_marker("fresh_lightgbm"):
             patch.setattr(oracle, "python_child", warm_lightgbm)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def each_model_converted_once():
+    """Many tests export the same model, and each conversion starts a process."""
+    convert, converted = models.export_head, {}
+
+    def once(*arguments, **options):
+        key = repr((arguments, options))
+        if key not in converted:
+            converted[key] = convert(*arguments, **options)
+        return copy.deepcopy(converted[key])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(models, "export_head", once)
         yield
 
 

@@ -55,6 +55,7 @@ def assert_node_agrees(folder, head):
     )
 
 
+@pytest.mark.sweep
 def test_the_published_models(tmp_path):
     heads = name_heads(sorted(shared("published-models").glob("*.txt")))
     with pytest.raises(InputError, match="200 trees, but its tree_sizes line lists 1,000"):
@@ -108,8 +109,9 @@ OPTIONS = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.sweep
 @settings(
-    max_examples=int(os.environ.get("MODEL_ROUNDS", "2")),
+    max_examples=int(os.environ.get("MODEL_ROUNDS", "3")),
     deadline=None,
     derandomize=True,
     database=None,

@@ -28,6 +28,7 @@ def booster(tmp_path, monkeypatch):
     return train("binary", 0)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("flavour", converters.KINDS)
 def test_the_manuals_table_is_what_the_converters_give(flavour, tmp_path):
     cells = [

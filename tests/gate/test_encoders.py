@@ -47,6 +47,7 @@ def test_the_manuals_table_is_what_the_encoders_give(title):
     assert ("**fail**" in row) == ENCODERS[title][2]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "change", [c for c in (*ENCODER_FAULTS, *HONEST_ENCODERS) if c.name not in ENCODERS], ids=lambda c: c.name
 )

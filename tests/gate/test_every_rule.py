@@ -75,12 +75,14 @@ def test_the_rule_trips(rule):
     assert result(report, rule).status == ("warn" if rule in WARNED_BY else "fail")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", [change.name for group in FAULTS.values() for change in group[4::12]])
 def test_a_slice_of_the_faults_is_caught(name):
     with planted(name, seed=3) as site:
         assert site.audit().verdict == "fail"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", [change.name for change in HARMLESS[1::5]])
 def test_a_slice_of_the_harmless_changes_passes(name):
     with planted(name, seed=3) as site:

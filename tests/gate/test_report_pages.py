@@ -73,6 +73,7 @@ def test_a_table_that_scrolls_would_be_noticed(reports, browser):
         assert page.evaluate(f"() => {{ {CUT_OFF} }}")
 
 
+@pytest.mark.sweep
 def test_nothing_is_cut_off_in_firefox(reports, firefox, tmp_path):
     a4 = PrintOptions()
     a4.set_page_size(PrintOptions.A4)
