@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import re
 from dataclasses import dataclass
 from importlib.resources import files
 from string import Template
@@ -45,9 +46,15 @@ class Asset:
         headers = HEADERS | {"ETag": f"W/{self.etag}"}
         if self.etag in request.headers.get("if-none-match", ""):
             return Response(status_code=304, headers=headers)
-        if "gzip" in request.headers.get("accept-encoding", ""):
+        if _accepts_gzip(",".join(request.headers.getlist("accept-encoding"))):
             return Response(self.compressed, 200, headers | {"Content-Encoding": "gzip"}, self.media_type)
         return Response(self.content, 200, headers, self.media_type)
+
+
+def _accepts_gzip(header: str) -> bool:
+    """A weight of zero, as in "gzip;q=0", is a refusal."""
+    codings = "".join(header.lower().split()).split(",")
+    return any(re.fullmatch(r"gzip(;q=(1[.0]*|0\.0*[1-9]\d*))?", coding) for coding in codings)
 
 
 def release_id(release: Release) -> str:
@@ -65,6 +72,6 @@ def page_assets(release: Release) -> dict[str, Asset]:
     index = Template((folder / "index.html").read_text("utf-8")).substitute(
         release=release_id(release), unless_simulated="" if trained_on_simulated(release) else "hidden"
     )
-    names = ("style.css", "icon.svg", "survey.js", "picks.js", "guesses.js", "network.js")
+    names = [file.name for file in folder.iterdir() if file.name.endswith((".css", ".js", ".svg"))]
     others = {f"/{name}": Asset.of(name, (folder / name).read_bytes()) for name in names}
     return {"/": Asset.of("index.html", index.encode()), **others}

@@ -1,6 +1,7 @@
 """The bodies of requests and replies, as the live pages speak them."""
 
 import json
+import math
 import time
 import uuid
 from typing import Annotated, Any, Literal, TypeVar
@@ -13,7 +14,9 @@ from colorpoly.sessions import Sessions, parse_sessions
 from colorpoly.sessions.parse import LAST_SECOND
 
 GENDER_CODES = {"man": 0, "woman": 1, "non-binary": 2}
+AGES, MOODS = (6, 99), (0, 60)
 AGE_WITHIN, MOOD_WITHIN = 3, 10
+ID_NAMESPACE = uuid.UUID("7d0c3f5e-52b1-4c0e-9a57-c01090171d5a")
 
 Body = TypeVar("Body")
 Guess = Annotated[float, Meta(ge=-1e6, le=1e6)]
@@ -40,18 +43,18 @@ class _Submission(Struct):
 
 
 class _Gender(Struct):
-    pred_prob: Annotated[float, Meta(ge=0, le=1)]
-    confirmed_label: Literal["man", "woman", "non-binary"]
+    confirmed_label: Literal["man", "woman", "non-binary"] | None
+    pred_prob: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 
 class _Age(Struct):
-    pred_value: Guess
-    confirmed_value: Annotated[int, Meta(ge=6, le=99)]
+    confirmed_value: Annotated[int, Meta(ge=AGES[0], le=AGES[1])] | None
+    pred_value: Guess | None = None
 
 
 class _Mood(Struct):
-    pred_value: Guess
-    confirmed_value: Annotated[int, Meta(ge=0, le=60)]
+    confirmed_value: Annotated[int, Meta(ge=MOODS[0], le=MOODS[1])] | None
+    pred_value: Guess | None = None
 
 
 def read_submission(body: bytes) -> tuple[dict[str, Any], Sessions]:
@@ -80,16 +83,27 @@ def read_submission(body: bytes) -> tuple[dict[str, Any], Sessions]:
         "tider_json": [int(ms) if ms.is_integer() else ms for ms in session.elapsed[0].tolist()],
     }
     survey |= {key: json.dumps(value, separators=(",", ":")) for key, value in lists.items()}
-    return survey | {"valg": "".join(map(str, session.picks[0]))}, session
+    survey["valg"] = "".join(map(str, session.picks[0]))
+    if metadata.client_submitted_at:
+        # A page that lost the reply sends the same again, and must get the same survey.
+        content = [survey[key] for key in ("client_submitted_at", "valg", *lists)]
+        survey["id"] = str(uuid.uuid5(ID_NAMESPACE, json.dumps(content)))
+    return survey, session
 
 
-def read_confirmation(head: str, body: bytes) -> tuple[float, int]:
-    """The page's guess, and the respondent's answer as it is stored."""
+def read_confirmation(head: str, body: bytes) -> tuple[float | None, int | None]:
+    """The page's guess, and the respondent's answer as it is stored. A null answer removes both."""
     if head == "gender":
         gender = _decode(body, _Gender)
-        return gender.pred_prob, GENDER_CODES[gender.confirmed_label]
-    number = _decode(body, _Age) if head == "age" else _decode(body, _Mood)
-    return number.pred_value, number.confirmed_value
+        key, guess, answer = "pred_prob", gender.pred_prob, GENDER_CODES.get(gender.confirmed_label or "")
+    else:
+        number = _decode(body, _Age) if head == "age" else _decode(body, _Mood)
+        key, guess, answer = "pred_value", number.pred_value, number.confirmed_value
+    if answer is None:
+        return None, None
+    if guess is None:
+        raise InputError(f"an answer needs its guess, `{key}`")
+    return guess, answer
 
 
 def summary(survey: dict[str, Any]) -> dict[str, Any]:
@@ -118,8 +132,16 @@ def _correct_count(survey: dict[str, Any]) -> int | None:
     if None in (gender, age, mood):
         return None
     guessed = GENDER_CODES["woman" if survey["pred_gender"] >= 0.5 else "man"]
-    errors = abs(survey["pred_age"] - age), abs(survey["pred_mood"] - mood)
+    errors = (
+        abs(_as_shown(survey["pred_age"], *AGES) - age),
+        abs(_as_shown(survey["pred_mood"], *MOODS) - mood),
+    )
     return sum([guessed == gender, errors[0] <= AGE_WITHIN, errors[1] <= MOOD_WITHIN])
+
+
+def _as_shown(guess: float, low: int, high: int) -> int:
+    """The page rounds a half up, as JavaScript does."""
+    return min(max(math.floor(guess + 0.5), low), high)
 
 
 def _hex(rgb: list[int]) -> str:

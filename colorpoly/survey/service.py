@@ -25,6 +25,7 @@ from colorpoly.survey.assets import model_assets, page_assets, release_id
 from colorpoly.survey.store import Store
 
 PREFIX = "/color-polygraph"
+RELEASE_HEADER = "Colorpoly-Release"
 MAX_BODY_BYTES = 64 * 1024
 UNKNOWN_SURVEY = "there is no survey with that id"
 
@@ -41,7 +42,7 @@ class _Surveys:
         features = {name: rows[0].tolist() for name, rows in head_rows(session, self.grids).items()}
         await run_in_threadpool(self.store.add, survey)
         reply = _json({"id": survey["id"], "features": features})
-        reply.headers["Colorpoly-Release"] = self.release
+        reply.headers[RELEASE_HEADER] = self.release
         return reply
 
     async def confirm(self, request: Request) -> Response:
@@ -83,7 +84,12 @@ def create_app(release: Release, store: Store, allow_origins: Sequence[str] = ()
         *models,
         *(Route(path, asset.respond) for path, asset in page_assets(release).items()),
     ]
-    cors = Middleware(CORSMiddleware, allow_origins=allow_origins, allow_methods=["GET", "POST"])
+    cors = Middleware(
+        CORSMiddleware,
+        allow_origins=allow_origins,
+        allow_methods=["GET", "POST"],
+        expose_headers=[RELEASE_HEADER],
+    )
     return Starlette(
         routes=[*routes, Mount(PREFIX, routes=routes), Mount(f"/ai{PREFIX}", routes=models)],
         middleware=[cors] if allow_origins else [],

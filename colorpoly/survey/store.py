@@ -35,6 +35,7 @@ INSERT INTO surveys
     (id, client_submitted_at, offered_json, r1_json, r2_json, final_color_json, valg, tider_json)
 VALUES
     (:id, :client_submitted_at, :offered_json, :r1_json, :r2_json, :final_color_json, :valg, :tider_json)
+ON CONFLICT (id) DO NOTHING
 """
 _CONFIRM = {
     head: f"UPDATE surveys SET pred_{head} = ?, confirmed_{head} = ? WHERE id = ?"
@@ -74,6 +75,10 @@ class Store:
 
     def _prepare(self, create: bool) -> None:
         self._db.execute("PRAGMA synchronous = EXTRA")
+        # On macOS, a plain fsync leaves the write in the disk's cache.
+        self._db.execute("PRAGMA fullfsync = ON")
+        # Or a removed answer would stay in the file's free space.
+        self._db.execute("PRAGMA secure_delete = ON")
         self._db.execute("BEGIN IMMEDIATE" if create else "BEGIN")
         if create and not self._value("SELECT count(*) FROM sqlite_master"):
             self._db.execute(_SCHEMA)
@@ -89,10 +94,11 @@ class Store:
         return self._db.execute(query).fetchone()[0]
 
     def add(self, survey: Mapping[str, Any]) -> None:
+        """A survey that is there already keeps its answers."""
         with self._lock:
             self._db.execute(_INSERT, survey)
 
-    def confirm(self, survey_id: str, head: str, guess: float, answer: int) -> bool:
+    def confirm(self, survey_id: str, head: str, guess: float | None, answer: int | None) -> bool:
         """False if there is no such survey."""
         with self._lock:
             return self._db.execute(_CONFIRM[head], (guess, answer, survey_id)).rowcount == 1

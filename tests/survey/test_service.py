@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+import struct
 import time
 from contextlib import closing
 from http.client import HTTPConnection
@@ -15,6 +16,7 @@ from colorpoly.scoring import head_rows, survey_grids
 from colorpoly.sessions import read_sessions, select_usable, simulate_rows
 from colorpoly.survey import dump_sessions
 from colorpoly.survey.server import serve_release
+from colorpoly.survey.store import Store
 from tests.support import FIXTURES
 
 RELEASE = FIXTURES / "models-js"
@@ -35,6 +37,11 @@ def call(url, path, body=None):
     response = fetch(url, path, body)
     assert response.status == 200, response.content
     return json.loads(response.content)
+
+
+def new_survey(url, prefix=""):
+    """Its path. With no client time, the same picks make another survey."""
+    return f"{prefix}/survey/{call(url, f'{prefix}/survey', {'payload': BODY['payload']})['id']}"
 
 
 def dumped(database, tmp_path, survey_id):
@@ -60,7 +67,7 @@ def test_a_stored_session_gives_training_the_bits_that_were_served(url, database
 )
 def test_the_whole_protocol(url, database, tmp_path, prefix, label, age, mood, right):
     assert call(url, f"{prefix}/health") == {"ok": True}
-    path = f"{prefix}/survey/{call(url, f'{prefix}/survey', BODY)['id']}"
+    path = new_survey(url, prefix)
     assert call(url, f"{path}/gender", {"pred_prob": 0.5, "confirmed_label": label}) == {"ok": True}
     call(url, f"{path}/age", {"pred_value": 20, "confirmed_value": age})
     assert call(url, path)["correct_count"] is None
@@ -79,6 +86,62 @@ def test_the_whole_protocol(url, database, tmp_path, prefix, label, age, mood, r
         (session.age[0], session.mood[0]) == (shown["confirmed_age"], shown["confirmed_mood"]) == (age, mood)
     )
     assert len(select_usable(session).rows) == (label != "non-binary")
+
+
+def test_the_same_payload_and_client_time_are_one_survey(url):
+    def submitted(time, **changes):
+        body = {"payload": BODY["payload"] | changes, "metadata": {"client_submitted_at": time}}
+        return call(url, "/survey", body)
+
+    first = submitted(5000)
+    call(url, f"/survey/{first['id']}/age", {"pred_value": 9, "confirmed_value": 33})
+    assert submitted(5000) == first
+    assert call(url, f"/survey/{first['id']}")["confirmed_age"] == 33
+    others = submitted(5001), submitted(5000, tider=[*ROW[7][:-1], 99_999]), submitted(None), submitted(None)
+    assert len({reply["id"] for reply in (first, *others)}) == 5
+
+
+@pytest.mark.parametrize(
+    ("head", "guess", "answer"),
+    [
+        ("gender", {"pred_prob": 0.123456789}, {"confirmed_label": "man"}),
+        ("age", {"pred_value": 12.3456789}, {"confirmed_value": 9}),
+        ("mood", {"pred_value": 23.456789}, {"confirmed_value": 0}),
+    ],
+)
+def test_null_removes_an_answer_and_its_guess_from_the_file(url, database, head, guess, answer):
+    path, as_stored = new_survey(url), struct.pack(">d", *guess.values())
+    call(url, f"{path}/{head}", guess | answer)
+    assert as_stored in database.read_bytes()
+    assert fetch(url, f"{path}/{head}", guess).status == fetch(url, f"{path}/{head}", answer).status == 400
+    assert call(url, path)[f"confirmed_{head}"] is not None
+    call(url, f"{path}/{head}", dict.fromkeys(answer))
+    assert call(url, path)[f"confirmed_{head}"] is None
+    assert as_stored not in database.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("guess", "close"), [(18.56, range(16, 23)), (18.5, range(16, 23)), (2.0, range(6, 10))]
+)
+def test_close_is_measured_from_the_guess_as_shown(url, guess, close):
+    path = new_survey(url)
+    call(url, f"{path}/gender", {"pred_prob": 0.9, "confirmed_label": "man"})
+    call(url, f"{path}/mood", {"pred_value": 75, "confirmed_value": 50})
+    for age in (close[0], close[-1], close[-1] + 1):
+        call(url, f"{path}/age", {"pred_value": guess, "confirmed_value": age})
+        assert call(url, path)["correct_count"] == 1 + (age in close)
+
+
+def test_gzip_is_sent_only_where_it_is_accepted(url):
+    accepted = ("gzip", "br, GZIP", "gzip;q=0.5", "gzip ; q=1.0", "identity;q=0, gzip;q=0.001")
+    for header in (*accepted, "gzip;q=0", "br, gzip; q=0.000", "identity", "notgzip"):
+        response = fetch(url, "/", headers={"Accept-Encoding": header})
+        assert (response.headers["Content-Encoding"] == "gzip") == (header in accepted), header
+
+
+def test_writes_are_flushed_past_the_disks_cache(tmp_path):
+    with closing(Store(tmp_path / "survey.db", create=True)) as store:
+        assert store._value("PRAGMA fullfsync") == 1
 
 
 @pytest.mark.parametrize(
@@ -151,6 +214,7 @@ def test_a_named_origin_is_let_in_and_nothing_about_the_client_is_kept(tmp_path)
             url, "/survey", body, ours | {"User-Agent": "telltale", "X-Forwarded-For": "203.0.113.9"}
         )
         assert response.headers["Access-Control-Allow-Origin"] == "https://example.org"
+        assert response.headers["Access-Control-Expose-Headers"] == "Colorpoly-Release"
         survey_id = json.loads(response.content)["id"]
         call(url, f"/survey/{survey_id}/age", {"pred_value": 9, "confirmed_value": 33})
         process.kill()
