@@ -1,19 +1,20 @@
-// One card for each guess, with a way to confirm, correct or skip it.
+// One card for each guess, with a way to confirm, correct, skip or remove it.
 
 import { request } from "./network.js";
+import { pauseTaps } from "./taps.js";
+import { remember, visit } from "./visit.js";
 
 const LABELS = { woman: "A girl or woman", man: "A boy or man", "non-binary": "Non-binary" };
 const MOODS = ["Glum", "A little low", "So-so", "Cheerful", "Happy"];
 
 function numberGuess(raw, low, high, describe) {
   const answer = Math.min(high, Math.max(low, Math.round(raw)));
-  const body = (given) => ({ pred_value: raw, confirmed_value: Number(given) });
+  const body = (given) => ({ pred_value: raw, confirmed_value: given === null ? null : Number(given) });
   return { answer, headline: describe(answer), describe, body };
 }
 
 const GUESSES = {
-  gender(raw) {
-    const probability = TreeWalker.sigmoid(raw);
+  gender(probability) {
     const answer = probability >= 0.5 ? "woman" : "man";
     return {
       answer,
@@ -22,74 +23,100 @@ const GUESSES = {
       body: (label) => ({ pred_prob: probability, confirmed_label: label }),
     };
   },
-  age: (raw) => numberGuess(raw, 6, 99, (age) => `${age} years old`),
+  age: (raw) => numberGuess(raw, 6, 99, (age) => `${Number(age)} years old`),
   mood: (raw) => numberGuess(raw, 0, 60, (mood) => `${MOODS[Math.min(4, Math.floor(mood / 12))]}, ${mood} of 60`),
 };
 
-function fillCard(card, raw, guess) {
-  const form = card.querySelector("form");
-  card.querySelector("h2").after(document.querySelector("#guess").content.cloneNode(true));
-  card.querySelector(".status").before(form);
-  card.dataset.rawScore = raw;
+function makeCard(head, guess) {
+  const card = document.querySelector("#guess").content.firstElementChild.cloneNode(true);
+  const fields = document.querySelector(`#${head}-fields`);
+  card.id = head;
+  card.dataset.rawScore = visit.survey.guesses[head].raw;
+  card.querySelector("h2").textContent = fields.dataset.title;
   card.querySelector(".value").textContent = guess.headline;
-  const output = form.querySelector("output");
-  if (output) {
-    form.elements.answer.value = output.value = guess.answer;
-    form.oninput = () => (output.value = form.elements.answer.value);
+  card.querySelector("form").prepend(fields.content.cloneNode(true));
+  const slider = card.querySelector("[type=range]");
+  if (slider) {
+    slider.value = guess.answer;
+    slider.oninput = () => (card.querySelector("output").value = slider.ariaValueText = guess.describe(slider.value));
   }
+  return card;
 }
 
-// Calls onSettled whenever the guess has been answered or skipped.
-export function offerGuess(surveyId, head, raw, onSettled) {
-  const card = document.getElementById(head);
-  const guess = GUESSES[head](raw);
-  fillCard(card, raw, guess);
-  const parts = ["form", ".choices", ".status", ".right", ".wrong", ".skip", ".change"];
-  const [form, choices, status, right, wrong, skip, change] = parts.map((part) => card.querySelector(part));
+// The visit has a record for each guess: `mayBeStored`, and `outcome` and `answer` once the server has agreed.
+export function offerGuess(head, onChange) {
+  const { id, guesses } = visit.survey;
+  const record = guesses[head];
+  const guess = GUESSES[head](record.prediction);
+  const card = makeCard(head, guess);
+  const parts = ["form", ".choices", ".status", ".right", ".wrong", ".skip", ".change", ".cancel", ".remove"];
+  const [form, choices, status, right, wrong, skip, change, cancel, remove] = parts.map((part) => card.querySelector(part));
+
+  // One at a time, so that "That's right" is never beside an answer of the person's own.
+  function showOnly(shown) {
+    for (const part of [form, choices, change]) part.hidden = part !== shown;
+    remove.hidden = !record.mayBeStored;
+    pauseTaps();
+  }
 
   function report(text, isProblem = false) {
     status.textContent = text;
     status.classList.toggle("problem", isProblem);
     status.focus();
+    pauseTaps();
   }
 
-  function showChoices(shown) {
-    form.hidden = true;
-    choices.hidden = !shown;
-    change.hidden = shown;
+  function note(changes) {
+    Object.assign(record, changes);
+    remember({});
+    onChange();
   }
 
-  function settle(text) {
-    showChoices(false);
-    report(text);
-    onSettled(head);
+  function settle(outcome, answer) {
+    note({ outcome, answer, mayBeStored: answer !== null });
+    showOnly(change);
+    report(outcome);
   }
 
-  async function save(answer) {
+  // Null removes the answer. A request may have been stored even if its reply never came.
+  async function send(answer, outcome) {
+    report(answer === null ? "Removing…" : "Saving…");
     form.inert = choices.inert = true;
-    report("Saving…");
+    note({ outcome: null, mayBeStored: true });
     try {
-      await request(`survey/${surveyId}/${head}`, guess.body(answer));
-      skip.hidden = true; // a stored answer can be changed, but skipping would not remove it
-      settle(`Saved: ${guess.describe(answer).toLowerCase()}.`);
+      await request(`survey/${id}/${head}`, guess.body(answer));
+      settle(outcome, answer);
     } catch (error) {
-      report(`${error.message} Please try again.`, true);
+      report(`${error.message} ${answer === null ? "Your answer may still be stored. " : ""}Please try again.`, true);
     }
     form.inert = choices.inert = false;
   }
 
+  function showForm() {
+    if (record.answer != null) form.elements.answer.value = record.answer;
+    form.elements.answer.oninput?.();
+    showOnly(form);
+    (form.querySelector(":checked") ?? form.querySelector("input")).focus();
+  }
+
+  function showChoices() {
+    showOnly(choices);
+    wrong.focus();
+  }
+
+  const save = (answer) => send(answer, `Saved: ${guess.describe(answer).toLowerCase()}.`);
   right.onclick = () => save(guess.answer);
-  skip.onclick = () => settle("Skipped.");
-  wrong.onclick = () => {
-    form.hidden = false;
-    form.querySelector("input").focus();
-  };
-  change.onclick = () => {
-    showChoices(true);
-    right.focus();
-  };
+  wrong.onclick = showForm;
+  skip.onclick = () => (record.mayBeStored ? send(null, "Skipped.") : settle("Skipped.", null));
+  remove.onclick = () => send(null, "Removed.");
+  change.onclick = () => (record.mayBeStored ? showForm() : showChoices());
+  cancel.onclick = () => (record.outcome ? settle(record.outcome, record.answer) : showChoices());
   form.onsubmit = (event) => {
     event.preventDefault();
     save(form.elements.answer.value);
   };
+
+  showOnly(record.outcome ? change : choices);
+  status.textContent = record.outcome ?? (record.mayBeStored ? "Your answer may be stored. Give it again, or skip." : "");
+  return card;
 }

@@ -1,17 +1,36 @@
 // The service and the models. URLs are relative, so the page works under any prefix.
 
 export const HEADS = ["gender", "age", "mood"];
-const PATIENCE_MS = 20_000;
+const PATIENCE_MS = 15_000;
+
+// It gives up when nothing has arrived for a while, so a slow download may take as long as it needs.
+async function fetchJson(url, options) {
+  const stalled = new AbortController();
+  let timer;
+  function keepWaiting() {
+    clearTimeout(timer);
+    timer = setTimeout(() => stalled.abort(), PATIENCE_MS);
+  }
+  try {
+    keepWaiting();
+    const response = await fetch(url, { ...options, signal: stalled.signal });
+    const reader = response.body.getReader();
+    const chunks = [];
+    for (let read = await reader.read(); !read.done; read = await reader.read()) {
+      chunks.push(read.value);
+      keepWaiting();
+    }
+    return { response, reply: JSON.parse(await new Blob(chunks).text()) };
+  } finally {
+    clearTimeout(timer);
+  }
+}
 
 export async function request(path, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  let response, reply;
-  try {
-    response = await fetch(path, { ...(body && post), signal: AbortSignal.timeout(PATIENCE_MS) });
-    reply = await response.json();
-  } catch {
+  const { response, reply } = await fetchJson(path, body && post).catch(() => {
     throw new Error("The survey’s server could not be reached.");
-  }
+  });
   if (!response.ok) throw new Error(`The server said: ${reply.error}.`);
   return { reply, release: response.headers.get("Colorpoly-Release") };
 }
@@ -30,14 +49,26 @@ function download(url, load) {
   return downloads.get(url);
 }
 
-function loadScript(src) {
-  return new Promise((onload, onerror) => {
-    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+let scriptsTried = 0;
+
+function loadWalker(url) {
+  // A script's request cannot be cancelled, and a second one for the same URL would wait for it.
+  const src = scriptsTried++ ? `${url}&try=${scriptsTried}` : url;
+  return new Promise((resolve, reject) => {
+    const onload = () => (TreeWalker.score ? resolve() : reject());
+    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror: reject }));
+    setTimeout(reject, PATIENCE_MS);
   });
+}
+
+async function loadTrees(url) {
+  const { response, reply } = await fetchJson(url);
+  if (!response.ok) throw new Error(response.statusText);
+  return reply;
 }
 
 // Naming the release keeps trees and features together if the service restarts on a new one.
 export async function loadModels(release) {
-  await download(`models-js/tree_walker.js?release=${release}`, loadScript);
-  return Promise.all(HEADS.map((head) => download(`models-js/${head}_trees.json?release=${release}`, TreeWalker.load)));
+  await download(`models-js/tree_walker.js?release=${release}`, loadWalker);
+  return Promise.all(HEADS.map((head) => download(`models-js/${head}_trees.json?release=${release}`, loadTrees)));
 }

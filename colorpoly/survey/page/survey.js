@@ -1,56 +1,118 @@
-// The visit from start to end.
+// Which screen is shown, from the start of a visit to its end.
 
 import { offerGuess } from "./guesses.js";
 import { HEADS, loadModels, request } from "./network.js";
-import { collectPicks, hex } from "./picks.js";
+import { beginPicks, hex, listenForPicks, payload, showQuestion, undoPick } from "./picks.js";
+import { pauseTaps } from "./taps.js";
+import { remember, startAgain, visit } from "./visit.js";
 
+// The guesses appear when the network allows, and a stray tap there would be stored.
+const PAUSE_BEFORE_GUESSES_MS = 600;
+const pageRelease = document.documentElement.dataset.release;
 const byId = (id) => document.getElementById(id);
-const clicked = (id) => new Promise((resolve) => (byId(id).onclick = resolve));
 
 function show(id) {
+  if (!byId(id).hidden) return;
   for (const section of document.querySelectorAll("section")) section.hidden = section.id !== id;
   byId(id).querySelector("h1").focus();
 }
 
-async function untilItWorks(attempt) {
-  for (;;) {
-    try {
-      return await attempt();
-    } catch (error) {
-      byId("failure").hidden = false;
-      byId("failure").querySelector(".problem").textContent = error.message;
-      byId("retry").focus();
-      await clicked("retry");
-      byId("failure").hidden = true;
-    }
+function showVisit() {
+  pauseTaps();
+  byId("restart").textContent = "Start again";
+  if (!visit.picks) show("intro");
+  else if (!visit.finished) {
+    show("picking");
+    showQuestion();
+  } else if (!visit.survey) submit();
+  else showResults();
+}
+
+// The same picks and time get the same id, so sending them again stores nothing more.
+async function submit() {
+  show("waiting");
+  byId("waiting").querySelector("h1").focus();
+  byId("failure").hidden = true;
+  try {
+    const submission = { payload: payload(), metadata: { client_submitted_at: visit.finished } };
+    const { reply, release } = await request("survey", submission);
+    const models = await loadModels(release ?? pageRelease);
+    const guesses = {};
+    HEADS.forEach((head, at) => {
+      const raw = TreeWalker.score(models[at], reply.features[head]);
+      guesses[head] = { raw, prediction: head === "gender" ? TreeWalker.sigmoid(raw) : raw };
+    });
+    remember({ survey: { id: reply.id, guesses } });
+    showResults();
+  } catch (error) {
+    byId("failure").hidden = false;
+    byId("failure").querySelector(".problem").textContent = error.message;
+    byId("retry").focus();
+    pauseTaps();
   }
 }
 
-async function showTally(surveyId) {
-  // The answers are saved by now, so the count is not worth a retry.
-  const right = await request(`survey/${surveyId}`).then(({ reply }) => reply.correct_count, () => null);
-  byId("done").hidden = false;
-  byId("tally").textContent = right === null ? "Thank you!" : `${right} of 3 guesses were close. Thank you!`;
-  byId("done").scrollIntoView({ block: "nearest" });
+function showResults() {
+  byId("winner").style.background = byId("winner-hex").textContent = hex(payload().final);
+  byId("cards").replaceChildren(...HEADS.map((head) => offerGuess(head, showTally)));
+  show("results");
+  showTally();
+  pauseTaps(PAUSE_BEFORE_GUESSES_MS);
 }
 
-const pageRelease = document.documentElement.dataset.release;
-loadModels(pageRelease).catch(() => {}); // tried again, with a message, when they are needed
+let latestTally = 0;
 
-await clicked("start");
-show("picking");
-const payload = await collectPicks();
-const submission = { payload, metadata: { client_submitted_at: Date.now() } };
+async function showTally() {
+  const records = Object.values(visit.survey.guesses);
+  const turn = ++latestTally;
+  // Another last pick makes another survey, and an answer would stay behind with this one.
+  byId("repick").disabled = records.some((record) => record.mayBeStored);
+  byId("tally").textContent = "";
+  if (!records.every((record) => record.outcome)) return;
+  // The answers are saved by now, so the count is not worth a retry.
+  const right = await request(`survey/${visit.survey.id}`).then(({ reply }) => reply.correct_count, () => null);
+  if (turn !== latestTally) return;
+  byId("tally").textContent = right === null ? "Thank you!" : `${right} of 3 guesses were close. Thank you!`;
+}
 
-show("waiting");
-const { reply, release } = await untilItWorks(() => request("survey", submission));
-const models = await untilItWorks(() => loadModels(release ?? pageRelease));
+function stepBack() {
+  if (visit.picks.length) undoPick();
+  else remember({ picks: null });
+  showVisit();
+}
 
-byId("winner").style.background = byId("winner-hex").textContent = hex(payload.final);
-show("results");
-const settled = new Set();
-const onSettled = (head) => settled.add(head).size === HEADS.length && showTally(reply.id);
-HEADS.forEach((head, i) => offerGuess(reply.id, head, TreeWalker.score(models[i], reply.features[head]), onSettled));
+// With an entry of the visit's own in the history, the browser's Back undoes a pick and does not leave.
+function stepForward() {
+  if (!history.state) history.pushState("visit", "");
+  showVisit();
+}
 
-await clicked("again");
-location.reload();
+function onHistory() {
+  if (history.state || byId("picking").hidden) return;
+  stepBack();
+  if (visit.picks) history.forward();
+}
+
+function start() {
+  listenForPicks(stepForward);
+  addEventListener("popstate", onHistory);
+  byId("start").onclick = () => {
+    beginPicks();
+    stepForward();
+  };
+  byId("undo").onclick = byId("repick").onclick = stepBack;
+  byId("retry").onclick = submit;
+  byId("again").onclick = byId("give-up").onclick = startAgain;
+  byId("restart").onclick = ({ target }) => {
+    if (target.textContent !== "Start again") startAgain();
+    target.textContent = "Really start again?";
+    pauseTaps();
+  };
+  byId("start").disabled = false;
+  byId("unloaded").remove();
+  if (visit.picks) showVisit();
+  if (!visit.survey) loadModels(pageRelease).catch(() => {}); // tried again, with a message, when they are needed
+}
+
+// Without its styles the colours would be specks, so the page's "not loaded" message stays.
+if (getComputedStyle(byId("swatches")).display === "grid") start();
