@@ -52,8 +52,7 @@ def _read_text(text: str, n_rows: int, widths: Sequence[int], features: Sequence
         is_numbered and len(table) > n_rows
     )
     header, first_line = (table.pop(0), 2) if has_header else ([""] * len(table[0]), 1)
-    while len(table) > n_rows and not any(table[-1]):
-        table.pop()
+    by_line = _without_spare_blanks(dict(enumerate(table, first_line)), n_rows)
     kept = [at for at, heading in enumerate(as_in_the_model(header, features)) if heading not in features]
     if len(named := [at for at in kept if SCORE_HEADING.search(header[at])]) in widths:
         # Another column of fractions could be the scores, and the named one only what was expected.
@@ -63,12 +62,19 @@ def _read_text(text: str, n_rows: int, widths: Sequence[int], features: Sequence
                     f"has scores under both {header[named[0]]} and {header[at]}; keep only the ones to check"
                 )
         kept = named
-    scores = np.empty((len(table), len(kept)))
-    for at, cells in enumerate(table):
+    scores = np.empty((len(by_line), len(kept)))
+    for at, (line, cells) in enumerate(by_line.items()):
         numbers = (
             [number(cells[column], delimiter) for column in kept] if len(cells) == len(header) else [None]
         )
         if None in numbers:
-            raise Unreadable(f"does not have {count(len(kept), 'number')} on line {first_line + at}")
+            raise Unreadable(f"does not have {count(len(kept), 'number')} on line {line}")
         scores[at] = numbers
     return scores
+
+
+def _without_spare_blanks(by_line: dict[int, list[str]], n_rows: int) -> dict[int, list[str]]:
+    """A blank line is a missing score only if the file would otherwise have too few."""
+    blank = [line for line, cells in by_line.items() if not "".join(cells).strip()]
+    spare = set(blank[::-1][: max(0, len(by_line) - n_rows)])
+    return {line: cells for line, cells in by_line.items() if line not in spare}

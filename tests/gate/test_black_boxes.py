@@ -189,6 +189,7 @@ def test_probes_do_not_replace_the_users_rows():
         b"y\n0,5\n\n2\n",
         b"\xef\xbb\xbfscore\r\n0.5\r\nNaN\r\n2\r\n\r\n",
         b",0\n0,0.5\n1,\n2,2\n",
+        b"id,score\n0,0.5\n  \n1,\n,\n2,2\n",
         b"id;x;prediction\na;1;0,5\nb;1;\nc;1;2",
     ],
 )
