@@ -4,7 +4,7 @@ import json
 import math
 import time
 import uuid
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -42,19 +42,31 @@ class _Submission(Struct):
     metadata: _Metadata | None = None
 
 
-class _Gender(Struct):
+class _Answer(Struct, kw_only=True):
+    client_sent_at: float | None = None
+
+
+class _Gender(_Answer):
     confirmed_label: Literal["man", "woman", "non-binary"] | None
     pred_prob: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 
-class _Age(Struct):
+class _Age(_Answer):
     confirmed_value: Annotated[int, Meta(ge=AGES[0], le=AGES[1])] | None
     pred_value: Guess | None = None
 
 
-class _Mood(Struct):
+class _Mood(_Answer):
     confirmed_value: Annotated[int, Meta(ge=MOODS[0], le=MOODS[1])] | None
     pred_value: Guess | None = None
+
+
+class Confirmation(NamedTuple):
+    """The page's guess, the respondent's answer as it is stored, and when the page sent them."""
+
+    guess: float | None
+    answer: int | None
+    sent_at: float | None
 
 
 def read_submission(body: bytes) -> tuple[dict[str, Any], Sessions]:
@@ -91,19 +103,23 @@ def read_submission(body: bytes) -> tuple[dict[str, Any], Sessions]:
     return survey, session
 
 
-def read_confirmation(head: str, body: bytes) -> tuple[float | None, int | None]:
-    """The page's guess, and the respondent's answer as it is stored. A null answer removes both."""
+def read_confirmation(head: str, body: bytes) -> Confirmation:
+    """A null answer removes the guess too."""
     if head == "gender":
         gender = _decode(body, _Gender)
-        key, guess, answer = "pred_prob", gender.pred_prob, GENDER_CODES.get(gender.confirmed_label or "")
+        code = GENDER_CODES.get(gender.confirmed_label or "")
+        key, given = "pred_prob", Confirmation(gender.pred_prob, code, gender.client_sent_at)
     else:
         number = _decode(body, _Age) if head == "age" else _decode(body, _Mood)
-        key, guess, answer = "pred_value", number.pred_value, number.confirmed_value
-    if answer is None:
-        return None, None
-    if guess is None:
+        key, given = (
+            "pred_value",
+            Confirmation(number.pred_value, number.confirmed_value, number.client_sent_at),
+        )
+    if given.answer is None:
+        return given._replace(guess=None)
+    if given.guess is None:
         raise InputError(f"an answer needs its guess, `{key}`")
-    return guess, answer
+    return given
 
 
 def summary(survey: dict[str, Any]) -> dict[str, Any]:

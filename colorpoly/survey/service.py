@@ -2,8 +2,10 @@
 
 import logging
 import sqlite3
+import threading
+from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 from starlette.applications import Starlette
@@ -27,6 +29,7 @@ from colorpoly.survey.store import Store
 PREFIX = "/color-polygraph"
 RELEASE_HEADER = "Colorpoly-Release"
 MAX_BODY_BYTES = 64 * 1024
+REMEMBERED_ANSWERS = 30_000
 UNKNOWN_SURVEY = "there is no survey with that id"
 
 
@@ -36,6 +39,8 @@ class _Surveys:
     grids: Grids
     release: str
     origins: Sequence[str]
+    _last_sent: OrderedDict[tuple[str, str], float] = field(default_factory=OrderedDict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     async def submit(self, request: Request) -> Response:
         survey, session = protocol.read_submission(await self._body(request))
@@ -49,10 +54,22 @@ class _Surveys:
         head = request.path_params["head"]
         if head not in (each.name for each in HEADS):
             raise HTTPException(404)
-        guess, answer = protocol.read_confirmation(head, await self._body(request))
-        if not await run_in_threadpool(self.store.confirm, request.path_params["id"], head, guess, answer):
-            raise HTTPException(404, UNKNOWN_SURVEY)
+        confirmation = protocol.read_confirmation(head, await self._body(request))
+        await run_in_threadpool(self._confirm_in_order, request.path_params["id"], head, confirmation)
         return _json({"ok": True})
+
+    def _confirm_in_order(self, survey_id: str, head: str, given: protocol.Confirmation) -> None:
+        """A save that was held up on its way must not bring back an answer that was removed since."""
+        key = survey_id, head
+        with self._lock:
+            if given.sent_at is not None and given.sent_at < self._last_sent.get(key, given.sent_at):
+                raise HTTPException(409, "a later answer has arrived already")
+            if not self.store.confirm(survey_id, head, given.guess, given.answer):
+                raise HTTPException(404, UNKNOWN_SURVEY)
+            if given.sent_at is not None:
+                self._last_sent[key] = given.sent_at
+                if len(self._last_sent) > REMEMBERED_ANSWERS:
+                    self._last_sent.popitem(last=False)
 
     async def show(self, request: Request) -> Response:
         survey = await run_in_threadpool(self.store.get, request.path_params["id"])

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from colorpoly.survey import dump_sessions
 
 PICKS = "012332100213130220311"
-THINKING_MS = 1000
+THINKING_MS = 2000
 
 
 class Respondent:

@@ -48,7 +48,7 @@ def test_the_whole_survey_gives_lightgbms_scores_for_the_dumped_session(child, p
             child.pick(digit)
 
     child.tap("#gender .wrong")
-    page.get_by_label("non-binary").check()
+    child.tap("[value=non-binary]")
     child.tap("#gender form .primary")
     child.sees("#gender .status", "Saved")
     for button in ("#age .right", "#age .change"):
@@ -91,11 +91,49 @@ def test_quick_taps_count_once_and_never_answer_a_guess(child, page):
     child.is_at(2)
     child.pick(PICKS[1:])
     child.sees("#age .value", "years old")
-    for head in ("gender", "age"):
-        child.wait(200)
+    for head, ms in (("gender", 200), ("age", 200), *[("gender", 900)] * 3):
+        child.wait(ms)
         page.touchscreen.tap(*child.middle_of(f"#{head} .right"))
     expect(page.locator(".status")).to_have_text(["", "", ""])
     assert (child.stored("gender"), child.stored("age")) == (None, None)
+
+
+def test_a_double_tap_does_not_fill_in_a_form(child, page):
+    child.finish()
+    for head, field in (("gender", "[value=man]"), ("mood", "[type=range]")):
+        child.tap(f"#{head} .wrong")
+        page.locator(field).scroll_into_view_if_needed()
+        before = page.inner_text("#mood output")
+        x, y = child.middle_of(field)
+        page.touchscreen.tap(x - 5 if head == "gender" else x - 60, y)
+        assert (page.locator(":checked").count(), page.inner_text("#mood output")) == (0, before)
+
+
+def test_a_reply_moves_no_other_cards_buttons(child, page):
+    def place():
+        return page.locator("#age .right").evaluate("one => one.getBoundingClientRect().top + scrollY")
+
+    child.finish()
+    for button in ("#gender .wrong", "[value=man]"):
+        child.tap(button)
+    before = place()
+    child.tap("#gender form .primary")
+    child.sees("#gender .status", "Saved")
+    assert place() == pytest.approx(before, abs=1)
+
+
+def test_a_save_that_arrives_after_its_removal_is_dropped(child, page):
+    held = []
+    page.route("**/age", lambda route: (held.append(route.request), route.abort()), times=1)
+    child.finish()
+    child.tap("#age .right")
+    child.sees("#age .status", "may be stored")
+    child.tap("#again")
+    child.sees("#again", "Really")
+    child.tap("#age .skip")
+    child.sees("#age .status", "Skipped.")
+    assert page.request.post(held[0].url, data=held[0].post_data).status == 409
+    assert child.stored("age") is None
 
 
 def test_a_press_that_began_too_early_and_a_held_key_do_not_pick(child, page):
@@ -133,7 +171,7 @@ def test_a_pick_can_be_undone_and_its_time_goes_to_the_new_one(child, page):
     child.sees("#age .value", "years old")
     session = parse_sessions(child.surveys()[-1:])
     assert (session.faults[0], child.surveys()[-1]["valg"]) == ("", PICKS)
-    assert question_times(session)[0].tolist() == [1000, 6000, *[1000] * 18, 3000]
+    assert question_times(session)[0].tolist() == [2000, 12_000, *[2000] * 18, 6000]
 
 
 def test_a_reload_or_leaving_keeps_the_picks_and_the_guesses(child, page):
@@ -185,7 +223,7 @@ def test_a_saved_answer_can_be_removed_and_the_page_says_if_that_failed(child, p
         child.tap(button)
     page.route("**/gender", lambda route: route.abort(), times=1)
     child.tap("#gender .remove")
-    child.sees("#gender .status", "may still be stored")
+    child.sees("#gender .status", "may be stored")
     child.tap("#gender .remove")
     child.sees("#gender .status", "Removed.")
     (stored,) = child.surveys()

@@ -37,7 +37,7 @@ function makeCard(head, guess) {
   card.querySelector("form").prepend(fields.content.cloneNode(true));
   const slider = card.querySelector("[type=range]");
   if (slider) {
-    slider.value = guess.answer;
+    slider.defaultValue = guess.answer;
     slider.oninput = () => (card.querySelector("output").value = slider.ariaValueText = guess.describe(slider.value));
   }
   return card;
@@ -52,18 +52,23 @@ export function offerGuess(head, onChange) {
   const parts = ["form", ".choices", ".status", ".right", ".wrong", ".skip", ".change", ".cancel", ".remove"];
   const [form, choices, status, right, wrong, skip, change, cancel, remove] = parts.map((part) => card.querySelector(part));
 
+  // If the card shrank, the next one's buttons would move under the finger.
+  const keepHeight = () => (card.style.minHeight = `${card.offsetHeight}px`);
+
   // One at a time, so that "That's right" is never beside an answer of the person's own.
   function showOnly(shown) {
+    keepHeight();
     for (const part of [form, choices, change]) part.hidden = part !== shown;
     remove.hidden = !record.mayBeStored;
     pauseTaps();
   }
 
   function report(text, isProblem = false) {
+    keepHeight();
     status.textContent = text;
     status.classList.toggle("problem", isProblem);
     status.focus();
-    pauseTaps();
+    pauseTaps(isProblem ? "long" : "short");
   }
 
   function note(changes) {
@@ -78,21 +83,28 @@ export function offerGuess(head, onChange) {
     report(outcome);
   }
 
-  // Null removes the answer. A request may have been stored even if its reply never came.
+  // Null removes the answer. The time lets the server drop a request that a later one has overtaken.
+  function post(answer) {
+    note({ sentAt: Math.max(Date.now(), (record.sentAt ?? 0) + 1) });
+    return request(`survey/${id}/${head}`, { ...guess.body(answer), client_sent_at: record.sentAt });
+  }
+
+  // A request may have been stored even if its reply never came.
   async function send(answer, outcome) {
     report(answer === null ? "Removing…" : "Saving…");
     form.inert = choices.inert = true;
     note({ outcome: null, mayBeStored: true });
     try {
-      await request(`survey/${id}/${head}`, guess.body(answer));
+      await post(answer);
       settle(outcome, answer);
     } catch (error) {
-      report(`${error.message} ${answer === null ? "Your answer may still be stored. " : ""}Please try again.`, true);
+      report(`${error.message} Your answer may be stored. Please try again.`, true);
     }
     form.inert = choices.inert = false;
   }
 
   function showForm() {
+    form.reset();
     if (record.answer != null) form.elements.answer.value = record.answer;
     form.elements.answer.oninput?.();
     showOnly(form);
@@ -107,7 +119,11 @@ export function offerGuess(head, onChange) {
   const save = (answer) => send(answer, `Saved: ${guess.describe(answer).toLowerCase()}.`);
   right.onclick = () => save(guess.answer);
   wrong.onclick = showForm;
-  skip.onclick = () => (record.mayBeStored ? send(null, "Skipped.") : settle("Skipped.", null));
+  skip.onclick = () => {
+    if (record.mayBeStored) return send(null, "Skipped.");
+    settle("Skipped.", null);
+    post(null).catch(() => {}); // in case a copy of this tab has saved one
+  };
   remove.onclick = () => send(null, "Removed.");
   change.onclick = () => (record.mayBeStored ? showForm() : showChoices());
   cancel.onclick = () => (record.outcome ? settle(record.outcome, record.answer) : showChoices());

@@ -6,8 +6,6 @@ import { beginPicks, hex, listenForPicks, payload, showQuestion, undoPick } from
 import { pauseTaps } from "./taps.js";
 import { remember, startAgain, visit } from "./visit.js";
 
-// The guesses appear when the network allows, and a stray tap there would be stored.
-const PAUSE_BEFORE_GUESSES_MS = 600;
 const pageRelease = document.documentElement.dataset.release;
 const byId = (id) => document.getElementById(id);
 
@@ -19,7 +17,7 @@ function show(id) {
 
 function showVisit() {
   pauseTaps();
-  byId("restart").textContent = "Start again";
+  for (const id of ["restart", "give-up", "again"]) byId(id).textContent = "Start again";
   if (!visit.picks) show("intro");
   else if (!visit.finished) {
     show("picking");
@@ -31,7 +29,9 @@ function showVisit() {
 // The same picks and time get the same id, so sending them again stores nothing more.
 async function submit() {
   show("waiting");
-  byId("waiting").querySelector("h1").focus();
+  const heading = byId("waiting").querySelector("h1");
+  heading.textContent = "Reading your colours…";
+  heading.focus();
   byId("failure").hidden = true;
   try {
     const submission = { payload: payload(), metadata: { client_submitted_at: visit.finished } };
@@ -45,6 +45,7 @@ async function submit() {
     remember({ survey: { id: reply.id, guesses } });
     showResults();
   } catch (error) {
+    heading.textContent = "That did not work";
     byId("failure").hidden = false;
     byId("failure").querySelector(".problem").textContent = error.message;
     byId("retry").focus();
@@ -57,7 +58,7 @@ function showResults() {
   byId("cards").replaceChildren(...HEADS.map((head) => offerGuess(head, showTally)));
   show("results");
   showTally();
-  pauseTaps(PAUSE_BEFORE_GUESSES_MS);
+  pauseTaps("long");
 }
 
 let latestTally = 0;
@@ -93,6 +94,14 @@ function onHistory() {
   if (visit.picks) history.forward();
 }
 
+// It asks first if picks would be lost, or an answer that the person may not want would stay stored.
+function onStartAgain({ target }) {
+  const isSafe = visit.survey && Object.values(visit.survey.guesses).every((one) => one.outcome || !one.mayBeStored);
+  if (isSafe || target.textContent !== "Start again") return startAgain();
+  target.textContent = "Really start again?";
+  pauseTaps("long");
+}
+
 function start() {
   listenForPicks(stepForward);
   addEventListener("popstate", onHistory);
@@ -102,12 +111,7 @@ function start() {
   };
   byId("undo").onclick = byId("repick").onclick = stepBack;
   byId("retry").onclick = submit;
-  byId("again").onclick = byId("give-up").onclick = startAgain;
-  byId("restart").onclick = ({ target }) => {
-    if (target.textContent !== "Start again") startAgain();
-    target.textContent = "Really start again?";
-    pauseTaps();
-  };
+  byId("restart").onclick = byId("give-up").onclick = byId("again").onclick = onStartAgain;
   byId("start").disabled = false;
   byId("unloaded").remove();
   if (visit.picks) showVisit();

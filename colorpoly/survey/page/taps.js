@@ -1,11 +1,21 @@
 // A tap that comes just after the screen changed was aimed at what was there before, so it is ignored.
 
-const PAUSE_MS = 300;
+// The long pause is for changes that the person did not cause, or cannot take back.
+const PAUSE_MS = { short: 300, long: 1200 };
+const { dataset } = document.body; // the styles turn the controls off while `paused` is set
 let ignoreUntil = 0;
+let timer;
 let pressedEarly = false;
 
-export function pauseTaps(ms = PAUSE_MS) {
-  ignoreUntil = Math.max(ignoreUntil, performance.now() + ms);
+export function pauseTaps(length = "short") {
+  if (performance.now() + PAUSE_MS[length] < ignoreUntil) return;
+  ignoreUntil = performance.now() + PAUSE_MS[length];
+  dataset.paused = length;
+  clearTimeout(timer);
+  timer = setTimeout(() => {
+    delete dataset.paused;
+    delete dataset.hurried;
+  }, PAUSE_MS[length]);
 }
 
 function onPress(event) {
@@ -15,10 +25,11 @@ function onPress(event) {
 }
 
 function onClick(event) {
-  if (event.target.closest("button") && (pressedEarly || event.timeStamp < ignoreUntil)) {
+  if (pressedEarly || event.timeStamp < ignoreUntil) {
     event.preventDefault();
     event.stopPropagation();
-    pauseTaps(); // so that a third tap does not get through either
+    dataset.hurried = "";
+    pauseTaps(dataset.paused); // so that someone who keeps tapping does not get through either
   }
   pressedEarly = false;
 }
