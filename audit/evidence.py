@@ -199,11 +199,18 @@ class Evidence(ExitStack):
     def needs(self, what: str) -> NeedsPersonalData:
         """The error for when the "sessions" or the "folds" of a trained release cannot be found."""
         name = PurePosixPath(self.folder().training_record()[what]["path"]).name
-        return NeedsPersonalData(
+        wanted = (
             f"The gate needs {name}, the {what} file that this release was trained with. "
-            f"Pass it with --{what}. "
-            "Or where that file is, run this and commit what it writes: "
-            f"`audit check {shlex.quote(str(self.subject))} --attest`"
+            f"Pass it with --{what}."
+        )
+        if self.attesting:
+            return NeedsPersonalData(wanted)
+        given = {"--sessions": self.settings.sessions, "--folds": self.settings.folds}
+        flags = [f"{flag}={path}" for flag, path in given.items() if path]
+        command = shlex.join(["audit", "check", str(self.subject), *flags, "--attest"])
+        return NeedsPersonalData(
+            f"{wanted} If it must stay on another machine, run this there and commit what it "
+            f"writes: `{command}`"
         )
 
     def folds_file(self) -> Source:

@@ -14,6 +14,8 @@ from audit.errors import UsageError
 from audit.report.results import LOWER_IS_BETTER, Waiver
 
 Size = Annotated[int, Meta(gt=0)]
+# Another tool may have a table named "audit", but hardly with these.
+ONLY_OUR_KEYS = {"min-scores", "max-scores", "max-bytes", "max-gzip-bytes", "boosters", "served-rows"}
 
 
 class Settings(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
@@ -57,7 +59,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def load_settings(audited: Path | None) -> tuple[Settings, Path | None]:
-    """The settings, and their file. Those inside `folder` are ignored, or it could waive its faults."""
+    """The settings, and their file. Those inside `audited` are ignored, or it could waive its faults."""
     path, table = _nearest_table(audited)
     return _convert(table, path) if path else Settings(), path
 
@@ -84,12 +86,24 @@ def _nearest_table(audited: Path | None) -> tuple[Path | None, Any]:
             f"{passed_over} has settings, but is inside the audited folder, which may not set the terms of "
             "its own audit. Keep the models in a folder of their own, and audit that"
         )
+    _refuse_to_overlook(audited)
     return None, None
+
+
+def _refuse_to_overlook(audited: Path | None) -> None:
+    """Run from outside a project, the gate would pass its release without that project's limits."""
+    for folder in audited.resolve().parents if audited and audited.exists() else ():
+        path = folder / "pyproject.toml"
+        if path.is_file() and _read_table(path) is not None:
+            raise UsageError(f"{path} has settings that would be overlooked. Run the gate from {folder}")
 
 
 def _read_table(path: Path) -> Any:
     try:
-        ours = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {}).get("colorpoly", {})
+        tools = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {})
+        if {*tools.get("audit", ())} & ONLY_OUR_KEYS:
+            raise UsageError(f"{path} has [tool.audit], but the table's name is [tool.colorpoly.audit]")
+        ours = tools.get("colorpoly", {})
         _refuse_unknown_keys(ours, ["audit"], path)
         return ours.get("audit")
     except (ValueError, AttributeError, TypeError, OSError) as error:

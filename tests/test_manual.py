@@ -2,7 +2,8 @@
 
 import re
 
-from docs.make_examples import follow, prepare_for_the_readme, rules_page
+from docs.make_examples import follow, output_of, prepare_for_the_readme, rules_page
+from tests.gate.helpers import code_blocks
 from tests.support import ROOT, served
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]
@@ -24,6 +25,9 @@ def test_the_walkthrough_gives_what_it_shows(tmp_path, browser):
     page = ROOT / "docs/walkthrough.md"
     assert without_figures(follow(page, tmp_path)) == without_figures(page.read_text())
     assert re.findall(r"^(PASS|FAIL): ", page.read_text(), flags=re.MULTILINE) == ["PASS", "FAIL"]
+    (command,) = code_blocks(page, "sh")
+    assert output_of(command, tmp_path).endswith("FAIL: export failed; leakage not examined\n")
+    assert "\nPASS: " in output_of(command.replace("dist/", "models-js/"), tmp_path)
     with served(tmp_path) as url, browser.new_page() as tab:
         tab.goto(url)
         assert tab.inner_text("#answer:not(:empty)") == "versicolor"

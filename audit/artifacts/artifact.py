@@ -112,6 +112,10 @@ class Artifact(ABC):
     def coverage(self) -> Coverage:
         return self.model.coverage(self.contract())
 
+    def rounded_astray(self, rows: Floats) -> Bools:
+        """Which rows take another branch than in LightGBM, through rounding that `expected` allows for."""
+        return np.zeros(len(rows), dtype=bool)
+
     def own_rows(self, flag: str) -> Bools:
         """Which of the given rows are the user's, and not the gate's."""
         return np.ones(len(self.user_rows(flag).numbers), dtype=bool)

@@ -56,7 +56,8 @@ class EdgeTrial:
         rows, zeroed = np.where(self._cells & ~columns, 0, self.rows), np.where(self._cells, 0, self.rows)
         if self._in_scores(zeroed):
             raise NotRun(
-                f"NaN and -1e-35 were not tried, since {self._artifact.name} is wrong at ordinary "
+                f"NaN and -1e-35 were not tried, since the scores of {self._artifact.name} are wrong "
+                "at ordinary "
                 "inputs. Mend that first."
             )
         if difference := self._in_scores(rows):

@@ -16,6 +16,9 @@ from audit.report.rule import NotRun
 
 def why_rows_differ(artifact: Artifact, rows: Rows, wrong: Ints, actual: Floats) -> Cause:
     model, contract, numbers = artifact.model, artifact.contract(), rows.numbers[wrong]
+    if artifact.rounded_astray(numbers).all():
+        sentence = "Rounding to float32 sends them down another branch; see parity.rounding."
+        return Cause("float32 rounding", sentence, artifact.mend)
     is_whole_matrix = isinstance(rows.typed, np.ndarray) and rows.typed.dtype.kind in "iu"
     if is_whole_matrix and not artifact.wrong(model.scores(numbers, contract.gives_raw), actual[wrong]).any():
         rounded = np.flatnonzero((numbers.astype(np.float32) != numbers).any(axis=0)).tolist()

@@ -43,10 +43,8 @@ Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List every rule, not only each family.")]
 Select = Annotated[list[str] | None, _rules("Run only these families or rules.")]
 Ignore = Annotated[list[str] | None, _rules("Leave these out.")]
-Require = Annotated[list[str] | None, _rules("Be incomplete unless these ran.")]
-Input = Annotated[
-    str | None, typer.Option(metavar="float32", help="The code answers only for float32 inputs.")
-]
+Require = Annotated[list[str] | None, _rules("Exit with 3 unless these families or rules ran.")]
+Input = Annotated[str | None, typer.Option(metavar="float32", help="The code takes only float32 inputs.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Make warnings fail.")]
 
 
@@ -75,21 +73,23 @@ def check(
             metavar="PATH", help="A folder of *_trees.json files; or an .onnx, .js, .json or scores file."
         ),
     ],
-    booster: Annotated[list[str] | None, _per_model("A model's LightGBM text model.")] = None,
+    booster: Annotated[list[str] | None, _per_model("The file from LightGBM's save_model.")] = None,
     walker: Annotated[
         Path | None, _file("A walker to run, script or module, besides the folder's own.")
     ] = None,
     function: Annotated[
         str | None, typer.Option(metavar="NAME", help="The script's function, if it is not score.")
     ] = None,
-    raw: Annotated[bool, typer.Option("--raw", help="It gives raw scores, before the link.")] = False,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="The code gives raw scores, as raw_score=True does.")
+    ] = False,
     input: Input = None,
     tolerance: Annotated[
         float | None, typer.Option(metavar="X", help="The error that you accept in a score.")
     ] = None,
     rows: Annotated[list[str] | None, _per_model("Your own rows to replay: CSV, Parquet or .npy.")] = None,
     served_rows: Annotated[
-        list[str] | None, _per_model("The same cases, from the serving extractor.")
+        list[str] | None, _per_model("The same rows, as production computes them.")
     ] = None,
     target: Annotated[
         list[str] | None, typer.Option(metavar="[NAME=]COLUMN", help="The label among your rows, for scores.")
@@ -97,9 +97,11 @@ def check(
     sessions: Sessions = None,
     folds: Annotated[Path | None, _file("The folds file.")] = None,
     grids: Annotated[Path | None, _file("A bucket_scores.npz or .json kept outside the folder.")] = None,
-    baseline: Annotated[Path | None, typer.Option(metavar="DIR", help="The release now in use.")] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The release folder now in use, to compare with.")
+    ] = None,
     attest: Annotated[
-        bool, typer.Option("--attest", help="Record the rules that need personal data.")
+        bool, typer.Option("--attest", help="Write down that the checks on personal data passed, for CI.")
     ] = False,
     select: Select = None,
     ignore: Ignore = None,
@@ -260,10 +262,13 @@ def report(
 ) -> None:
     """Render a saved report again, and exit with its verdict."""
     from audit.files.saved_report import load_report
+    from audit.report.message import printable
 
     outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force, verbose)
     outputs.refuse_to_overwrite(saved)
-    outputs.deliver(load_report(saved))
+    loaded = load_report(saved)
+    print(printable(f"This report is from {loaded.run.date}; nothing is checked again."), file=sys.stderr)
+    outputs.deliver(loaded)
 
 
 @app.command()

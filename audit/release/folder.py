@@ -102,7 +102,11 @@ class Folder:
             raise NotApplicable("The folder is another exporter's, and has no manifest of ours.")
         if not self.file(MANIFEST).exists:
             message = "It is missing, although colorpoly wrote these models."
-            raise Failed("manifest.hashes", Finding(message, MANIFEST, fix="Restore it, or export again."))
+            fix = (
+                "Restore it, or export again. If this folder has only the files that you deploy, check each "
+                "tree file by its own name, with --booster and --walker."
+            )
+            raise Failed("manifest.hashes", Finding(message, MANIFEST, fix=fix))
         return self.document(MANIFEST)
 
     def manifest_if_sound(self) -> dict[str, Any]:

@@ -43,7 +43,7 @@ class Failed(Unavailable):
     """It is there, but unusable. `rule` fails with the finding, and other rules that need it do not run."""
 
     def __init__(self, rule: str, finding: Finding) -> None:
-        super().__init__(f"{finding.file or 'The release'} cannot be used; see {rule}.")
+        super().__init__(f"{rule} failed for {finding.file or 'the release'}. Mend that first.")
         self.rule, self.finding = rule, finding
 
 

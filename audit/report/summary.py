@@ -11,11 +11,14 @@ from audit.report.results import Report, Result, Score
 
 RAN = ("pass", "warn", "waived", "fail", "attested")
 NOT_ACCURACY = (
-    "A pass shows that what ships is the model that was trained. It does not show that the model is accurate."
+    "The gate checks that what ships is the model that was trained. "
+    "Even a full pass does not show that the model is accurate."
 )
 NOT_ACCURACY_OF_FEATURES = (
-    "A pass shows that these leaks are absent. It does not show that a model will be accurate."
+    "The gate checks what the code does with the labels in the table. "
+    "Even a full pass does not rule out other leaks, or show that a model will be accurate."
 )
+NO_LIMITS = "No limit on scores is set."
 
 
 @dataclass(frozen=True)
@@ -41,13 +44,13 @@ TOPICS = (
         ("replay.whole", "replay.leaves", "replay.interface", "parity.edges"),
     ),
     Topic("predictions on your own rows", ("replay.rows",), "needs --rows"),
-    Topic("the survey's colour arithmetic", ("property",)),
+    Topic("the survey's bucket arithmetic", ("property",)),
     Topic("target leakage in training", ("leakage",), "for feature code, run audit encoder"),
-    Topic("that the release came from its training data", ("provenance",)),
+    Topic("the release's origin in its training data", ("provenance",)),
     Topic("serving skew", ("skew",), "needs --served-rows: the same cases, as production computes them"),
     Topic("accuracy", ("budget.scores",), "needs --rows and --target, or limits in the settings"),
     Topic("comparison with the last release", ("budget.baseline",), "needs --baseline"),
-    Topic("whether two releases give a person away", ("budget.disclosure",)),
+    Topic("the risk that two releases give a person away", ("budget.disclosure",)),
     Topic("size limits", ("budget.size",), "none is set"),
     Topic("speed", ("budget.speed",)),
     Topic("leaks from a row's own label", ("encoder.own-label", "encoder.leave-one-out")),
@@ -68,9 +71,16 @@ def headline(report: Report) -> Headline:
     findings = [finding for result in report.results for finding in result.findings]
     is_features = any(result.family == "encoder" for result in report.results)
     if report.verdict == "fail":
-        failed = count(sum(result.status == "fail" for result in report.results), "check")
         return Headline(
-            "fail", "FAIL", f"Do not {'use these features' if is_features else 'ship'}: {failed} failed."
+            "fail",
+            "FAIL",
+            f"Do not {'use these features' if is_features else 'ship'}: the gate found a fault.",
+        )
+    if report.verdict == "incomplete" and not any(
+        result.status in (*RAN, "not_run") for result in report.results
+    ):
+        return Headline(
+            "incomplete", "INCOMPLETE", "Nothing was checked: none of the selected rules applies here."
         )
     if report.verdict == "incomplete":
         return Headline(
@@ -83,11 +93,12 @@ def headline(report: Report) -> Headline:
     qualifiers = {
         "in part": (
             any(result.status == "deselected" for result in report.results),
-            "Some checks were left out, so this run alone does not clear it.",
+            "Some checks were left out, so do not rely on this run alone.",
         ),
         "with waivers": (
             waived,
-            f"The gate found {count(len(waived), 'fault')} that someone has excused, not mended.",
+            f"The gate found {count(len(waived), 'fault')} that someone has excused, not mended. "
+            "Go ahead only if you accept their reason.",
         ),
         "with warnings": (
             warnings,
@@ -112,11 +123,17 @@ def limit_of_a_pass(report: Report) -> str:
 
 
 def checked(report: Report) -> list[tuple[str, str]]:
-    """Each topic that was examined, and its worst status."""
+    """Each topic that was examined, and its worst status. That is "partial" if only part of it held."""
     worst_first, found = ("fail", "waived", "warn", "attested", "pass"), []
     for topic in TOPICS:
         statuses = _statuses(topic, report.results)
-        found += [(topic.words, status) for status in worst_first if status in statuses][:1]
+        worst = next((status for status in worst_first if status in statuses), None)
+        if worst in ("pass", "attested") and statuses & {"not_run", "deselected"}:
+            worst = "partial"
+        if worst and topic.words == "accuracy" and _has_no_limits(report):
+            found.append(("that the model beats predicting the average", worst))
+        elif worst:
+            found.append((topic.words, worst))
     return found
 
 
@@ -135,6 +152,10 @@ def not_checked(report: Report) -> list[tuple[str, str]]:
         elif statuses == {"not_applicable"} and topic.hint:
             is_about_limits = topic.words == "accuracy" and report.scores
             found.append(("limits on accuracy", "none is set") if is_about_limits else (words, topic.hint))
+        elif topic.words == "accuracy" and _has_no_limits(report):
+            found.append(("limits on accuracy", "none is set"))
+    if {result.family for result in report.results} == {"leakage"}:
+        found.append(("the models themselves", "run audit check"))
     return found
 
 
@@ -155,6 +176,10 @@ def doubt_about(score: Score, results: Sequence[Result]) -> str | None:
         if all(result.status in ("pass", "warn", "not_applicable") for result in leakage)
         else "leakage not checked"
     )
+
+
+def _has_no_limits(report: Report) -> bool:
+    return any(NO_LIMITS in result.established for result in report.results)
 
 
 def _statuses(topic: Topic, results: Sequence[Result]) -> set[str]:

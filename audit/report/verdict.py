@@ -59,7 +59,7 @@ def _state(statuses: set[Status]) -> str:
     if not statuses & {*HELD, "waived"}:
         return "not examined"
     if statuses & {"not_run", "deselected"}:
-        return "partly examined"
+        return "partly examined, with waivers" if "waived" in statuses else "partly examined"
     if "waived" in statuses:
         return "examined, with waivers"
     return "attested" if "attested" in statuses else "verified"

@@ -18,7 +18,7 @@ def baseline(evidence: Evidence, name: str) -> Observations:
 
     Pass the release now in use as --baseline DIR. Pages and extractors rely on the column order, and on each
     model's link, labels and number of outputs. A change to these fails, and so does a model that is gone;
-    waive this rule for a release that changes the page with them.
+    waive this rule for that tree file in a release that changes the page with them.
 
     With --rows, both releases score the same rows, and the report says how many predictions changed. With
     --target too, their scores are compared in pairs, on the same bootstrap resamples. Use rows that neither

@@ -13,6 +13,7 @@ from audit.release.folder import MANIFEST
 from audit.report.message import count
 from audit.report.results import HAVE_UNITS, LOWER_IS_BETTER, Finding, Score
 from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule, with_evidence
+from audit.report.summary import NO_LIMITS
 from audit.rules.baseline import baseline, models_of_either
 from audit.rules.baseline_scores import recorded_scores
 from audit.scores import on_rows
@@ -51,15 +52,15 @@ def _fetched_files(evidence: Evidence) -> list[Source]:
 
 
 def scores(evidence: Evidence) -> Observations:
-    """Each model's scores are within their limits.
+    """Each model beats predicting the average, and its scores are within any limits that are set.
 
     With --rows and --target, the gate measures the usual scores for the model's objective, each with a 95%
     bootstrap interval and beside what always predicting the average would score. Otherwise the scores are
     those that `colorpoly train` recorded; provenance.scores checks that they are true.
 
     Set min-scores for auc, accuracy, f1 and r2, and max-scores for mae, rmse, log_loss and pinball, in
-    [tool.colorpoly.audit]. A model whose AUC is surely under 0.5 fails without a limit, since its labels must
-    be mixed up. One that is no better than predicting the average warns.
+    [tool.colorpoly.audit]. A model whose AUC is clearly under 0.5 fails without a limit, since its labels
+    must be mixed up. One that is no better than predicting the average warns.
     """
     settings, targets = (
         evidence.settings,
@@ -81,6 +82,7 @@ def scores(evidence: Evidence) -> Observations:
             file.model.source.name,
         )
     if not has_limits:
+        yield Established(NO_LIMITS)
         yield Caveat("with no limit set on", "scores")
     models = [file.name for file in evidence.models()]
     for key, by_model in (("min-scores", settings.min_scores), ("max-scores", settings.max_scores)):
@@ -178,7 +180,7 @@ def speed(artifact: WalkedTrees) -> Observations:
 
 RULES = [
     Rule("budget.size", "trees and walker within size limits", size, with_evidence(_fetched_files), "budget"),
-    Rule("budget.scores", "scores within their limits", scores, topic="budget"),
+    Rule("budget.scores", "above average, and within any limits", scores, topic="budget"),
     Rule(
         "budget.baseline", "compared with the baseline", baseline, with_evidence(models_of_either), "budget"
     ),

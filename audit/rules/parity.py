@@ -21,7 +21,7 @@ from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observ
 
 
 def equivalence(file: Readable) -> Observations:
-    """The export equals the booster for every input that it answers for.
+    """The exported trees equal the booster's, for every input.
 
     For tree JSON that means every double. Another exporter's plain trees are excused at the two inputs of
     parity.edges.
@@ -84,6 +84,7 @@ def columns(file: Readable) -> Observations:
 
     A booster's text does not show which column holds an ordered category; replay.rows checks that on your
     rows. Nor does it have the classes' labels. They are compared if you pass the fitted classifier.
+    Otherwise the verdict says that they were not, and without --target, labels out of sorted order warn.
     """
     export, booster = file.forest(), file.model.booster()
     ours, theirs = [name.replace(" ", "_") for name in export.feature_names], booster.forest.feature_names
@@ -108,7 +109,7 @@ def columns(file: Readable) -> Observations:
         problem = f"Its labels are {some(labels)}, and the classifier's {some(fitted)}."
     else:
         yield Established(f"{file.name}: {count(len(theirs), 'column')}{', named alike' if ours else ''}.")
-        if isinstance(file, OnnxFile) and labels and not file.model.labels:
+        if labels and not file.model.labels:
             yield from _unconfirmed(file, labels)
         if categories and [*categories] != booster.categorical_columns and not file.data.rows:
             yield Caveat("taking the export's word for", "which columns hold categories")
@@ -127,11 +128,12 @@ def _could_be_boosters(categories: dict[int, list[object]], booster: Booster) ->
 def _unconfirmed(file: Readable, labels: list[Any]) -> Observations:
     if labels != list(range(len(labels))):
         yield Caveat("without checking", "the labels' names")
-    if labels != sorted(labels):
+    # With a target, the scores show whether the labels fit.
+    if labels != sorted(labels) and file.data.target is None:
         message = (
             f"Its labels are {some(labels)}, but a fitted LGBMClassifier has its labels in sorted order."
         )
-        fix = "Check them against classes_, or from Python pass the fitted classifier as boosters."
+        fix = "Check that they are in the order of the classes, by passing --rows and --target."
         yield Finding(message, file.source.name, cause="labels not sorted", fix=fix, warning=True)
 
 
@@ -204,8 +206,9 @@ def rounding(file: Readable) -> Observations:
 def edges(artifact: Artifact) -> Observations:
     """Other people's code also agrees with LightGBM at NaN and at -1.0000000180025095e-35.
 
-    LightGBM reads both as zero: NaN where a column had no missing values in training, and the other always. A
-    bare <= does not, so nearly every honest walker differs there. The gate brings each value to every split
+    LightGBM always reads that tiny number as zero. It reads NaN as zero too, in a column that had no missing
+    values in training. A comparison with <= does neither, so
+    nearly every honest walker differs there. The gate brings each value to every split
     that can see it, and runs the walker's score and predict. If there is no walker, it assumes one that only
     compares with <=.
 
@@ -233,7 +236,7 @@ def edges(artifact: Artifact) -> Observations:
             artifact.code.name,
             counterexample=shown.counterexample,
             cause=f"differs at {edge}",
-            fix="Replace it by 0 before scoring, or ship colorpoly's own export, which is exact there.",
+            fix=f"Replace {edge} by 0 before scoring, or ship colorpoly's own export, which is exact there.",
             warning=not met,
         )
 

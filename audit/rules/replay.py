@@ -48,7 +48,8 @@ def leaves(artifact: Artifact) -> Observations:
     reached. For a file of scores, the rows that you gave must do the same, as those of `audit probes` do.
 
     A raw score must be exact, and a prediction within a few units of its last bit, unless you state a
-    --tolerance. A float32 ONNX file must give exactly what its own trees add up to.
+    --tolerance. A float32 ONNX file must give exactly what the booster's trees add up to in
+    float32.
 
     Each row goes through the whole model, so an error of a few bits in one leaf can vanish in the sum. Where
     the trees can be read, parity.equivalence sees even that.
@@ -85,8 +86,8 @@ def rows(artifact: Artifact) -> Observations:
     replayed too. LightGBM's own predict gets the rows with their types, and colorpoly's walker gets a table's
     rows by name, as a page sends them. So this also checks the names of categories from end to end.
 
-    Nothing is excused here, so NaN in your rows fails code that treats it differently. The report names
-    your rows by position only.
+    NaN gets no allowance here: in your rows, it fails code that treats it differently. A float32 ONNX file
+    may round the sum, but may not take another branch. The report names your rows by position only.
     """
     for flag in artifact.data.rows:
         given, answers, own = artifact.user_rows(flag), artifact.user_scores(flag), artifact.own_rows(flag)
@@ -102,9 +103,8 @@ def rows(artifact: Artifact) -> Observations:
         if not own.any():
             raise NotApplicable("The rows are all the gate's own.")
         lightgbms = artifact.model.scores_as_typed(given, artifact.contract().gives_raw)
-        wrong = np.flatnonzero(
-            own & artifact.wrong(artifact.expected(given.numbers, lightgbms), answers.scores)
-        )
+        is_wrong = artifact.wrong(artifact.expected(given.numbers, lightgbms), answers.scores)
+        wrong = np.flatnonzero(own & (is_wrong | artifact.rounded_astray(given.numbers)))
         delta, yours = _delta(lightgbms[own], answers.scores[own]), f"your {count(int(own.sum()), noun)}"
         yield Replayed(artifact.name, flag.removeprefix("--"), int(own.sum()), delta)
         if not len(wrong):

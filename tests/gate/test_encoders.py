@@ -40,6 +40,7 @@ def check(encoder, frame=None, **options):
     )
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("title", ENCODERS)
 def test_the_manuals_table_is_what_the_encoders_give(title):
     row = encoders.table_row(title)

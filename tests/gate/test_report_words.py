@@ -19,8 +19,10 @@ from audit.survey.feature_words import in_words
 from benchmarks import converters
 from benchmarks.campaign.kinds import planted
 from benchmarks.campaign.site import train
+from colorpoly.export import export_models
 from tests.commands import run
 from tests.gate.helpers import failures, foreign_folder, row_of
+from tests.penguins import fit, penguins
 from tests.support import FIXTURES
 
 TREES = [(0, 0.5, 1.0, 2.0)]
@@ -82,6 +84,58 @@ def test_a_warning_is_in_the_headline(tmp_path):
     assert heading(report).startswith("PASS with warnings. Read the warning")
 
 
+def test_a_float32_onnx_file_is_not_called_right_because_it_agrees_with_itself(tmp_path):
+    file = converters.by_onnxmltools(train("regression", 0), tmp_path)
+    report = audit.check(file, boosters=train("regression", 1), rows=np.zeros((3, 12)), select="replay")
+    assert (report.verdict, summary.checked(report)) == ("incomplete", [])
+    with planted("ONNX: rows on rounded thresholds") as site:
+        (finding,) = failures(site.audit(select="replay.rows"))
+    assert finding.cause == "float32 rounding"
+
+
+def test_labels_that_could_not_be_checked_are_not_called_verified():
+    for classes, headline in ((["no", "yes"], "PASS."), (["yes", "no"], "PASS with warnings.")):
+        export_models({"m": train("binary", 0)}, classes=classes)
+        report = audit.check("models-js")
+        assert heading(report).startswith(headline)
+        assert "without checking the labels' names" in report.scope
+
+
+def test_scores_with_no_limit_are_not_called_within_limits():
+    frame = penguins()
+    export_models({"m": fit(frame)})
+    report = audit.check("models-js", rows=frame, target="species")
+    assert "accuracy" not in dict(summary.checked(report))
+    assert ("limits on accuracy", "none is set") in summary.not_checked(report)
+
+
+def test_a_subject_that_was_checked_in_part_is_marked_so_in_markdown_too(tmp_path):
+    report = audit.check(
+        tmp_path, select="parity.columns,schema,structure", **foreign_folder(tmp_path, TREES)
+    )
+    assert "- **pass**: the files' format\n- **in part**: the trees" in render_markdown(report)
+    nothing = audit.check(tmp_path, select="skew")
+    assert "none of the selected rules applies" in str(nothing)
+
+
+@pytest.mark.parametrize(
+    ("place", "table", "said"),
+    [("app", "tool.colorpoly.audit", "would be overlooked"), (".", "tool.audit", "the table's name is")],
+)
+def test_settings_are_not_overlooked(place, table, said):
+    export_models({"m": train("binary", 0)}, "app/models-js")
+    Path(place, "pyproject.toml").write_text(f"[{table}]\nmax-bytes = 1\n")
+    with pytest.raises(audit.UsageError, match=said):
+        audit.check("app/models-js")
+
+
+def test_a_report_explains_the_words_that_it_uses(sound, tmp_path):
+    plain = audit.check(tmp_path, **foreign_folder(tmp_path, TREES))
+    assert [
+        ("<dt>grid</dt>" in page, "<dt>booster</dt>" in page) for page in map(render_html, (sound, plain))
+    ] == [(True, True), (False, True)]
+
+
 def test_every_rule_is_under_a_topic(sound):
     named = {rule for topic in summary.TOPICS for rule in topic.rules}
     assert [result.rule for result in sound.results if not {result.rule, result.family} & named] == []
@@ -115,7 +169,7 @@ def test_the_fix_for_a_converters_fault_works_when_pasted(tmp_path):
     booster.save_model("my model.txt")
     report = audit.check(converters.by_onnxmltools(booster, tmp_path), boosters="my model.txt")
     assert (report.verdict, paste(report).returncode) == ("fail", 0)
-    assert audit.check("exact.onnx", boosters="my model.txt")
+    assert audit.check("model-exact.onnx", boosters="my model.txt")
 
 
 def test_the_terminal_has_a_line_for_a_family_or_with_verbose_for_each_rule():

@@ -1,6 +1,7 @@
 """An ONNX file as the gate reads it, for the proof."""
 
 import re
+import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -26,7 +27,17 @@ class OnnxAsRead(Readable):
     def __init__(self, name: str, source: Source, model: Model, data: UserData, raw: bool) -> None:
         self.name, self.source, self.code, self.model, self.data = name, source, source, model, data
         self._raw_is_enough = raw
-        self.mend = f"Write an exact file: `colorpoly export {model.as_argument()} --out exact.onnx`"
+
+    @property
+    def mend(self) -> str:  # type: ignore[override]
+        export = f"colorpoly export {self.model.as_argument()}"
+        if self.model.forest().linear:
+            return f"Train without linear_tree, or ship tree JSON: `{export}`"
+        out = shlex.quote(f"{self.source.path.stem}-exact.onnx")
+        return (
+            "Write an exact file. It takes doubles, and its outputs are raw_score and prediction: "
+            f"`{export} --out {out}`"
+        )
 
     @once
     def graph(self) -> Graph:
@@ -85,12 +96,7 @@ class OnnxAsRead(Readable):
         )
         if booster.linear:
             sentence = "The booster has linear leaves, which ONNX cannot express, and their terms are lost."
-            return Cause(
-                "linear terms lost",
-                sentence,
-                "Train without linear_tree, or ship tree JSON: "
-                f"`colorpoly export {self.model.as_argument()}`",
-            )
+            return Cause("linear terms lost", sentence, self.mend)
         if kinds == {"missing"} and booster.zero_is_missing.any() and not self.forest().zero_is_missing.any():
             return Cause(
                 "zero_as_missing ignored",
@@ -100,6 +106,10 @@ class OnnxAsRead(Readable):
         cause = explain(alignment)
         if cause.name == "layout too plain":
             return Cause(None, "Missing values or categories go other ways than in the booster.", self.mend)
+        if cause.name in ("trees missing", "trees extra", "retrained"):
+            return replace(
+                cause, fix=f"Check that this is the booster that it was made from. If so: {self.mend}"
+            )
         return replace(cause, fix=self.mend)
 
     def wrong_link(self) -> Cause | None:

@@ -11,9 +11,12 @@ from audit.artifacts.artifact import Answers, Refusal, UserData
 from audit.artifacts.black_box import second_class
 from audit.artifacts.onnx.as_read import OnnxAsRead
 from audit.artifacts.onnx.flows import Label, Scores
+from audit.artifacts.onnx.rounding import rows_that_turn
 from audit.artifacts.onnx.runtime import Runtime
 from audit.files.source import Source
 from audit.model import evaluate
+from audit.model.alignment import align
+from audit.model.counterexample import find_counterexample
 from audit.model.forest import Link
 from audit.model.model import Model
 from audit.model.probes import Coverage, Probes
@@ -46,9 +49,15 @@ class OnnxFile(OnnxAsRead):
 
     def expected(self, rows: Floats, lightgbms: Floats) -> Floats:
         """A float32 file must match the gate's own walk of it. The parity rules judge the rounding."""
-        if not (self.graph().float32_numbers or self.graph().float32_input):
+        if not self._rounds():
             return lightgbms
+        self._require_same_trees()
         return self._own_walk(rows, self.contract().gives_raw)
+
+    def rounded_astray(self, rows: Floats) -> Bools:
+        if not self._rounds():
+            return super().rounded_astray(rows)
+        return rows_that_turn(self.model.forest(), self.reference(), self.contract(), rows)
 
     def wrong(self, expected: Floats, actual: Floats) -> Bools:
         return self._wrong(self.graph().outputs[self._main_output()], expected, actual)
@@ -72,6 +81,7 @@ class OnnxFile(OnnxAsRead):
         if not others:
             raise NotApplicable("It has only one output.")
         rows = np.vstack([self.probe_rows(), random_rows(self.forest(), self.contract())])
+        self._require_same_trees()
         outputs, predictions = self._run(rows), self._own_walk(rows, raw=False)
         for name, flow in others.items():
             if isinstance(flow, Label):
@@ -136,6 +146,19 @@ class OnnxFile(OnnxAsRead):
         self._require_sound()
         self._runtime.start()
         return Probes(self.forest(), self.contract())
+
+    def _rounds(self) -> bool:
+        return self.graph().float32_numbers or self.graph().float32_input
+
+    @once
+    def _require_same_trees(self) -> None:
+        """Otherwise a file that agrees with its own trees would seem to agree with LightGBM."""
+        alignment = align(self.forest(), self.reference(), self.contract())
+        if find_counterexample(alignment, self.model.raw_scores):
+            raise NotRun(
+                f"{self.source.name} was not judged, since parity.equivalence finds that its trees are not "
+                "the booster's. Mend that first."
+            )
 
     def _require_sound(self) -> None:
         if self.forest().n_features != self.model.forest().n_features:

@@ -9,7 +9,7 @@ from audit.leakage.encoder.trial import Trial
 from audit.report.message import Lines, count, some
 from audit.report.results import Finding
 
-MADE_UP = "The gate made these labels up."
+MADE_UP = "Those are test labels, not your real ones."
 CROSS_FIT = (
     "Encode each row from other rows' labels only. With scikit-learn's TargetEncoder, call fit_transform in "
     "place of fit().transform(). Otherwise encode each of five folds from the other four."

@@ -9,12 +9,13 @@ from audit.report.message import METRICS, count, figure, printable, with_interva
 from audit.report.results import LOWER_IS_BETTER, Finding, Number, Report, Result, Score, Status, Waiver
 from audit.report.summary import doubt_about
 
-STATUS_LABELS: dict[Status, str] = {
+STATUS_LABELS: dict[str, str] = {
     "pass": "pass",
     "fail": "FAIL",
     "warn": "warn",
     "waived": "waived",
     "attested": "attested",
+    "partial": "in part",
     "not_run": "NOT RUN",
     "not_applicable": "not applicable",
     "deselected": "deselected",
@@ -60,14 +61,11 @@ def label(finding: Finding) -> str:
 
 
 def lines(finding: Finding) -> list[str]:
-    closing = (
-        f"Waived: {finding.waived_because}"
-        if finding.waived_because
-        else finding.fix and f"Fix: {finding.fix}"
-    )
+    fix = finding.fix and f"Fix: {finding.fix}"
+    waiver = finding.waived_because and f"Waived: {finding.waived_because}"
     deciding = finding.counterexample.deciding if finding.counterexample else {}
     values = ", ".join(f"{name} = {'NaN' if value is None else value}" for name, value in deciding.items())
-    told = (*finding.message.split("\n"), values and f"What decides it: {values}.", closing)
+    told = (*finding.message.split("\n"), values and f"What decides it: {values}.", fix, waiver)
     return [printable(line) for line in told if line]
 
 

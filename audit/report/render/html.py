@@ -8,6 +8,7 @@ from markupsafe import Markup
 from audit.report import summary
 from audit.report.message import printable
 from audit.report.render import common
+from audit.report.render.words import words_used
 from audit.report.results import Report
 
 
@@ -27,4 +28,6 @@ def render_html(report: Report) -> str:
         from audit.survey.pictures import render_grids
 
         pictures = render_grids(report.grids, environment)
-    return template.render(report=report, summary=summary, common=common, pictures=Markup(pictures))
+    return template.render(
+        report=report, summary=summary, common=common, words=words_used(report), pictures=Markup(pictures)
+    )

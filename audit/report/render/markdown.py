@@ -22,7 +22,8 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"**{headline.sentence}**"
     yield f"{_text(report.scope[:1].upper() + report.scope[1:])}."
     if topics := summary.checked(report):
-        yield f"Checked: {'; '.join(words for words, _ in topics)}."
+        yield "Checked:"
+        yield "\n".join(f"- **{common.STATUS_LABELS[status]}**: {words}" for words, status in topics)
     if topics := summary.not_checked(report):
         yield f"Not checked: {'; '.join(f'{words} ({why})' for words, why in topics)}."
     yield summary.limit_of_a_pass(report)

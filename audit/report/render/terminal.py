@@ -154,4 +154,5 @@ def _verdict(report: Report) -> Block:
     last = Text.assemble(
         (report.verdict.upper(), f"bold {COLOURS[headline.tone]}"), f": {printable(report.scope)}"
     )
-    return [Text(headline.sentence, COLOURS["warn"]), last] if headline.tone == "warn" else [last]
+    is_plain = headline.tone in ("pass", "fail")
+    return [last] if is_plain else [Text(headline.sentence, COLOURS["warn"]), last]

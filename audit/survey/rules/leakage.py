@@ -119,8 +119,8 @@ def grids(evidence: Evidence) -> Observations:
     for rows, leaky in folds_by_rows.items():
         those = "that row" if len(rows) == 1 else "those rows"
         lines = Lines(
-            f"{count(len(rows), 'row')} outside fit leaked into the grids of {some(leaky, 3)}: "
-            f"{some(rows, 10)}.",
+            f"The grids of {some(leaky, 3)} were built with {count(len(rows), 'row')} that they should not "
+            f"have seen: {'row' if len(rows) == 1 else 'rows'} {some(rows, 10)}.",
             f"Recomputing with {those} added gives the stored grids.",
         )
         yield Finding(lines, file, rows=list(rows), cause=leaks.LEAKED_ROWS, fix=FROM_FIT)
