@@ -44,7 +44,7 @@ TOPICS = (
         ("replay.whole", "replay.leaves", "replay.interface", "parity.edges"),
     ),
     Topic("predictions on your own rows", ("replay.rows",), "needs --rows"),
-    Topic("the survey's bucket arithmetic", ("property",)),
+    Topic("the survey's colour arithmetic", ("property",)),
     Topic("target leakage in training", ("leakage",), "for feature code, run audit encoder"),
     Topic("the release's origin in its training data", ("provenance",)),
     Topic("serving skew", ("skew",), "needs --served-rows: the same cases, as production computes them"),

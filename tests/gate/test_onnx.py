@@ -74,7 +74,7 @@ def test_rounded_thresholds_warn_or_fail_by_the_rows():
         rows = site.options["rows"]
         (given,) = onnxruntime.InferenceSession(site.subject).run(None, {"input": rows.astype(np.float32)})
         differ = np.abs(given[:, 0] - site.model.predict(rows)) > 1e-5
-        assert [finding.rows for finding in failures(site.audit())] == [np.flatnonzero(differ).tolist()]
+        assert [finding.rows for finding in failures(site.audit())] == [np.flatnonzero(differ).tolist()] * 2
         report = site.audit(rows=rows[~differ])
     assert (report.verdict, result(report, "parity.rounding").status) == ("pass", "warn")
     assert report.scope.startswith("export verified, up to float32 rounding")

@@ -106,7 +106,7 @@ class OnnxAsRead(Readable):
         cause = explain(alignment)
         if cause.name == "layout too plain":
             return Cause(None, "Missing values or categories go other ways than in the booster.", self.mend)
-        if cause.name in ("trees missing", "trees extra", "retrained"):
+        if cause.name in ("trees missing", "trees extra", "a different training run"):
             return replace(
                 cause, fix=f"Check that this is the booster that it was made from. If so: {self.mend}"
             )
