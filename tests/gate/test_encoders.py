@@ -57,6 +57,18 @@ def test_other_recipes(change):
         assert site.audit().verdict == ("fail" if change in ENCODER_FAULTS else "pass")
 
 
+@pytest.mark.parametrize(
+    ("title", "seed"),
+    [
+        ("pandas: the same, with ten folds and no shuffle", 158),
+        ("pandas: the same, with ten folds and no shuffle", 172),
+        ("scikit-learn: the same, then `StandardScaler`", 70),
+    ],
+)
+def test_a_shifted_fold_or_a_scaler_is_not_taken_for_a_leak(title, seed):
+    assert encoders.verdict(title, seed) == "pass"
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ENCODER_SEEDS", "5"))))
 def test_stratified_folds_are_not_accused(seed):
     assert encoders.verdict("scikit-learn: `TargetEncoder`, `fit_transform()`", seed) == "pass"

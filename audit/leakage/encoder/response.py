@@ -60,11 +60,12 @@ class Response:
     def sure_leak(self) -> Proof | None:
         own, largest, stands_out = np.abs(self.own), np.abs(self._largest), self._stands_out()
         leads = stands_out & (own >= 0.99 * largest) & ~self._is_rescaled
+        goes_furthest = stands_out & (self.own * np.sign(self._largest) >= 0.99 * largest)
         is_leak = (
             self._always_one_way()
             or (leads.sum() >= ENOUGH_FLIPS and leads.mean() > 0.5)
             or (stands_out & (own > STANDS_ALONE * largest)).sum() > 1
-            or (self._is_orderly() and stands_out.sum() >= ENOUGH_FLIPS)
+            or (self._is_orderly() and abs(np.sign(self.own[goes_furthest]).sum()) >= ENOUGH_FLIPS)
         )
         return self.proofs[int(own.argmax())] if is_leak else None
 
@@ -105,7 +106,9 @@ class Response:
         own, others = self.own, np.nanmean(self._from_others(), axis=0)
         is_largest = (own * np.sign(self._largest) >= np.abs(self._largest) / 2) & ~self._is_rescaled
         is_more_than_others = 0.6 * abs(own.sum()) > np.sign(own.sum()) * others.sum()
-        return bool(self._goes_one_way() and is_largest.mean() > 0.25 and is_more_than_others)
+        # Behind a scaler, more flips are recognised as rescaled than are missed.
+        is_often_largest = is_largest.mean() > max(0.25, self._is_rescaled.mean())
+        return bool(self._goes_one_way() and is_often_largest and is_more_than_others)
 
     def _goes_one_way(self) -> bool:
         fewer, more = sorted([(self.own > 0).sum(), (self.own < 0).sum()])
