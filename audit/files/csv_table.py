@@ -2,8 +2,6 @@
 
 import csv
 import io
-import math
-import re
 from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import Any
@@ -11,11 +9,9 @@ from typing import Any
 import pandas as pd
 
 from audit.errors import Unreadable
+from audit.files.cells import number
 from audit.files.headings import as_in_the_model, positions
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
-TRUTHS = {"true": 1.0, "false": 0.0}
-NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.ASCII)
 MAX_LINES_ABOVE_HEADER = 20
 # From 3.1 on, pandas always rounds correctly, and deprecates the option.
 PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
@@ -56,16 +52,6 @@ def read_csv(text: str, names: Sequence[str], as_text: Collection[int], target: 
         elif frame[column].dtype.kind not in "fiub":
             frame[column] = _numbers(frame[column], delimiter, names[column])
     return frame
-
-
-def number(text: str, delimiter: str = ";") -> float | None:
-    word = text.strip().lower()
-    if word in MISSING:
-        return math.nan
-    # Spreadsheets that separate by semicolons write decimal commas; 1,234 could be either.
-    if delimiter != "," and not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", word):
-        word = word.replace(",", ".")
-    return float(word) if NUMBER.fullmatch(word) else TRUTHS.get(word)
 
 
 def _numbers(cells: "pd.Series[str]", delimiter: str, name: str) -> list[float | None]:

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from audit.errors import Unreadable
-from audit.files.csv_table import MAX_LINES_ABOVE_HEADER, MISSING, number, read_csv
+from audit.files.cells import MISSING, number
+from audit.files.csv_table import MAX_LINES_ABOVE_HEADER, read_csv
 from audit.files.headings import as_in_the_model, positions
 from audit.files.rows import Columns, Names, Rows, refuse_too_many
 from audit.files.text import decode

@@ -9,8 +9,8 @@ import numpy as np
 
 from audit.arrays import Floats
 from audit.errors import Unreadable
+from audit.files.cells import number
 from audit.files.compressed import unpacked
-from audit.files.csv_table import number
 from audit.files.headings import as_in_the_model
 from audit.files.npy import read_npy
 from audit.files.text import decode

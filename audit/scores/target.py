@@ -8,6 +8,7 @@ import numpy as np
 
 from audit.arrays import Floats
 from audit.errors import UsageError
+from audit.files.cells import number
 from audit.model.lightgbm.text import Booster
 from audit.report.message import some
 from audit.report.rule import NotRun
@@ -88,7 +89,5 @@ def _class_of(cell: object, labels: Sequence[object]) -> float:
 
 
 def _number(cell: object) -> float:
-    from audit.files.csv_table import number
-
     value = number(str(cell))
     return math.nan if value is None else value

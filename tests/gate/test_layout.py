@@ -1,4 +1,4 @@
-"""The survey stays in its folder."""
+"""The survey stays in its folder, and a run imports only what it needs."""
 
 import re
 import subprocess
@@ -16,14 +16,23 @@ print(report.verdict, any(name.startswith(("colorpoly", "audit.survey")) for nam
 """
 
 
-def test_it_is_imported_only_for_a_folder_that_needs_it():
+def test_the_survey_is_imported_only_for_a_folder_that_needs_it():
     for base, expected in (("ours binary", "pass False\n"), ("trained", "pass True\n")):
         with Site(base) as site:
             command = [sys.executable, "-c", AUDIT_AND_LIST_MODULES, site.folder]
             assert subprocess.check_output(command, text=True) == expected
 
 
-def test_nothing_else_knows_its_words():
+def test_slow_libraries_are_not_imported_for_a_folder_without_rows():
+    slow = {"pandas", "pyarrow", "sklearn", "lightgbm", "onnx", "onnxruntime"}
+    script = "import sys, audit; assert audit.check(sys.argv[1]); print(*sys.modules)"
+    for base in ("ours binary", "trained"):
+        with Site(base) as site:
+            imported = subprocess.check_output([sys.executable, "-c", script, site.folder], text=True)
+        assert slow.isdisjoint(imported.split())
+
+
+def test_nothing_else_knows_the_surveys_words():
     others = [
         path for path in (ROOT / "audit").rglob("*.*") if "survey" not in path.parts and path.suffix != ".pyc"
     ]
