@@ -9,7 +9,19 @@ from pathlib import Path
 from subprocess import CompletedProcess
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["audit.gate", "colorpoly.training", "lightgbm", "pandas", "rich", "typer"])
+PROCESSES.set_forkserver_preload(
+    [
+        "audit.gate",
+        "audit.survey.rules",
+        "colorpoly.training",
+        "hypothesis",
+        "lightgbm",
+        "onnx",
+        "pandas",
+        "rich",
+        "typer",
+    ]
+)
 
 
 def run(command, *arguments, cwd=".", env=os.environ):

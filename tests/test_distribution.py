@@ -27,6 +27,7 @@ from tests.gate.helpers import code_blocks
 from tests.support import BIN, FIXTURES, ROOT, program
 
 
+@pytest.mark.sweep
 def test_the_readmes_commands_work_from_a_wheel_built_from_a_git_url(tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")

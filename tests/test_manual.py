@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from docs.make_examples import follow, output_of, prepare_for_the_readme, rules_page
 from tests.gate.helpers import code_blocks
 from tests.support import ROOT, served
@@ -21,6 +23,7 @@ def test_the_readmes_examples_give_what_it_shows(tmp_path):
     assert page.read_text().count("\nFAIL: ") == 2
 
 
+@pytest.mark.sweep
 def test_the_walkthrough_gives_what_it_shows(tmp_path, browser):
     page = ROOT / "docs/walkthrough.md"
     assert without_figures(follow(page, tmp_path)) == without_figures(page.read_text())

@@ -45,6 +45,7 @@ def first_logged(browser, folder):
         return logged.value.text, page.evaluate("typeof TreeWalker.score")
 
 
+@pytest.mark.sweep
 def test_a_vite_app_in_typescript(app, browser):
     assert type_errors(app, code_blocks(MANUAL, "ts")[0]) == ""
     (app / "index.html").write_text('<script type="module" src="./main.ts"></script>')

@@ -116,6 +116,7 @@ for step in range(int(sys.argv[2])):
 """
 
 
+@pytest.mark.sweep
 def test_a_kill_before_any_file_operation_leaves_one_whole_release(tmp_path):
     old, new, steps = [head("a"), head("b")], [head("a", "regression"), head("b", "regression")], 190
     for step in range(steps):

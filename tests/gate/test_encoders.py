@@ -57,6 +57,7 @@ def test_other_recipes(change):
         assert site.audit().verdict == ("fail" if change in ENCODER_FAULTS else "pass")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("title", "seed"),
     [
@@ -69,6 +70,7 @@ def test_a_shifted_fold_or_a_scaler_is_not_taken_for_a_leak(title, seed):
     assert encoders.verdict(title, seed) == "pass"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ENCODER_SEEDS", "5"))))
 def test_stratified_folds_are_not_accused(seed):
     assert encoders.verdict("scikit-learn: `TargetEncoder`, `fit_transform()`", seed) == "pass"
@@ -85,6 +87,7 @@ def test_the_proof_holds_and_shows_no_real_label():
     assert failures(check(group_mean, frame.assign(sold=frame["sold"].to_numpy()[::-1]))) == [finding]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "form", [np.asarray, sparse.csr_matrix, lambda table: table["rate"], lambda table: table[::-1]]
 )
@@ -234,6 +237,7 @@ def test_the_manuals_command_and_call():
         exec(source + call, {"audit": audit, "frame": frame, "test_rows": range(500, 600)})
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("head", HEADS, ids=lambda head: head.name)
 @pytest.mark.parametrize(("encoding", "verdict"), [("cross-fit", "pass"), ("in-fold", "fail")])
 def test_our_own_bucket_totals(head, encoding, verdict):

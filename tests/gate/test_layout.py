@@ -4,6 +4,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from benchmarks.campaign.site import Site
 from tests.support import ROOT
 
@@ -12,24 +14,19 @@ import sys, audit
 from audit.report.render import html, sarif
 report = audit.check(sys.argv[1])
 html.render_html(report), sarif.render_sarif(report)
-print(report.verdict, any(name.startswith(("colorpoly", "audit.survey")) for name in sys.modules))
+print(report.verdict, *sys.modules)
 """
+SLOW_TO_IMPORT = {"pandas", "pyarrow", "sklearn", "lightgbm", "onnx", "onnxruntime"}
 
 
-def test_the_survey_is_imported_only_for_a_folder_that_needs_it():
-    for base, expected in (("ours binary", "pass False\n"), ("trained", "pass True\n")):
-        with Site(base) as site:
-            command = [sys.executable, "-c", AUDIT_AND_LIST_MODULES, site.folder]
-            assert subprocess.check_output(command, text=True) == expected
-
-
-def test_slow_libraries_are_not_imported_for_a_folder_without_rows():
-    slow = {"pandas", "pyarrow", "sklearn", "lightgbm", "onnx", "onnxruntime"}
-    script = "import sys, audit; assert audit.check(sys.argv[1]); print(*sys.modules)"
-    for base in ("ours binary", "trained"):
-        with Site(base) as site:
-            imported = subprocess.check_output([sys.executable, "-c", script, site.folder], text=True)
-        assert slow.isdisjoint(imported.split())
+@pytest.mark.parametrize(("base", "needs_the_survey"), [("ours binary", False), ("trained", True)])
+def test_a_run_imports_only_what_its_folder_needs(base, needs_the_survey):
+    with Site(base) as site:
+        command = [sys.executable, "-c", AUDIT_AND_LIST_MODULES, site.folder]
+        verdict, *modules = subprocess.check_output(command, text=True).split()
+    assert verdict == "pass"
+    assert any(name.startswith(("colorpoly", "audit.survey")) for name in modules) == needs_the_survey
+    assert SLOW_TO_IMPORT.isdisjoint(modules)
 
 
 def test_nothing_else_knows_the_surveys_words():

@@ -33,6 +33,8 @@ from colorpoly.export import export_models
 from tests.gate.test_rows import NAMES, npy
 from tests.support import FIXTURES, walker_scores
 
+pytestmark = pytest.mark.sweep
+
 EXAMPLES = int(os.environ.get("MUTATIONS", "40"))
 ODD_VALUES = [
     None,

@@ -154,6 +154,7 @@ def test_no_damage_crashes_the_reader(tmp_path):
     assert outcomes == {True, False}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("flavour", [flavour for flavour in models.FLAVOURS if flavour != "linear"])
 @pytest.mark.filterwarnings("ignore:m. an ONNX file takes")
 def test_our_own_file_is_exact(flavour):

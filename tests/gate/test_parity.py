@@ -46,6 +46,7 @@ def assert_agrees_with_brute_force(export, tree, export_scores, contract, counte
         assert export_scores(row) != lightgbm_scores(tree, row)
 
 
+@pytest.mark.sweep
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)
 @given(st.data())
 def test_parity_agrees_with_brute_force_on_every_kind_of_split(data):

@@ -50,6 +50,7 @@ def test_a_walker_that_misbehaves_fails_once(tmp_path, monkeypatch, body, said):
     assert finding.file == "tree_walker.js"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "name", [change.name for change in HARMLESS if re.search("walker|load|module|page", change.name)]
 )
@@ -58,12 +59,14 @@ def test_an_honest_walker_is_not_accused(name):
         assert site.audit(select=["replay"]).verdict == "pass"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", [change.name for change in STATE_FAULTS])
 def test_what_only_a_page_would_meet_fails(name):
     with planted(name) as site:
         assert site.audit(select=["replay", "parity.edges"]).verdict == "fail"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", [change.name for change in BROKEN_PROMISES])
 def test_a_broken_promise_of_our_walker_fails(name):
     with planted(name) as site:

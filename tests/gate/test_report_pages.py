@@ -56,6 +56,7 @@ def missing_from(pdf, texts):
     return sorted(word for word in words if word not in printed)
 
 
+@pytest.mark.sweep
 def test_nothing_is_cut_off_in_chromium(reports, browser):
     for report in reports.values():
         with browser.new_page(viewport={"width": PHONE, "height": 700}) as page:

@@ -224,6 +224,7 @@ def test_a_named_origin_is_let_in_and_nothing_about_the_client_is_kept(tmp_path)
     assert dumped(shutil.copy(database, tmp_path / "backup.db"), tmp_path, survey_id).age[0] == 33
 
 
+@pytest.mark.sweep
 def test_a_kill_under_load_loses_no_acknowledged_answer(tmp_path):
     load = submit_through_a_kill(RELEASE, tmp_path / "survey.db", count=400, clients=16)
     assert load.interrupted

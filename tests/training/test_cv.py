@@ -25,6 +25,7 @@ def data(tmp_path_factory):
     return load_training_data(path)
 
 
+@pytest.mark.sweep
 def test_cv_recovers_the_planted_signal(command, data, tmp_path):
     code, output = command("cv", data.path, "--trees", 1, "--out", "cv")
     assert code == 0
