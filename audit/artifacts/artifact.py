@@ -13,9 +13,10 @@ from audit.errors import Unreadable, UsageError
 from audit.files.rows import Columns, Rows, read_rows
 from audit.files.source import Source
 from audit.model import evaluate
-from audit.model.alignment import Alignment
+from audit.model.alignment import Alignment, align
 from audit.model.causes import EXPORT_AGAIN, NEEDS_MORE, Cause, explain
 from audit.model.contract import Contract
+from audit.model.counterexample import Shown, find_counterexample
 from audit.model.forest import Forest
 from audit.model.model import Model
 from audit.model.probes import Coverage
@@ -166,6 +167,13 @@ class Readable(Artifact):
     def reference(self) -> Forest:
         """The booster, as nearly as this kind of file can hold it."""
         return self.model.forest()
+
+    @once
+    def difference(self) -> tuple[Alignment, Shown] | None:
+        """How its trees differ from `reference`, with a row that shows it. None if they are equal."""
+        alignment = align(self.forest(), self.reference(), self.contract())
+        shown = find_counterexample(alignment, self.model.raw_scores)
+        return (alignment, shown) if shown else None
 
     def explain(self, alignment: Alignment) -> Cause:
         return explain(alignment)

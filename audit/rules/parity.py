@@ -6,13 +6,11 @@ import numpy as np
 from audit.artifacts.artifact import Artifact, Readable
 from audit.artifacts.edges import EdgeTrial
 from audit.artifacts.onnx.file import OnnxFile
-from audit.artifacts.onnx.rounding import moved_thresholds, rows_that_turn
+from audit.artifacts.onnx.rounding import moved_thresholds
 from audit.evidence import Evidence
 from audit.model import evaluate
-from audit.model.alignment import align
 from audit.model.causes import EXPORT_AGAIN
 from audit.model.contract import OTHER_EXPORTERS
-from audit.model.counterexample import find_counterexample
 from audit.model.lightgbm.text import Booster
 from audit.model.random_rows import random_rows
 from audit.report.message import Lines, count, score, some
@@ -32,14 +30,13 @@ def equivalence(file: Readable) -> Observations:
 
     A leaf that differs fails even if the difference is too small to show in any sum.
     """
-    alignment = align(file.forest(), file.reference(), file.contract())
-    shown = find_counterexample(alignment, file.model.raw_scores)
-    if shown is None:
+    if not (difference := file.difference()):
         yield Established(
             f"{file.name}: {count(file.forest().n_trees, 'tree')} equal for "
             f"{file.contract().inputs}{file.rounding()}."
         )
         return
+    alignment, shown = difference
     cause = file.explain(alignment)
     if evaluate.differing(shown.expected[None], shown.actual[None])[0]:
         scores = f"scores {score(shown.expected)} in LightGBM and {score(shown.actual)} from this file."
@@ -159,7 +156,7 @@ def rounding(file: Readable) -> Observations:
     If the rounding changes no input's branch, the rule holds. Otherwise it needs --rows. It fails if any of
     them reaches another leaf than in LightGBM, and warns if none does.
     """
-    if not (isinstance(file, OnnxFile) and (file.graph().float32_numbers or file.graph().float32_input)):
+    if not (isinstance(file, OnnxFile) and file.rounds()):
         raise NotApplicable("Its thresholds and inputs are doubles.")
     booster, rounded, contract = file.model.forest(), file.reference(), file.contract()
     moved = int(moved_thresholds(booster, rounded, contract).sum())
@@ -172,7 +169,7 @@ def rounding(file: Readable) -> Observations:
         )
     for flag in file.data.rows:
         rows = file.user_rows(flag).numbers
-        if len(turned := np.flatnonzero(rows_that_turn(booster, rounded, contract, rows))):
+        if len(turned := np.flatnonzero(file.rounded_astray(rows))):
             thresholds_only = replace(rounded, value=np.where(booster.is_split, rounded.value, booster.value))
             actual = evaluate.apply_link(
                 booster, evaluate.raw_scores(thresholds_only, contract.nearest(rows[turned]))
@@ -207,10 +204,9 @@ def edges(artifact: Artifact) -> Observations:
     """Other people's code also agrees with LightGBM at NaN and at -1.0000000180025095e-35.
 
     LightGBM always reads that tiny number as zero. It reads NaN as zero too, in a column that had no missing
-    values in training. A comparison with <= does neither, so
-    nearly every honest walker differs there. The gate brings each value to every split
-    that can see it, and runs the walker's score and predict. If there is no walker, it assumes one that only
-    compares with <=.
+    values in training. A comparison with <= does neither, so nearly every honest walker differs there. The
+    gate brings each value to every split that can see it, and runs the walker's score and predict. If there
+    is no walker, it assumes one that only compares with <=.
 
     A difference is a warning, and the verdict's line names it. It is a failure if your --rows or
     --served-rows hold such a value in a column where it matters. colorpoly's walker gets no such allowance.

@@ -15,8 +15,6 @@ from audit.artifacts.onnx.rounding import rows_that_turn
 from audit.artifacts.onnx.runtime import Runtime
 from audit.files.source import Source
 from audit.model import evaluate
-from audit.model.alignment import align
-from audit.model.counterexample import find_counterexample
 from audit.model.forest import Link
 from audit.model.model import Model
 from audit.model.probes import Coverage, Probes
@@ -47,15 +45,18 @@ class OnnxFile(OnnxAsRead):
     def scores(self, rows: Floats) -> Answers:
         return self._answers(self._main_output(), self._run(rows)[self._main_output()])
 
+    def rounds(self) -> bool:
+        return self.graph().float32_numbers or self.graph().float32_input
+
     def expected(self, rows: Floats, lightgbms: Floats) -> Floats:
         """A float32 file must match the gate's own walk of it. The parity rules judge the rounding."""
-        if not self._rounds():
+        if not self.rounds():
             return lightgbms
         self._require_same_trees()
         return self._own_walk(rows, self.contract().gives_raw)
 
     def rounded_astray(self, rows: Floats) -> Bools:
-        if not self._rounds():
+        if not self.rounds():
             return super().rounded_astray(rows)
         return rows_that_turn(self.model.forest(), self.reference(), self.contract(), rows)
 
@@ -147,14 +148,9 @@ class OnnxFile(OnnxAsRead):
         self._runtime.start()
         return Probes(self.forest(), self.contract())
 
-    def _rounds(self) -> bool:
-        return self.graph().float32_numbers or self.graph().float32_input
-
-    @once
     def _require_same_trees(self) -> None:
         """Otherwise a file that agrees with its own trees would seem to agree with LightGBM."""
-        alignment = align(self.forest(), self.reference(), self.contract())
-        if find_counterexample(alignment, self.model.raw_scores):
+        if self.difference():
             raise NotRun(
                 f"{self.source.name} was not judged, since parity.equivalence finds that its trees are not "
                 "the booster's. Mend that first."
