@@ -57,8 +57,7 @@ class EdgeTrial:
         if self._in_scores(zeroed):
             raise NotRun(
                 f"NaN and -1e-35 were not tried, since the scores of {self._artifact.name} are wrong "
-                "at ordinary "
-                "inputs. Mend that first."
+                "at ordinary inputs. Mend that first."
             )
         if difference := self._in_scores(rows):
             return difference

@@ -30,6 +30,7 @@ class Topic:
     hint: str | None = None
 
 
+ACCURACY = Topic("accuracy", ("budget.scores",), "needs --rows and --target, or limits in the settings")
 TOPICS = (
     Topic("the files' format", ("schema", "structure")),
     Topic("the files' hashes, and what else is in the folder", ("manifest",)),
@@ -48,7 +49,7 @@ TOPICS = (
     Topic("target leakage in training", ("leakage",), "for feature code, run audit encoder"),
     Topic("the release's origin in its training data", ("provenance",)),
     Topic("serving skew", ("skew",), "needs --served-rows: the same cases, as production computes them"),
-    Topic("accuracy", ("budget.scores",), "needs --rows and --target, or limits in the settings"),
+    ACCURACY,
     Topic("comparison with the last release", ("budget.baseline",), "needs --baseline"),
     Topic("the risk that two releases give a person away", ("budget.disclosure",)),
     Topic("size limits", ("budget.size",), "none is set"),
@@ -130,7 +131,7 @@ def checked(report: Report) -> list[tuple[str, str]]:
         worst = next((status for status in worst_first if status in statuses), None)
         if worst in ("pass", "attested") and statuses & {"not_run", "deselected"}:
             worst = "partial"
-        if worst and topic.words == "accuracy" and _has_no_limits(report):
+        if worst and topic is ACCURACY and _has_no_limits(report):
             found.append(("that the model beats predicting the average", worst))
         elif worst:
             found.append((topic.words, worst))
@@ -143,17 +144,17 @@ def not_checked(report: Report) -> list[tuple[str, str]]:
     for topic in TOPICS:
         statuses = _statuses(topic, report.results)
         words = f"part of {topic.words}" if statuses & {*RAN} else topic.words
+        is_skipped = statuses == {"not_applicable"}
         if "not_run" in statuses:
             found.append((words, "the gate could not; see below"))
         elif "deselected" in statuses and (
             topic.hint or statuses & {*RAN} or not _is_survey_only(topic, report)
         ):
             found.append((words, "left out of this run"))
-        elif statuses == {"not_applicable"} and topic.hint:
-            is_about_limits = topic.words == "accuracy" and report.scores
-            found.append(("limits on accuracy", "none is set") if is_about_limits else (words, topic.hint))
-        elif topic.words == "accuracy" and _has_no_limits(report):
+        elif topic is ACCURACY and (report.scores if is_skipped else _has_no_limits(report)):
             found.append(("limits on accuracy", "none is set"))
+        elif is_skipped and topic.hint:
+            found.append((words, topic.hint))
     if {result.family for result in report.results} == {"leakage"}:
         found.append(("the models themselves", "run audit check"))
     return found

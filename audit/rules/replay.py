@@ -48,8 +48,7 @@ def leaves(artifact: Artifact) -> Observations:
     reached. For a file of scores, the rows that you gave must do the same, as those of `audit probes` do.
 
     A raw score must be exact, and a prediction within a few units of its last bit, unless you state a
-    --tolerance. A float32 ONNX file must give exactly what the booster's trees add up to in
-    float32.
+    --tolerance. A float32 ONNX file must give exactly what the booster's trees add up to in float32.
 
     Each row goes through the whole model, so an error of a few bits in one leaf can vanish in the sum. Where
     the trees can be read, parity.equivalence sees even that.

@@ -76,9 +76,7 @@ class Response:
 
     def through_a_mean(self) -> Proof | None:
         moved = self.own != 0
-        is_shared = np.isclose(
-            np.abs(self.own), np.nanmin(np.abs(self._from_others()), axis=0), rtol=1e-3, atol=0
-        )
+        is_shared = np.isclose(np.abs(self.own), self._least_from_others(), rtol=1e-3, atol=0)
         if self._goes_one_way() or (moved.any() and is_shared[moved].all()):
             return self.proofs[int(np.abs(self.own).argmax())]
         return None
@@ -94,7 +92,7 @@ class Response:
 
     def _stands_out(self) -> Bools:
         """For each flip, whether the row's own cell moved more than other rows' flips move it."""
-        is_special = np.abs(self.own) > 2 * np.nanmin(np.abs(self._from_others()), axis=0)
+        is_special = np.abs(self.own) > 2 * self._least_from_others()
         return np.asarray(is_special & (np.abs(self.own) > STANDS_OUT * self._mean_size))
 
     def _is_orderly(self) -> bool:
@@ -113,6 +111,9 @@ class Response:
     def _goes_one_way(self) -> bool:
         fewer, more = sorted([(self.own > 0).sum(), (self.own < 0).sum()])
         return bool(fewer == 0 and more >= ONE_WAY)
+
+    def _least_from_others(self) -> Floats:
+        return np.asarray(np.nanmin(np.abs(self._from_others()), axis=0))
 
     def _from_others(self) -> Floats:
         return np.where(np.eye(len(self.own), dtype=bool), np.nan, self._among_rows)
