@@ -8,7 +8,6 @@ import json
 import os
 import re
 from collections import Counter
-from contextlib import closing
 from random import Random
 
 import lightgbm
@@ -21,7 +20,6 @@ from audit.errors import Unreadable
 from audit.files.rows import Columns, read_rows
 from audit.files.schemas import check_schema, published_schema
 from audit.model.contract import OTHER_EXPORTERS
-from audit.model.lightgbm.oracle import Oracle
 from audit.model.lightgbm.text import read_booster
 from audit.model.random_rows import random_rows
 from audit.report.render.html import render_html
@@ -104,15 +102,6 @@ def mutate_json(document, random):
     return changed
 
 
-@pytest.fixture
-def one_lightgbm(monkeypatch):
-    """Starting LightGBM for each example would be most of the time."""
-    with closing(Oracle()) as oracle, monkeypatch.context() as patch:
-        patch.setattr("audit.evidence.Oracle", lambda **_: oracle)
-        patch.setattr(oracle, "close", lambda: None)
-        yield
-
-
 @pytest.fixture(scope="module")
 def small_models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
@@ -120,7 +109,7 @@ def small_models(tmp_path_factory):
     return {head.name: head for head in heads}, (folder / "tree_walker.js").read_text()
 
 
-def test_trees_and_boosters(small_models, one_lightgbm, tmp_path):
+def test_trees_and_boosters(small_models, tmp_path):
     def trial(random):
         head = small_models[0][random.choice(FLAVOURS)]
         text = re.sub(
@@ -174,7 +163,7 @@ def without_free_text(document):
     return {key: without_free_text(value) for key, value in document.items() if key not in FREE_TEXT}
 
 
-def test_the_manifest(one_lightgbm):
+def test_the_manifest():
     def trial(random):
         with Site("trained") as site:
             manifest = site.read("manifest.json")
