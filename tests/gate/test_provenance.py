@@ -174,7 +174,10 @@ def test_a_release_without_its_evidence_is_incomplete(site):
         path.unlink()
     report = site.audit(ignore=["property"])
     assert report.verdict == "incomplete"
-    assert result(report, "parity.equivalence").lacking[0].endswith("Pass --booster age=FILE.")
+    assert result(report, "parity.equivalence").lacking[0] == (
+        "The gate needs the LightGBM model behind age_trees.json, as save_model writes it. "
+        "Pass --booster age=FILE."
+    )
 
 
 def test_another_releases_folds_or_sessions_verify_nothing(site):
