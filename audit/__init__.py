@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from audit.errors import UsageError
 
 if TYPE_CHECKING:
-    from audit.gate import check, check_encoder, check_folds
+    from audit.api import check, check_encoder, check_folds
     from audit.report.results import Report
 
 __all__ = ["Report", "UsageError", "check", "check_encoder", "check_folds"]
@@ -16,4 +16,4 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that `--help` and the child processes start quickly.
     if name not in __all__:
         raise AttributeError(f"module 'audit' has no attribute {name!r}")
-    return getattr(import_module("audit.gate"), name)
+    return getattr(import_module("audit.api"), name)

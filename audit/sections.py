@@ -13,9 +13,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from audit.artifacts.artifact import Readable
-from audit.evidence import Evidence
-from audit.files.lines import line_of_tree
-from audit.model.model import Model
+from audit.checks.export.context import Evidence
+from audit.io.lines import line_of_tree
+from audit.models.reference import Model
 from audit.report.results import AuditedFile, Finding, ModelFacts, Result, Run, Score, Table
 from audit.report.rule import Unavailable
 from audit.report.summary import doubt_about
@@ -53,7 +53,7 @@ def model_facts(evidence: Evidence) -> list[ModelFacts]:
 def _meanings(evidence: Evidence, importance: list[tuple[str, float]]) -> dict[str, str]:
     if not evidence.involves_survey():
         return {}
-    from audit.survey.feature_words import in_words
+    from audit.checks.survey.feature_words import in_words
 
     return {name: words for name, _ in importance if (words := in_words(name))}
 
@@ -69,7 +69,7 @@ def _importance(model: Model) -> list[tuple[str, float]]:
 def scores(evidence: Evidence, results: list[Result], measured: list[Score]) -> list[Score]:
     recorded = []
     if evidence.involves_survey():
-        from audit.survey import sections
+        from audit.checks.survey import sections
 
         recorded = sections.scores(evidence, [score for score in measured if not score.on_your_rows])
     every = [*recorded, *(score for score in measured if score.on_your_rows)]
@@ -101,7 +101,7 @@ def baseline(evidence: Evidence, parts: list[Table]) -> Table | None:
 def survey(evidence: Evidence) -> dict[str, Any]:
     if not evidence.involves_survey():
         return {}
-    from audit.survey import sections
+    from audit.checks.survey import sections
 
     return {"simulated": sections.is_simulated(evidence), "grids": sections.grids(evidence)}
 

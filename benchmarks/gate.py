@@ -13,10 +13,10 @@ import deno
 import numpy as np
 from jsonschema import Draft202012Validator
 
-from audit.files.schemas import published_schema
-from audit.survey.batch import verification_rows
-from benchmarks.campaign import foreign
+from audit.checks.survey.batch import verification_rows
+from audit.io.schemas import published_schema
 from benchmarks.footprint import footprint
+from tests.campaign import foreign
 
 BIN = Path(sys.executable).parent
 RUNS = 5

@@ -15,11 +15,11 @@ from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_diabetes
 
 import audit
-from audit.catalogue import all_rules
+from audit.checks.catalogue import all_rules
 from audit.report.render.html import render_html
 from audit.report.render.terminal import FAMILY_TITLES
-from benchmarks.converters import by_onnxmltools
-from benchmarks.encoders import sales
+from tests.campaign.converters import by_onnxmltools
+from tests.campaign.encoders import sales
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"```(\w+)\n(.*?)```", flags=re.DOTALL)

@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import sync_playwright
 
-from audit.model.lightgbm import oracle
+from audit.models.lightgbm import oracle
 from colorpoly.export import models
-from tests.support import program
-from tests.warm_lightgbm import WarmLightGBM
+from tests.support.machine import program
+from tests.support.warm_lightgbm import WarmLightGBM
 
 # Test workers run side by side; OpenMP threads that spin for a busy core slow LightGBM a hundredfold.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")

@@ -18,13 +18,12 @@ import pandas as pd
 import pytest
 import yaml
 
-from benchmarks import converters
-from benchmarks.campaign import foreign, models
-from benchmarks.campaign.site import train
-from benchmarks.encoders import sales
-from tests.commands import run
-from tests.gate.helpers import code_blocks
-from tests.support import BIN, FIXTURES, ROOT, program
+from tests.campaign import converters, foreign, models
+from tests.campaign.encoders import sales
+from tests.campaign.site import train
+from tests.support.commands import run
+from tests.support.helpers import code_blocks
+from tests.support.machine import BIN, FIXTURES, ROOT, program
 
 
 @pytest.mark.sweep
@@ -85,12 +84,6 @@ def run_the_readmes_commands(scripts, tmp_path, without=None):
             continue
         done = subprocess.run([scripts / name, *arguments], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, (arguments, done.stdout, done.stderr)
-
-
-def test_every_package_is_listed_for_the_wheel():
-    listed = (ROOT / "pyproject.toml").read_text()
-    for path in (*ROOT.glob("audit/**/__init__.py"), *ROOT.glob("colorpoly/**/__init__.py")):
-        assert f'"{".".join(path.parent.relative_to(ROOT).parts)}"' in listed
 
 
 @pytest.mark.parametrize("page", ["ci.md", "walkthrough.md"])

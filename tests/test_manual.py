@@ -5,8 +5,8 @@ import re
 import pytest
 
 from docs.make_examples import follow, output_of, prepare_for_the_readme, rules_page
-from tests.gate.helpers import code_blocks
-from tests.support import ROOT, served
+from tests.support.helpers import code_blocks
+from tests.support.machine import ROOT, served
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]
 

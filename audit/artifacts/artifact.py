@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Bools, Floats
+from audit.diagnosis.trees import EXPORT_AGAIN, NEEDS_MORE, Cause, explain
+from audit.diagnosis.witness import Shown, find_counterexample
 from audit.errors import Unreadable, UsageError
-from audit.files.rows import Columns, Rows, read_rows
-from audit.files.source import Source
-from audit.model import evaluate
-from audit.model.alignment import Alignment, align
-from audit.model.causes import EXPORT_AGAIN, NEEDS_MORE, Cause, explain
-from audit.model.contract import Contract
-from audit.model.counterexample import Shown, find_counterexample
-from audit.model.forest import Forest
-from audit.model.model import Model
-from audit.model.probes import Coverage
+from audit.io.rows import Columns, Rows, read_rows
+from audit.io.source import Source
+from audit.models.reference import Model
 from audit.once import once
-from audit.report.message import count
+from audit.probes.coverage import Coverage
 from audit.report.rule import Caveat, NotApplicable, Observations
+from audit.trees import evaluate
+from audit.trees.alignment import Alignment, align
+from audit.trees.contract import Contract
+from audit.trees.forest import Forest
+from audit.wording import count
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ import numpy as np
 
 from audit.arrays import Bools, Floats
 from audit.artifacts.artifact import Answers, Artifact, Refusal, UserData
-from audit.files.source import Source
-from audit.model.contract import Contract
-from audit.model.forest import Link
-from audit.model.model import FUSED_ROUNDING, Model
+from audit.io.source import Source
+from audit.models.reference import FUSED_ROUNDING, Model
 from audit.once import once
 from audit.report.results import Finding
 from audit.report.rule import Caveat, Failed
+from audit.trees.contract import Contract
+from audit.trees.forest import Link
 
 TRIAL_ROWS = 3
 

@@ -8,9 +8,9 @@ import numpy as np
 from audit.arrays import Floats
 from audit.artifacts.artifact import Answers, Refusal, UserData
 from audit.artifacts.black_box import Code
-from audit.files.source import InMemory
-from audit.model.contract import Contract
-from audit.model.model import Model
+from audit.io.source import InMemory
+from audit.models.reference import Model
+from audit.trees.contract import Contract
 
 
 class Function(Code):

@@ -16,9 +16,9 @@ from audit.artifacts.onnx.file import OnnxFile
 from audit.artifacts.scores_file import ScoresFile
 from audit.artifacts.tree_file import TreeFile
 from audit.errors import UsageError
-from audit.files.source import Source
-from audit.model.contract import OTHER_EXPORTERS, Contract
-from audit.model.model import Model
+from audit.io.source import Source
+from audit.models.reference import Model
+from audit.trees.contract import OTHER_EXPORTERS, Contract
 
 Lone = Path | Callable[[Any], Any]
 

@@ -9,16 +9,16 @@ import numpy as np
 from audit.arrays import Bools, Floats
 from audit.artifacts.artifact import Answers
 from audit.artifacts.black_box import BlackBox, second_class
-from audit.artifacts.edges import rows_to_score
+from audit.checks.export.special_inputs import rows_to_score
+from audit.diagnosis.outputs import ROUGHLY
 from audit.errors import Unreadable, UsageError
-from audit.files.rows import Rows
-from audit.files.scores import read_scores
-from audit.model.diagnosis import ROUGHLY
-from audit.model.evaluate import differing, single
-from audit.model.probes import Coverage
+from audit.io.rows import Rows
+from audit.io.scores import read_scores
 from audit.once import once
+from audit.probes.coverage import Coverage
 from audit.report.results import Finding
 from audit.report.rule import Failed, NotRun
+from audit.trees.evaluate import differing, single
 
 
 class ScoresFile(BlackBox):

@@ -6,13 +6,13 @@ from typing import Any
 from audit.arrays import Floats
 from audit.artifacts.artifact import Answers, Readable, UserData
 from audit.artifacts.tree_layouts import is_extended, read_tree_json, schema_of
-from audit.files.source import Source
-from audit.model import evaluate
-from audit.model.contract import Contract
-from audit.model.forest import Forest
-from audit.model.model import Model
+from audit.io.source import Source
+from audit.models.reference import Model
 from audit.once import once
 from audit.report.rule import NotRun
+from audit.trees import evaluate
+from audit.trees.contract import Contract
+from audit.trees.forest import Forest
 
 
 class TreeFile(Readable):

@@ -8,10 +8,10 @@ import numpy as np
 
 from audit.arrays import Floats
 from audit.errors import Unreadable, Unsupported
-from audit.files.strict_json import doubles
-from audit.model.contract import Contract, Edge
-from audit.model.forest import CATEGORY_LIMIT, Forest, Kind, Linear, Link
-from audit.model.shape import check_shape, refuse_nodes, refuse_oversize
+from audit.io.strict_json import doubles
+from audit.trees.contract import Contract, Edge
+from audit.trees.forest import CATEGORY_LIMIT, Forest, Kind, Linear, Link
+from audit.trees.shape import check_shape, refuse_nodes, refuse_oversize
 
 PLAIN_LINKS = {"binary": Link("sigmoid"), "regression": Link("identity")}
 

@@ -7,9 +7,9 @@ from audit.artifacts.artifact import Answers, Readable
 from audit.artifacts.javascript.context import LIST, Call
 from audit.artifacts.javascript.page import Page
 from audit.artifacts.tree_file import TreeFile
-from audit.files.rows import Rows
-from audit.model.contract import Contract
-from audit.model.forest import Forest
+from audit.io.rows import Rows
+from audit.trees.contract import Contract
+from audit.trees.forest import Forest
 
 
 class WalkedTrees(Readable):

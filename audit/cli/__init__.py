@@ -26,8 +26,8 @@ def main() -> None:
     try:
         app(prog_name="audit")
     except (UsageError, OSError) as error:
-        from audit.report.message import printable
         from audit.report.render.common import without_log_commands
+        from audit.wording import printable
 
         print(without_log_commands(f"error: {printable(error)}"), file=sys.stderr)
         sys.exit(NO_VERDICT)

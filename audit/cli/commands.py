@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from audit.arguments import ONLY_MODEL
 from audit.cli.output import Outputs
 from audit.errors import UsageError
+from audit.options.values import ONLY_MODEL
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -119,7 +119,7 @@ def check(
     """Check what ships against the LightGBM model that it came from."""
     _refuse_repeats(["--walker", "--function", "--sessions", "--folds", "--grids", "--baseline"])
     outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force, verbose)
-    from audit import gate
+    from audit import api as gate
 
     with outputs.invocation() as invocation:
         report = gate.check(
@@ -157,7 +157,7 @@ def probes(
     """Write rows that try every leaf and split, to score in any language and then check."""
     from audit.artifacts.kinds import Terms
     from audit.cli.probes import write_probes
-    from audit.report.message import printable
+    from audit.wording import printable
 
     n_rows = write_probes(booster, out, Terms(input=input), force=force)
     flags = ["--booster", str(booster), "--rows", str(out), *(["--input", input] if input else [])]
@@ -192,7 +192,7 @@ def encoder(
     _refuse_repeats(["--target", "--holdout", "--time", "--groups"])
     outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force, verbose)
     outputs.refuse_to_overwrite(rows)
-    from audit import gate
+    from audit import api as gate
     from audit.cli.encoder import import_encoder, read_frame
 
     frame, (function, file) = read_frame(rows), import_encoder(code)
@@ -233,7 +233,7 @@ def folds(
     """Check a folds file for leakage, without a release."""
     _refuse_repeats(["--sessions"])
     outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force, verbose)
-    from audit import gate
+    from audit import api as gate
 
     with outputs.invocation() as invocation:
         report = gate.check_folds(
@@ -261,8 +261,8 @@ def report(
     verbose: Verbose = False,
 ) -> None:
     """Render a saved report again, and exit with its verdict."""
-    from audit.files.saved_report import load_report
-    from audit.report.message import printable
+    from audit.io.saved_report import load_report
+    from audit.wording import printable
 
     outputs = Outputs(json, html, markdown, junit, sarif, github_summary, force, verbose)
     outputs.refuse_to_overwrite(saved)
@@ -274,7 +274,7 @@ def report(
 @app.command()
 def rules() -> None:
     """List every rule."""
-    from audit.catalogue import all_rules
+    from audit.checks.catalogue import all_rules
 
     for rule in all_rules():
         print(f"{rule.name:<25}{rule.title}")
@@ -287,7 +287,7 @@ def explain(rule: Annotated[str, typer.Argument(help="A rule, or a family.")]) -
     from rich.console import Console
     from rich.text import Text
 
-    from audit.catalogue import all_rules, rules_named
+    from audit.checks.catalogue import all_rules, rules_named
 
     pages = [
         Text.assemble((one.name, "bold"), f"\n{one.claim}\n\n{one.explanation}")

@@ -11,11 +11,11 @@ from typing import Any
 
 import pandas as pd
 
+from audit.checks.leakage.encoder.user_code import as_theirs
 from audit.errors import Unreadable, UsageError
-from audit.files.compressed import unpacked
-from audit.files.frames import read_parquet
-from audit.files.text import decode, read_bytes
-from audit.leakage.encoder.user_code import as_theirs
+from audit.io.compressed import unpacked
+from audit.io.frames import read_parquet
+from audit.io.text import decode, read_bytes
 
 
 def import_encoder(name: str) -> tuple[Any, Path | None]:

@@ -15,8 +15,8 @@ import typer
 from audit.errors import UsageError
 
 if TYPE_CHECKING:
-    from audit.examination import Invocation
     from audit.report.results import Report
+    from audit.runner import Invocation
 
 STANDARD_OUTPUT = Path("-")
 LARGEST_REPORT = 2**28
@@ -68,7 +68,7 @@ class Outputs:
         from rich.console import Console
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-        from audit.examination import Invocation
+        from audit.runner import Invocation
 
         columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
         with Progress(

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from audit.arrays import Floats
-from audit.artifacts.edges import rows_to_score
 from audit.artifacts.kinds import Terms
+from audit.checks.export.special_inputs import rows_to_score
 from audit.errors import UsageError
-from audit.files.source import Source
-from audit.model.lightgbm.oracle import Oracle
-from audit.model.model import Model
+from audit.io.source import Source
+from audit.models.lightgbm.oracle import Oracle
+from audit.models.reference import Model
 from audit.report.rule import Failed, NotRun
 
 

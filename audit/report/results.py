@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from audit.report.message import printable
+from audit.wording import printable
 
 Verdict = Literal["pass", "fail", "incomplete"]
 Status = Literal["pass", "fail", "warn", "waived", "attested", "not_run", "not_applicable", "deselected"]

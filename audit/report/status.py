@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from audit.report.message import ROWS_LISTED, Lines
 from audit.report.results import Finding, Result, Status, Waiver
 from audit.report.rule import (
     Established,
@@ -16,6 +15,7 @@ from audit.report.rule import (
     Observation,
     Rule,
 )
+from audit.wording import ROWS_LISTED, Lines
 
 # By rule: what it established, and the file and weight of each finding that did not stop the release.
 Attested = Mapping[str, Mapping[str, Any]]

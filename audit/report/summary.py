@@ -6,8 +6,8 @@ All of it is drawn from the results, so a report that was saved earlier gets it 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from audit.report.message import count, joined
 from audit.report.results import Report, Result, Score
+from audit.wording import count, joined
 
 RAN = ("pass", "warn", "waived", "fail", "attested")
 NOT_ACCURACY = (

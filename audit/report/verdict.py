@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from audit.report.message import joined
 from audit.report.results import Result, Status, Verdict
 from audit.report.rule import Caveat, Observation, Rule
+from audit.wording import joined
 
 HELD: set[Status] = {"pass", "warn", "attested"}
 ALWAYS_NAMED = ("export", "leakage")

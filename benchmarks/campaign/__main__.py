@@ -10,9 +10,9 @@ os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 import numpy as np
 
-from benchmarks.campaign.harmless import HARMLESS
-from benchmarks.campaign.kinds import FAULTS, planted
 from benchmarks.campaign.usual_checks import NAMES, usual_checks
+from tests.campaign.harmless import HARMLESS
+from tests.campaign.kinds import FAULTS, planted
 
 # The usual checks look only at trees and walkers, so they are compared with the gate only there.
 COMPARED = ("Tree JSON", "Walker")

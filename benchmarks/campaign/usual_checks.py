@@ -7,14 +7,14 @@ import lightgbm
 import numpy as np
 from jsonschema import Draft202012Validator
 
-from audit.files.schemas import published_schema
-from audit.release.folder import SCHEMAS
-from benchmarks.campaign import models
-from benchmarks.campaign.site import FIXTURES
+from audit.artifacts.folder import SCHEMAS
+from audit.io.schemas import published_schema
 from colorpoly.buckets import head_totals, smooth_deltas
 from colorpoly.features import extract_features
 from colorpoly.heads import HEADS
 from colorpoly.sessions import parse_sessions, simulate_rows
+from tests.campaign import models
+from tests.support.machine import FIXTURES
 
 NAMES = ("Schemas alone", "16 rows at 1e-5", "1,000 rows, allclose")
 # It loads one model and scores its rows, as a quick test does.

@@ -11,9 +11,9 @@ from urllib.request import urlopen
 import pytest
 
 import audit
-from benchmarks.serve import service
 from colorpoly.survey import dump_sessions
-from tests.commands import run
+from tests.support.commands import run
+from tests.support.service import service
 
 FIRST, SECOND = Path(__file__).parent / "4e76fad", Path(__file__).parent / "7b5c0cc"
 FORMATS = {"json": "json", "html": "html", "markdown": "md", "junit": "xml", "sarif": "sarif"}

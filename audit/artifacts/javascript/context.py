@@ -11,16 +11,16 @@ import numpy as np
 
 from audit.arrays import Floats
 from audit.artifacts.artifact import Answers, Refusal
-from audit.engines import deno
-from audit.engines.child import Child, Message, OverLimit
 from audit.errors import UsageError
-from audit.files.source import Source
-from audit.files.text import refuse_placeholder
-from audit.model.forest import Forest
+from audit.io import deno
+from audit.io.child import Child, Message, OverLimit
+from audit.io.source import Source
+from audit.io.text import refuse_placeholder
 from audit.once import once
-from audit.report.message import some
 from audit.report.results import Finding
 from audit.report.rule import Failed, NotRun, Unavailable
+from audit.trees.forest import Forest
+from audit.wording import some
 
 SECONDS = 10
 SECONDS_PER_STEP = 2e-7

@@ -1,6 +1,6 @@
 // Deno does not check the permissions of what this file imports by name, so audited code is only ever imported
 // by a computed URL.
-import { serve } from "../../engines/channel.js";
+import { serve } from "../../io/channel.js";
 import { answer, sigmoid } from "./calls.js";
 import { load, open } from "./loading.js";
 

@@ -11,10 +11,10 @@ from audit.arrays import Floats
 from audit.artifacts.artifact import Answers, Refusal
 from audit.artifacts.javascript.context import MEMORY_PER_BYTE, Call, Context
 from audit.artifacts.tree_file import TreeFile
-from audit.files.source import Source
-from audit.model.contract import Contract
+from audit.io.source import Source
 from audit.once import once
 from audit.report.rule import Unavailable
+from audit.trees.contract import Contract
 
 SECONDS_TO_LOAD = 100
 

@@ -4,8 +4,8 @@ from audit.arrays import Floats
 from audit.artifacts.artifact import Answers, UserData
 from audit.artifacts.black_box import Code
 from audit.artifacts.javascript.context import Call, Context
-from audit.model.contract import Contract
-from audit.model.model import Model
+from audit.models.reference import Model
+from audit.trees.contract import Contract
 
 
 class Script(Code):

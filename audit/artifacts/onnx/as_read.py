@@ -8,19 +8,20 @@ import numpy as np
 
 from audit.arrays import Floats
 from audit.artifacts.artifact import Readable, UserData
-from audit.artifacts.onnx import links, rounding
+from audit.artifacts.onnx import rounding
 from audit.artifacts.onnx.flows import Label, Scores
 from audit.artifacts.onnx.graph import TEST_IT_INSTEAD, Graph, read_graph
-from audit.files.source import Source
-from audit.model import evaluate
-from audit.model.alignment import Alignment
-from audit.model.causes import Cause, explain
-from audit.model.contract import Contract
-from audit.model.forest import Forest, Link
-from audit.model.model import Model
+from audit.diagnosis import onnx as links
+from audit.diagnosis.trees import Cause, explain
+from audit.io.source import Source
+from audit.models.reference import Model
 from audit.once import once
-from audit.report.message import count
 from audit.report.rule import NotRun
+from audit.trees import evaluate
+from audit.trees.alignment import Alignment
+from audit.trees.contract import Contract
+from audit.trees.forest import Forest, Link
+from audit.wording import count
 
 
 class OnnxAsRead(Readable):

@@ -13,16 +13,16 @@ from audit.artifacts.onnx.as_read import OnnxAsRead
 from audit.artifacts.onnx.flows import Label, Scores
 from audit.artifacts.onnx.rounding import rows_that_turn
 from audit.artifacts.onnx.runtime import Runtime
-from audit.files.source import Source
-from audit.model import evaluate
-from audit.model.forest import Link
-from audit.model.model import Model
-from audit.model.probes import Coverage, Probes
-from audit.model.random_rows import random_rows
+from audit.io.source import Source
+from audit.models.reference import Model
 from audit.once import once
-from audit.report.message import count, score
+from audit.probes.coverage import Coverage, Probes
+from audit.probes.random_rows import random_rows
 from audit.report.results import Counterexample, Finding
 from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations
+from audit.trees import evaluate
+from audit.trees.forest import Link
+from audit.wording import count, score
 
 # For a link, by whether it is worked out in float32. onnxruntime's sigmoid is only good to about 1e-7.
 LINK_TOLERANCE = {True: 1e-6, False: 1e-12}

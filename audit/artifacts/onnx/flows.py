@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Floats
-from audit.model.forest import TINY
+from audit.trees.forest import TINY
 
 LINKS = {"Exp": "exp", "Sigmoid": "sigmoid", "Softmax": "softmax", "Softplus": "softplus"}
 PASS_THROUGH = ("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "ZipMap")

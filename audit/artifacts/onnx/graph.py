@@ -11,9 +11,9 @@ from audit.artifacts.onnx.ensembles import Ensemble, read_ensemble
 from audit.artifacts.onnx.flows import Input, Label, Scores
 from audit.artifacts.onnx.trees import read_forest
 from audit.errors import Unreadable, Unsupported
-from audit.files.text import refuse_placeholder
-from audit.model.forest import Forest
-from audit.report.message import some
+from audit.io.text import refuse_placeholder
+from audit.trees.forest import Forest
+from audit.wording import some
 
 ENSEMBLES = ("TreeEnsemble", "TreeEnsembleRegressor", "TreeEnsembleClassifier")
 DOMAINS = ("", "ai.onnx", "ai.onnx.ml")

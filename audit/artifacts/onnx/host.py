@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from audit.engines.child import Message, serve
+from audit.io.child import Message, serve
 
 
 class Host:

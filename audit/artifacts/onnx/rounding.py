@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from audit.arrays import Bools, Floats
-from audit.model import evaluate
-from audit.model.alignment import align
-from audit.model.contract import Contract
-from audit.model.forest import Forest, Kind
+from audit.trees import evaluate
+from audit.trees.alignment import align
+from audit.trees.contract import Contract
+from audit.trees.forest import Forest, Kind
 
 FLOAT32 = Contract(float32=True)
 UNIT = 2.0**-24

@@ -7,9 +7,9 @@ import numpy as np
 
 from audit.arrays import Floats
 from audit.artifacts.onnx.graph import Graph
-from audit.engines.child import Child, Died, Message, OverLimit, python_child
 from audit.errors import Unreadable, Unsupported
-from audit.files.source import Source
+from audit.io.child import Child, Died, Message, OverLimit, python_child
+from audit.io.source import Source
 from audit.once import once
 
 SECONDS = 10

@@ -8,9 +8,9 @@ from audit.arrays import Ints
 from audit.artifacts.onnx.ensembles import EQ, GT, GTE, LEAF, LT, MEMBER, Ensemble
 from audit.artifacts.onnx.flows import Input
 from audit.errors import Unreadable, Unsupported
-from audit.model.contract import Contract
-from audit.model.forest import CATEGORY_LIMIT, Forest, Kind, Link
-from audit.model.shape import check_shape, refuse_oversize
+from audit.trees.contract import Contract
+from audit.trees.forest import CATEGORY_LIMIT, Forest, Kind, Link
+from audit.trees.shape import check_shape, refuse_oversize
 
 
 @dataclass

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from audit.report.message import METRICS, count, figure, printable, with_interval
 from audit.report.results import LOWER_IS_BETTER, Finding, Number, Report, Result, Score, Status, Waiver
 from audit.report.summary import doubt_about
+from audit.wording import METRICS, count, figure, printable, with_interval
 
 STATUS_LABELS: dict[str, str] = {
     "pass": "pass",

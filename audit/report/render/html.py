@@ -6,10 +6,10 @@ import jinja2
 from markupsafe import Markup
 
 from audit.report import summary
-from audit.report.message import printable
 from audit.report.render import common
 from audit.report.render.words import words_used
 from audit.report.results import Report
+from audit.wording import printable
 
 
 def render_html(report: Report) -> str:
@@ -25,7 +25,7 @@ def render_html(report: Report) -> str:
     template = environment.get_template("report.html")
     pictures = ""
     if report.grids:
-        from audit.survey.pictures import render_grids
+        from audit.report.render.grids import render_grids
 
         pictures = render_grids(report.grids, environment)
     return template.render(

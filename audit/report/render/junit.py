@@ -3,9 +3,9 @@
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from audit.report.message import printable
 from audit.report.render import common
 from audit.report.results import Report, Result
+from audit.wording import printable
 
 OUTCOMES = {
     "fail": "failure",

@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from audit.report import summary
-from audit.report.message import printable
 from audit.report.render import common
 from audit.report.results import Report
+from audit.wording import printable
 
 FINDINGS_SHOWN = 30
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from audit.catalogue import all_rules
+from audit.checks.catalogue import all_rules
 from audit.report.render import common
 from audit.report.results import Finding, Report, Result
 

@@ -9,9 +9,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from audit.report import summary
-from audit.report.message import printable
 from audit.report.render import common
 from audit.report.results import Report, Status
+from audit.wording import printable
 
 COLOURS = {
     "pass": "green",

@@ -1,0 +1,138 @@
+"""What a folder has, and what its manifest claims that it has."""
+
+import os
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from audit.errors import UsageError
+from audit.io.source import Source
+from audit.once import once
+from audit.report.results import Finding
+from audit.report.rule import Failed, NotApplicable, NotRun, Unavailable
+
+MANIFEST = "manifest.json"
+WALKER = "tree_walker.js"
+MODULE_WALKER = "tree_walker.mjs"
+MODULE_TYPES = "tree_walker.d.mts"
+GRIDS_NPZ = "bucket_scores.npz"
+GRIDS_JSON = "bucket_scores.json"
+VERIFICATION = "evidence/verification.json"
+ATTESTATION = "evidence/attestation.json"
+TREES = "_trees.json"
+SCHEMAS = {
+    MANIFEST: "manifest",
+    GRIDS_JSON: "grids",
+    VERIFICATION: "verification",
+    ATTESTATION: "attestation",
+}
+# By suffix, the rule that fails if such a file cannot be read.
+GUARDS = {
+    ".json": "schema.strict",
+    ".txt": "structure.booster",
+    ".js": "replay.whole",
+    ".mjs": "replay.whole",
+    ".npz": "property.grids",
+}
+
+
+def booster_file(model: str) -> str:
+    return f"evidence/{model}_model.txt"
+
+
+def stays_inside(name: str) -> bool:
+    path = PurePosixPath(name)
+    has_drive = name[1:3] == ":/"
+    plain = name.isprintable() and "\\" not in name
+    return plain and not path.is_absolute() and not has_drive and ".." not in path.parts
+
+
+def undeployed(name: str) -> NotRun:
+    return NotRun(f"{name} is not here. Audit the release with its evidence/ folder.")
+
+
+def _names_colorpoly(document: Any) -> bool:
+    return isinstance(document, dict) and str(document.get("generator")).startswith("colorpoly")
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        if not path.is_dir():
+            raise UsageError(f"{path} is {'not a folder' if path.exists() else 'not there'}")
+        self.path = path
+        self.sources: dict[str, Source] = {}
+        self.models_present = sorted(
+            entry.name.removesuffix(TREES) for entry in path.iterdir() if entry.name.endswith(TREES)
+        )
+
+    def file(self, name: str) -> Source:
+        guard = GUARDS.get(PurePosixPath(name).suffix, "manifest.hashes")
+        return self.sources.setdefault(name, Source(name, self.path / name, guard, inside=self.path))
+
+    def document(self, name: str) -> dict[str, Any]:
+        return self.file(name).validate(SCHEMAS[name])
+
+    @once
+    def is_release(self) -> bool:
+        """Whether colorpoly wrote it. The models say so too, so that deleting the manifest hides nothing."""
+        if self.file(MANIFEST).exists:
+            # Web apps and other tools have a manifest.json too. One that is unreadable may be ours.
+            manifest = self._parsed_or_none(MANIFEST)
+            if (
+                not isinstance(manifest, dict)
+                or _names_colorpoly(manifest)
+                or {"claims", "heads"} <= {*manifest}
+            ):
+                return True
+        return any(_names_colorpoly(self._parsed_or_none(name + TREES)) for name in self.models_present)
+
+    def has_own_module(self) -> bool:
+        """Whether the release should have tree_walker.mjs. Older releases do not."""
+        return any(
+            name in self.manifest_if_sound().get("files", ()) for name in (MODULE_WALKER, MODULE_TYPES)
+        )
+
+    def _parsed_or_none(self, name: str) -> Any:
+        with suppress(Unavailable):
+            return self.file(name).parse()
+        return None
+
+    def manifest(self) -> dict[str, Any]:
+        if not self.is_release():
+            raise NotApplicable("The folder is another exporter's, and has no manifest of ours.")
+        if not self.file(MANIFEST).exists:
+            message = "It is missing, although colorpoly wrote these models."
+            fix = (
+                "Restore it, or export again. If this folder has only the files that you deploy, check each "
+                "tree file by its own name, with --booster and --walker."
+            )
+            raise Failed("manifest.hashes", Finding(message, MANIFEST, fix=fix))
+        return self.document(MANIFEST)
+
+    def manifest_if_sound(self) -> dict[str, Any]:
+        with suppress(Unavailable):
+            return self.manifest()
+        return {}
+
+    def model_names(self) -> list[str]:
+        listed = self.manifest_if_sound().get("heads", {})
+        return sorted(
+            {*self.models_present, *(name for name in listed if stays_inside(name) and "/" not in name)}
+        )
+
+    def claims(self, what: str) -> bool:
+        """What the manifest says that the release has. Raises if the manifest cannot be used."""
+        return self.is_release() and what in self.manifest()["claims"]
+
+    def training_record(self) -> dict[str, Any]:
+        if not self.claims("training"):
+            raise NotApplicable("The folder makes no claim about how its models were trained.")
+        return dict(self.manifest()["training"])
+
+    def recorded_path(self, key: str) -> Path | None:
+        """Where the manifest says that the "sessions" or "folds" are, if a file is there."""
+        if not (record := self.manifest_if_sound().get("training")):
+            return None
+        name = record[key]["path"]
+        path = Path(os.path.normpath(self.path.resolve() / name))
+        return path if name.isprintable() and os.path.isfile(path) else None  # noqa: PTH113 (never raises)

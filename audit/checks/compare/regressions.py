@@ -1,0 +1,55 @@
+"""Whether a score has fallen by more than chance would explain."""
+
+from collections.abc import Mapping
+from statistics import NormalDist
+
+import numpy as np
+
+from audit.checks.compare.metrics import Measured
+from audit.report.results import LOWER_IS_BETTER
+
+# How often an equally good model may fail: on the same rows over all its scores, on others for each score.
+FALSE_ALARMS = 0.01
+FALSE_ALARMS_FOR_A_LARGE_FALL = 0.05
+LARGE_SHARE = 1 / 3
+# What guessing scores.
+CHANCE_LEVELS = {"auc": 0.5, "r2": 0.0}
+ROUNDING = 1e-9
+
+
+def loss(metric: str, was: float, now: float) -> float:
+    return now - was if metric in LOWER_IS_BETTER else was - now
+
+
+def fell_on_the_same_rows(metric: str, was: Measured, now: Measured, n_scores: int) -> bool:
+    """Each resample is scored by both models, so the luck of the rows cancels out."""
+    spread = float(np.nanstd(np.append(now.resampled - was.resampled, now.value - was.value)))
+    share_lost = _share_of_lead_lost(metric, was.value, was.interval()[0], now.value)
+    # A few wild predictions make the spread as large as the fall, however large that is.
+    if share_lost >= 1:
+        return True
+    chance = FALSE_ALARMS_FOR_A_LARGE_FALL if share_lost > LARGE_SHARE else FALSE_ALARMS / n_scores
+    return loss(metric, was.value, now.value) > _standard_errors(chance) * spread + ROUNDING * abs(was.value)
+
+
+def fell_on_other_rows(metric: str, was: Mapping[str, float], now: Mapping[str, float]) -> bool:
+    """For scores on different rows. Each is given as its value and 95% interval."""
+    spread = float(np.hypot(was["high"] - was["low"], now["high"] - now["low"])) / 2 / _standard_errors(0.025)
+    is_large = _share_of_lead_lost(metric, was["value"], was["low"], now["value"]) > LARGE_SHARE
+    chance = FALSE_ALARMS_FOR_A_LARGE_FALL if is_large else FALSE_ALARMS
+    return loss(metric, was["value"], now["value"]) > _standard_errors(chance) * spread
+
+
+def has_left_interval(metric: str, low: float, high: float, now: float) -> bool:
+    return loss(metric, low, now) > 0 and loss(metric, high, now) > 0
+
+
+def _share_of_lead_lost(metric: str, was: float, was_at_least: float, now: float) -> float:
+    """How much of its lead over guessing the score has lost, if it clearly had a lead."""
+    if was_at_least <= CHANCE_LEVELS.get(metric, np.inf):
+        return 0
+    return (was - now) / (was - CHANCE_LEVELS[metric])
+
+
+def _standard_errors(chance: float) -> float:
+    return NormalDist().inv_cdf(1 - chance)

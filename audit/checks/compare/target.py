@@ -1,0 +1,93 @@
+"""The usual scores for a model's objective, against the labels of the user's rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit.arrays import Floats
+from audit.checks.compare import metrics
+from audit.errors import UsageError
+from audit.io.cells import number
+from audit.models.lightgbm.text import Booster
+from audit.report.rule import NotRun
+from audit.wording import some
+
+RANKING = ("lambdarank", "rank_xendcg")
+CLASSIFYING = ("binary", "multiclass", "multiclassova")
+TAKING_CHANCES = ("cross_entropy", "xentropy")
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """`truth` has each row's class number, or its value. Predictions are (rows, outputs), after the link."""
+
+    truth: Floats
+    is_class: bool
+    quantile: float | None
+
+    def measure(self, predictions: Floats) -> metrics.Measure:
+        truth, first = self.truth, predictions[:, 0]
+        if self.quantile:
+            pinball = np.maximum(self.quantile * (truth - first), (self.quantile - 1) * (truth - first))
+            return metrics.with_mean_loss(metrics.regression(truth, first), "pinball", pinball)
+        if not self.is_class:
+            return metrics.regression(truth, first)
+        guess = predicted_classes(predictions)
+        if predictions.shape[1] == 1:
+            measure, chances = metrics.two_classes(truth, first, guess), np.where(truth, first, 1 - first)
+        else:
+            measure = metrics.several_classes(truth, guess)
+            chances = predictions[np.arange(len(truth)), truth.astype(int)] / predictions.sum(axis=1)
+        return metrics.with_mean_loss(measure, "log_loss", metrics.surprise(chances))
+
+    def average(self, n_outputs: int) -> Floats:
+        """The same prediction for every row: the mean, or each class's share."""
+        if n_outputs > 1:
+            mean = np.bincount(self.truth.astype(int), minlength=n_outputs) / len(self.truth)
+        else:
+            mean = np.array([np.quantile(self.truth, self.quantile) if self.quantile else self.truth.mean()])
+        return np.tile(mean, (len(self.truth), 1))
+
+
+def predicted_classes(predictions: Floats) -> Floats:
+    return (predictions[:, 0] > 0.5 if predictions.shape[1] == 1 else predictions.argmax(axis=1)).astype(
+        float
+    )
+
+
+def read_target(name: str, cells: Sequence[object], booster: Booster, labels: list[object] | None) -> Target:
+    n_outputs = booster.forest.n_classes
+    if booster.objective in RANKING:
+        raise NotRun(f"{name} ranks rows within groups, and the gate has no scores for that.")
+    if booster.objective == "custom" and n_outputs > 1:
+        raise NotRun(f"{name} has a custom objective, so the gate cannot turn its scores into classes.")
+    known = {cell: _number(cell) for cell in {*cells}}
+    is_class = booster.objective in CLASSIFYING or (
+        booster.objective in TAKING_CHANCES and bool(labels or {*known.values()} <= {0, 1})
+    )
+    if is_class:
+        known = {cell: _class_of(cell, labels or range(max(2, n_outputs))) for cell in known}
+    truth = np.array([known[cell] for cell in cells])
+    if len(bad := np.flatnonzero(~np.isfinite(truth))):
+        wanted = f"one of {some(labels or range(max(2, n_outputs)))}" if is_class else "a number"
+        advice = " If it has other labels, export it with --classes." if is_class and not labels else ""
+        raise UsageError(
+            f"--target: a label for {name} must be {wanted}, and is not in {len(bad):,} of the rows: "
+            f"{some(bad)}.{advice}"
+        )
+    return Target(truth, is_class, booster.quantile)
+
+
+def _class_of(cell: object, labels: Sequence[object]) -> float:
+    """A label's class number. In CSV, text must match exactly, but 1 and 1.0 are the same number."""
+    for code, label in enumerate(labels):
+        if str(cell) == str(label) or (not isinstance(label, str) and _number(cell) == label):
+            return code
+    return math.nan
+
+
+def _number(cell: object) -> float:
+    value = number(str(cell))
+    return math.nan if value is None else value

@@ -1,0 +1,1 @@
+"""Is what ships the model that was trained?"""

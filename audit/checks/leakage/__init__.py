@@ -1,0 +1,1 @@
+"""Does a feature know the answer?"""

@@ -1,0 +1,1 @@
+"""From a mismatch to its cause and its fix."""

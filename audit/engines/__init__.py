@@ -1,1 +1,0 @@
-"""Child processes: starting them, talking to them, and holding them to limits."""

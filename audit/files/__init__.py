@@ -1,1 +1,0 @@
-"""Reading files. Each reader gives a typed value, or raises Unreadable."""

@@ -1,0 +1,127 @@
+"""Rows from a table with headings: CSV, Parquet or a DataFrame."""
+
+import io
+import math
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from audit.errors import Unreadable
+from audit.io.cells import MISSING, number
+from audit.io.csv_table import MAX_LINES_ABOVE_HEADER, read_csv
+from audit.io.headings import as_in_the_model, positions
+from audit.io.rows import Columns, Names, Rows, refuse_too_many
+from audit.io.text import decode
+
+
+def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
+    target = target and target.replace(" ", "_")
+    if target in columns.names:
+        raise Unreadable(f"cannot have {target} as its target, since the model takes that column as an input")
+    if isinstance(given, bytes) and not given.startswith(b"PAR1"):
+        frame, categories = _from_csv(decode(given), columns, target), _placed(columns)
+    else:
+        frame = _models_columns(read_parquet(given) if isinstance(given, bytes) else given, columns, target)
+        marked = [at for at in range(len(columns.names)) if isinstance(frame[at].dtype, pd.CategoricalDtype)]
+        # This is how LightGBM places the lists, so it checks where the export put them.
+        is_as_trained = len(marked) == len(columns.lists) > 0
+        categories = dict(zip(marked, columns.lists, strict=True)) if is_as_trained else _placed(columns)
+
+    typed, numbers, labels = {}, np.empty((len(frame), len(columns.names))), {}
+    for at, name in enumerate(columns.names):
+        if at in categories:
+            labels[at] = _plain(frame[at])
+            numbers[:, at] = _codes(labels[at], categories[at], name)
+            typed[at] = (
+                pd.Series(labels[at], dtype=object).astype("category") if columns.lists else numbers[:, at]
+            )
+        else:
+            typed[at] = numbers[:, at] = _numeric(frame[at], name)
+    return Rows(numbers, pd.DataFrame(typed), labels, _plain(frame[len(columns.names)]) if target else None)
+
+
+def _placed(columns: Columns) -> dict[int, Names]:
+    if columns.lists and not columns.placed:
+        raise Unreadable(
+            "could hold category names or codes: the model has pandas categories, and the export does not "
+            "say in which columns. Pass a DataFrame with its category types, or a .npy of codes"
+        )
+    return {at: names for at, names in columns.placed.items() if at < len(columns.names)}
+
+
+def _from_csv(text: str, columns: Columns, target: str | None) -> pd.DataFrame:
+    refuse_too_many(text.count("\n") - MAX_LINES_ABOVE_HEADER)
+    frame = read_csv(text, columns.names, _placed(columns), target)
+    for at, names in _placed(columns).items():
+        frame[at] = pd.Series(_spelled_as(names, frame[at].tolist()), frame.index, dtype=object)
+    return frame
+
+
+def _spelled_as(names: Names, cells: list[str]) -> Names:
+    """Matches cells to category names. Text must be exact, but 2 and 2.0 are the same number."""
+    known, are_text = {name: name for name in names}, all(isinstance(name, str) for name in names)
+    labels = {
+        cell: known.get(cell if are_text else number(cell), None if cell.strip().lower() in MISSING else cell)
+        for cell in {*cells}
+    }
+    return [labels[cell] for cell in cells]
+
+
+def read_parquet(content: bytes) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(io.BytesIO(content))
+    except ImportError:
+        raise Unreadable("is Parquet, which needs `pip install pyarrow`") from None
+    except (ValueError, OSError, NotImplementedError):
+        raise Unreadable("is a Parquet file that is damaged or cut short") from None
+
+
+def _models_columns(given: Any, columns: Columns, target: str | None) -> pd.DataFrame:
+    """The model's columns, numbered in its order, and then the target."""
+    frame = pd.DataFrame(given, columns=list(columns.names)) if isinstance(given, np.ndarray) else given
+    if not columns.by_position:
+        frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
+    header = as_in_the_model(frame.columns, [*columns.names, *filter(None, [target])])
+    inputs = [at for at, heading in enumerate(header) if heading != target]
+    if columns.by_position and len(inputs) == len(columns.names) and not {*header} & {*columns.names}:
+        for at, name in zip(inputs, columns.names, strict=True):
+            header[at] = name
+    places = positions(header, columns.names, target)
+    return pd.DataFrame(frame.iloc[:, places].set_axis(range(len(places)), axis=1).reset_index(drop=True))
+
+
+def _plain(column: "pd.Series[Any]") -> Names:
+    """Values that JSON can carry, with None for a missing one."""
+    values = (value.item() if isinstance(value, np.generic) else value for value in column.astype(object))
+    return [
+        None if is_missing else value if _is_plain(value) else str(value)
+        for value, is_missing in zip(values, column.isna(), strict=True)
+    ]
+
+
+def _is_plain(value: object) -> bool:
+    return isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+
+
+def _codes(labels: Names, names: Names, column: str) -> list[float]:
+    codes, given = {name: code for code, name in enumerate(names)}, {*labels} - {None}
+    if given and all(label not in codes and number(str(label)) is not None for label in given):
+        raise Unreadable(
+            f"has none of the model's category names under {column}, only numbers. They may be codes, "
+            "or of another type than in training"
+        )
+    return [codes.get(label, math.nan) for label in labels]
+
+
+def _numeric(column: "pd.Series[Any]", name: str) -> Any:
+    """A column of numbers. It keeps its type if LightGBM accepts that type."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
+        return column.to_numpy()
+    values = column.astype(object).where(column.notna(), math.nan)
+    for row, value in enumerate(values):
+        if not isinstance(value, Real | Decimal | np.bool_):
+            raise Unreadable(f"has something other than a number in row {row}, under {name}")
+    return values.to_numpy(np.float64)

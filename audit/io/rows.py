@@ -1,0 +1,77 @@
+"""A user's feature rows, from a file, a DataFrame or an array. Errors never quote a value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from audit.arrays import Bools, Floats
+from audit.errors import Unreadable
+from audit.io.compressed import unpacked
+from audit.io.npy import read_npy
+from audit.io.text import read_bytes, refuse_placeholder
+
+MAX_ROWS = 1_000_000
+
+Names = list[object]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What a model takes. `lists` has its pandas categories in order, and `placed` has them by column."""
+
+    names: Sequence[str]
+    placed: dict[int, Names] = field(default_factory=dict)
+    lists: Sequence[Names] = ()
+    by_position: bool = False  # it was trained without names
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rows:
+    """The same rows twice: `typed` for LightGBM's predict, and `numbers` with `labels` for a page."""
+
+    numbers: Floats
+    typed: Any
+    labels: dict[int, Names] = field(default_factory=dict)
+    target: Names | None = None
+
+    def unseen(self, column: int) -> Bools:
+        """Which rows hold a name that the model does not know."""
+        is_given = np.array([label is not None for label in self.labels[column]])
+        return np.asarray(is_given & np.isnan(self.numbers[:, column]))
+
+
+def read_rows(given: Any, columns: Columns, target: str | None = None) -> Rows:
+    if isinstance(given, Path):
+        given = read_bytes(given)
+    if isinstance(given, bytes):
+        refuse_placeholder(given)
+        given = unpacked(given)
+        given = read_npy(given) if given.startswith(b"\x93NUMPY") else given
+    if isinstance(given, np.ndarray):
+        if target is not None:
+            raise Unreadable("is an array, so it has no column for the target; use CSV or a DataFrame")
+        _check_shape(given.shape, len(columns.names))
+        if given.dtype.kind in "fiub":
+            return Rows(np.ascontiguousarray(given, dtype=np.float64), np.asarray(given))
+    # pandas takes a while to import.
+    from audit.io.frames import rows_of_table
+
+    rows = rows_of_table(given, columns, target)
+    _check_shape(rows.numbers.shape, len(columns.names))
+    return rows
+
+
+def refuse_too_many(count: int) -> None:
+    if count > MAX_ROWS:
+        raise Unreadable(f"has more rows than the limit of {MAX_ROWS:,}")
+
+
+def _check_shape(shape: tuple[int, ...], width: int) -> None:
+    if 0 in shape:
+        raise Unreadable("has no rows")
+    if shape[1:] != (width,):
+        raise Unreadable(f"has the shape {shape}, but the model takes rows of {width:,} columns")
+    refuse_too_many(shape[0])

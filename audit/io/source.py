@@ -1,0 +1,93 @@
+"""One file under audit, read once, so that the bytes that are hashed are the bytes that are checked."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from audit.errors import Unreadable, Unsupported
+from audit.io.schemas import check_schema
+from audit.io.strict_json import parse_json
+from audit.io.text import decode, read_bytes
+from audit.once import once
+from audit.report.results import Finding
+from audit.report.rule import Failed, NotRun
+
+RESTORE = "Restore the file, or make it again."
+
+
+class Source:
+    """`guard` is the rule that fails if the file cannot be read. With `inside`, no link may lead out."""
+
+    def __init__(self, name: str, path: Path, guard: str, inside: Path | None = None) -> None:
+        self.name, self.path, self.guard = name, path, guard
+        self._inside = inside
+        self.was_read = False
+
+    @property
+    def exists(self) -> bool:
+        return os.path.lexists(self.path)
+
+    @contextmanager
+    def reading(self, rule: str | None = None) -> Iterator[None]:
+        """Turns a reader's complaint into this file's finding, under `rule` or else its guard."""
+        try:
+            yield
+        except Unsupported as error:
+            raise NotRun(f"{self.name} was not checked: it {error}.") from None
+        except Unreadable as error:
+            finding = Finding(f"It {error}.", self.name, error.tree, error.node, fix=RESTORE, line=error.line)
+            raise Failed(rule or self.guard, finding) from None
+
+    @once
+    def content(self) -> bytes:
+        if not self.exists:
+            raise Failed("manifest.hashes", Finding("It is missing.", self.name, fix=RESTORE))
+        with self.reading():
+            if self._inside and not Path(os.path.realpath(self.path)).is_relative_to(self._inside.resolve()):
+                raise Unreadable("leads outside the folder, so it would not ship with it")
+            content = read_bytes(self.path)
+        self.was_read = True
+        return content
+
+    @once
+    def sha256(self) -> str:
+        return hashlib.sha256(self.content()).hexdigest()
+
+    def text_has_hash(self, sha256: str) -> bool:
+        """Whatever its line ends, and with or without a byte order mark."""
+        return sha256 in (self.sha256(), hashlib.sha256(self.text().encode()).hexdigest())
+
+    def text(self) -> str:
+        with self.reading():
+            return decode(self.content())
+
+    @once
+    def parse(self) -> Any:
+        with self.reading():
+            return parse_json(self.text())
+
+    @once
+    def validate(self, schema: str) -> dict[str, Any]:
+        """The parsed JSON, once it has met that schema."""
+        document: dict[str, Any] = self.parse()
+        with self.reading("schema.valid" if self.guard == "schema.strict" else None):
+            check_schema(document, schema)
+        return document
+
+
+class InMemory(Source):
+    """Text that was handed over in Python, and is checked as if it were a file."""
+
+    def __init__(self, name: str, text: str, guard: str) -> None:
+        super().__init__(name, Path(name), guard)
+        self._text = text
+
+    @property
+    def exists(self) -> bool:
+        return True
+
+    def content(self) -> bytes:
+        return self._text.encode()

@@ -1,1 +1,0 @@
-"""Leakage in any data, as a folds file shows it."""

@@ -1,0 +1,1 @@
+"""The trained model, through one adapter for each library."""

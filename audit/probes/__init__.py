@@ -1,0 +1,1 @@
+"""Rows made from a forest, to test code with."""

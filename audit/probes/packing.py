@@ -1,0 +1,82 @@
+"""Describes a forest and its targets to packing.js, and reads back the rows."""
+
+from pathlib import Path
+
+import numpy as np
+
+from audit.arrays import Bools, Floats, Ints
+from audit.io import deno
+from audit.probes.targets import Targets, at_zero, beside_zero, every_target
+from audit.trees import evaluate
+from audit.trees.contract import Contract
+from audit.trees.forest import CATEGORY_LIMIT, TINY, Forest
+
+SCRIPT = Path(__file__).with_suffix(".js")
+SECONDS = 24 * 3600  # it is the gate's own code, and always ends
+
+
+def pack(forest: Forest, targets: Targets, contract: Contract) -> tuple[Floats, Ints, Bools]:
+    """The rows; which row meets each target, or -1 if none can; and which nodes some input can reach."""
+    specials = np.array([0.0, *at_zero(contract), np.nan])
+    bits = 1 << np.arange(len(specials))
+    splits, left_bits = np.flatnonzero(forest.is_split), np.zeros_like(forest.feature)
+    for bit, value in zip(bits, specials, strict=True):
+        left_bits[splits] += bit * evaluate.goes_left(forest, splits, np.full(len(splits), value))
+    above, (below_zero, above_zero) = contract.above(forest.cut), beside_zero(contract)
+    excused = contract.excused_cells(forest, specials[:, None].repeat(forest.n_features, axis=1))
+    whole_numbers = {
+        "roots": forest.roots,
+        "feature": forest.feature,
+        "left": np.where(forest.is_split, forest.left, 0),
+        "right": np.where(forest.is_split, forest.right, 0),
+        "left_bits": left_bits,
+        "column_bits": bits @ ~excused,
+        "first": np.append(0, np.bincount(targets.node, minlength=len(forest.feature)).cumsum()),
+        "column": targets.column,
+        "bit": _bits(targets.value, specials, bits),
+    }
+    doubles = {
+        "left_high": np.where(np.abs(forest.cut) <= TINY, below_zero, contract.at_or_below(forest.cut)),
+        "right_low": np.where(np.abs(above) <= TINY, above_zero, above),
+        "value": targets.value,
+        "specials": specials,
+        "largest": np.array([contract.largest]),
+    }
+    arrays = {name: array.astype(np.int32) for name, array in whole_numbers.items()} | doubles
+    categories = _category_values(forest, contract)
+    request = {
+        "command": "pack",
+        "arrays": [(name, array.dtype.name) for name, array in arrays.items()],
+        "sets": forest.sets,
+        "linear": {leaf: [column for column, _ in line.terms] for leaf, line in forest.linear.items()},
+        "categories": categories,
+    }
+    blobs = [array.tobytes() for array in arrays.values()]
+    with deno.running(SCRIPT) as packer:
+        _, (rows, chosen, reachable) = packer.ask(request, *blobs, seconds=SECONDS)
+    matrix = contract.nearest(np.frombuffer(rows).reshape(-1, forest.n_features))
+    if contract.whole_categories:
+        matrix = np.where(np.isin(np.arange(forest.n_features), [*categories]), np.trunc(matrix), matrix)
+    return matrix, np.frombuffer(chosen).astype(np.int64), np.frombuffer(reachable, dtype=bool)
+
+
+def _bits(values: Floats, specials: Floats, bits: Ints) -> Ints:
+    found = np.where(np.isnan(values), bits[-1], 0)
+    is_zero = np.abs(values) <= TINY
+    found[is_zero] = bits @ (specials[:, None] == values[is_zero])
+    return found
+
+
+def _category_values(forest: Forest, contract: Contract) -> dict[int, list[float]]:
+    """For each column of categories, the ordinary values that its splits are tried with."""
+    if not forest.sets:
+        return {}
+    targets = every_target(forest, contract)
+    # LightGBM's cast of a larger category is undefined.
+    usable = (np.abs(targets.value) > TINY) & (np.abs(targets.value) < CATEGORY_LIMIT)
+    return {
+        column: sorted(
+            {*targets.value[usable & (targets.column == column)].tolist()}, key=lambda v: (v % 1, v < 0, v)
+        )
+        for column in np.unique(forest.feature[list(forest.sets)]).tolist()
+    }

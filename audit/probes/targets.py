@@ -1,0 +1,74 @@
+"""What the rows must try. A target is a node, together with a value that a row brings to it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from audit.arrays import Floats, Ints
+from audit.trees.contract import Contract
+from audit.trees.forest import CATEGORY_LIMIT, TINY, Forest
+
+ANY_COLUMN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """The targets of a forest, in the order of their nodes."""
+
+    node: Ints
+    column: Ints  # ANY_COLUMN where any row that comes to the node will do
+    value: Floats
+
+    def __getitem__(self, index: Any) -> "Targets":
+        return Targets(self.node[index], self.column[index], self.value[index])
+
+
+def at_zero(contract: Contract) -> list[float]:
+    """LightGBM reads all of these as zero."""
+    least, inside = contract.above(np.array([0, -TINY])).tolist()
+    return [least, -least, TINY, inside, -TINY]
+
+
+def beside_zero(contract: Contract) -> tuple[float, float]:
+    """The inputs nearest to zero that LightGBM does not read as zero."""
+    above = float(contract.above(np.array(TINY)))
+    return -above, above
+
+
+def every_target(forest: Forest, contract: Contract) -> Targets:
+    """No row can meet some of them, such as a threshold under a stricter one on the same column."""
+
+    def at(nodes: Ints, values: Any) -> Targets:
+        return Targets(nodes, forest.feature[nodes], np.broadcast_to(values, nodes.shape))
+
+    splits, numeric = np.flatnonzero(forest.is_split), np.flatnonzero(forest.is_numeric)
+    cuts = forest.cut[numeric]
+    parts = [
+        at(numeric, contract.at_or_below(cuts)),
+        at(numeric, contract.above(cuts)),
+        at(splits, 0.0),
+        at(splits, np.nan),
+    ]
+    near_zero = numeric[(np.abs(cuts) <= 2 * TINY) | forest.zero_is_missing[numeric]]
+    parts += [at(near_zero, value) for value in (*at_zero(contract), *beside_zero(contract))]
+    for split, codes in forest.sets.items():
+        values = _categories_to_try(codes or (0,), contract)
+        parts.append(at(np.full(len(values), split), values))
+    parts.append(at(np.flatnonzero(~forest.is_split), 1.0))
+    # A linear leaf gives its plain value when one of its inputs is missing.
+    terms = [(leaf, column) for leaf, line in forest.linear.items() for column, _ in line.terms]
+    leaves, columns = np.array(terms, dtype=np.int64).reshape(-1, 2).T
+    parts.append(Targets(leaves, columns, np.full(len(leaves), np.nan)))
+
+    node, column, value = (np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0]))
+    return Targets(node, column, value)[np.argsort(node, kind="stable")]
+
+
+def _categories_to_try(codes: tuple[int, ...], contract: Contract) -> list[float]:
+    """Each category in the split, and values that a wrong cast or bit set would mistake for one."""
+    first, last = codes[0], codes[-1]
+    odd: set[float] = {first - 1, last + 1, first + 32, first + 64, -1}
+    if not contract.whole_categories:
+        odd |= {first + 0.5, np.nextafter(last + 1, 0), np.nextafter(-1, 0), CATEGORY_LIMIT - 1}
+    return sorted({*contract.nearest(np.array([*codes, *odd], dtype=float)).tolist()} - {0})

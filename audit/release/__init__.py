@@ -1,1 +1,0 @@
-"""A folder, its manifest and its attestation."""

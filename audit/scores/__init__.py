@@ -1,1 +1,0 @@
-"""How well a model predicts, and whether it does worse than another."""

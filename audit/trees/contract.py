@@ -1,0 +1,101 @@
+"""What an artifact promises: the inputs that it answers for, and the error that it is allowed."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from audit.arrays import Bools, Floats
+from audit.trees.evaluate import differing, single
+from audit.trees.forest import TINY, Forest, Kind, Link
+
+EPSILON = float(np.finfo(float).eps)
+ULPS = 8
+
+
+class Edge(StrEnum):
+    """The two inputs that LightGBM reads as zero and a bare <= does not."""
+
+    NAN = "NaN"
+    MINUS_TINY = "-1e-35"
+
+    @property
+    def number(self) -> float:
+        return np.nan if self is Edge.NAN else -TINY
+
+    @property
+    def in_full(self) -> str:
+        return "NaN, in a column that had no missing values in training," if self is Edge.NAN else repr(-TINY)
+
+    def cells(self, forest: Forest, rows: Floats) -> Bools:
+        if self is Edge.MINUS_TINY:
+            return np.asarray(rows == -TINY)
+        has_rule_for_nan = np.zeros(forest.n_features, dtype=bool)
+        has_rule_for_nan[forest.feature[forest.is_split]] = True
+        has_rule_for_nan[forest.feature[forest.is_split & (forest.kind == Kind.PLAIN)]] = False
+        return np.asarray(np.isnan(rows) & ~has_rule_for_nan)
+
+
+@dataclass(frozen=True)
+class Contract:
+    """Raw scores must be exact, unless a tolerance is stated. Links may differ, as each exp does."""
+
+    excused: tuple[Edge, ...] = ()
+    float32: bool = False  # its inputs are
+    whole_categories: bool = False  # a category's code is never 3.5
+    gives_raw: bool = True  # or else the prediction, after the link
+    tolerance: float = 0
+    # For a walker's predict, beside its score.
+    link_tolerance: float = 1e-12
+    # Which of colorpoly's walkers it is, and so which of the manual's promises it makes; 0 for anyone else's.
+    walker_edition: int = 0
+
+    @property
+    def inputs(self) -> str:
+        every = "every float32 input" if self.float32 else "every input"
+        return f"{every} but {' and '.join(self.excused)}" if self.excused else every
+
+    @property
+    def largest(self) -> float:
+        """The largest input to try. It is finite where honest code may refuse infinities."""
+        return float(np.finfo(np.float32 if self.float32 else np.float64).max) if self.excused else np.inf
+
+    def nearest(self, values: Floats) -> Floats:
+        return single(values) if self.float32 else values
+
+    def at_or_below(self, values: Floats) -> Floats:
+        """The largest input that is not above each value."""
+        rounded = self.nearest(values)
+        return np.where(rounded > values, self._next(rounded, -np.inf), rounded)
+
+    def above(self, values: Floats) -> Floats:
+        """The smallest input that is above each value."""
+        return self._next(self.at_or_below(values), np.inf)
+
+    def below(self, values: Floats) -> Floats:
+        return -self.above(-values)
+
+    def _next(self, inputs: Floats, toward: float) -> Floats:
+        kind = np.float32 if self.float32 else np.float64
+        with np.errstate(over="ignore"):
+            return np.asarray(np.nextafter(inputs.astype(kind), kind(toward)), dtype=np.float64)
+
+    def wrong(self, link: Link, expected: Floats, actual: Floats) -> Bools:
+        """Which rows' outputs are further from LightGBM's than it allows."""
+        if self.tolerance or self.gives_raw or link == Link("identity"):
+            return differing(expected, actual, self.tolerance)
+        # A small probability may be worked out as one less a large one.
+        return differing(expected, actual, ULPS * EPSILON, EPSILON * 4 if link.gives_chances else 0)
+
+    def excused_cells(self, forest: Forest, rows: Floats) -> Bools:
+        cells = np.zeros(rows.shape, dtype=bool)
+        for edge in self.excused:
+            cells |= edge.cells(forest, rows)
+        return cells
+
+
+COLORPOLY_FIRST = Contract(walker_edition=1)
+# It added the module and classify, and throws on an object in a column of categories.
+COLORPOLY = Contract(walker_edition=2)
+# Others often clamp the sigmoid at 20, where it is 2e-9 from its limit.
+OTHER_EXPORTERS = Contract(excused=tuple(Edge), link_tolerance=1e-8)

@@ -1,0 +1,135 @@
+"""Scoring rows on a Forest with NumPy, to explain a difference. LightGBM alone decides what is right."""
+
+import numpy as np
+
+from audit.arrays import Bools, Floats, Ints
+from audit.trees.forest import TINY, Forest, Kind
+
+WALKS_AT_ONCE = 2**21
+
+
+def goes_left(forest: Forest, nodes: Ints, values: Floats) -> Bools:
+    left = np.where(np.isnan(values), forest.nan_left[nodes], values <= forest.cut[nodes])
+    zero = forest.zero_is_missing[nodes] & (np.abs(values) <= TINY)
+    left[zero] = forest.nan_left[nodes[zero]]
+    if forest.sets:
+        at = np.flatnonzero(forest.kind[nodes] == Kind.CATEGORY)
+        left[at] = np.where(
+            np.isnan(values[at]), left[at], forest.holds_category(nodes[at], np.trunc(values[at]))
+        )
+    return left
+
+
+def step(forest: Forest, nodes: Ints, values: Floats) -> Ints:
+    return np.where(goes_left(forest, nodes, values), forest.left[nodes], forest.right[nodes])
+
+
+def path(forest: Forest, tree: int, row: Floats) -> list[int]:
+    nodes = [int(forest.starts[tree])]
+    while forest.is_split[nodes[-1]]:
+        nodes.append(int(step(forest, np.array(nodes[-1:]), row[forest.feature[nodes[-1:]]])[0]))
+    return nodes
+
+
+def leaves(forest: Forest, rows: Floats, starts: Ints | None = None) -> Ints:
+    """(rows, trees); or from other nodes than the roots, (rows, starts)."""
+    starts = forest.roots if starts is None else starts
+    nodes = np.tile(starts, len(rows))
+    walking = np.flatnonzero(forest.is_split[nodes])
+    while len(walking):
+        at = nodes[walking]
+        nodes[walking] = step(forest, at, rows[walking // len(starts), forest.feature[at]])
+        walking = walking[forest.is_split[nodes[walking]]]
+    return nodes.reshape(len(rows), len(starts))
+
+
+def in_blocks(forest: Forest, rows: Floats) -> list[Floats]:
+    """Few enough rows at a time that their walks fit in memory."""
+    size = 1 + WALKS_AT_ONCE // forest.n_trees
+    return [rows[at : at + size] for at in range(0, max(1, len(rows)), size)]
+
+
+def _linear_outputs(forest: Forest, leaf: int, rows: Floats) -> Floats:
+    constant, terms = forest.linear[leaf]
+    inputs, totals = rows[:, [column for column, _ in terms]], np.full(len(rows), constant)
+    with np.errstate(all="ignore"):
+        for values, (_, coefficient) in zip(inputs.T, terms, strict=True):
+            totals += coefficient * np.where(np.abs(values) > TINY, values, 0.0)
+    return np.where(np.isnan(inputs).any(axis=1), forest.value[leaf], totals)
+
+
+def outputs(forest: Forest, rows: Floats) -> Floats:
+    """(rows, iterations, classes): what each tree adds."""
+    reached = leaves(forest, rows)
+    values = forest.value[reached]
+    for leaf in np.unique(reached[forest.kind[reached] == Kind.LINEAR]).tolist():
+        tree = forest.locate(leaf)[0]
+        here = reached[:, tree] == leaf
+        values[here, tree] = _linear_outputs(forest, leaf, rows[here])
+    return values.reshape(len(rows), forest.n_trees // forest.n_classes, forest.n_classes)
+
+
+def raw_scores(forest: Forest, rows: Floats) -> Floats:
+    """(rows, classes)"""
+    # cumsum adds in order, as LightGBM does; sum does not.
+    with np.errstate(all="ignore"):
+        return np.vstack(
+            [outputs(forest, block).cumsum(axis=1)[:, -1] + 0.0 for block in in_blocks(forest, rows)]
+        )
+
+
+def single(values: Floats) -> Floats:
+    """Rounded to the nearest float32."""
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32).astype(np.float64)
+
+
+def differing(expected: Floats, actual: Floats, tolerance: float = 0, absolute: float | None = None) -> Bools:
+    """Which rows' scores are not the same doubles, or with a tolerance, not that close.
+
+    The tolerance is a share of the expected score. It is an amount as well, unless that is given too.
+    """
+    if expected.shape != actual.shape:
+        return np.ones(len(expected), dtype=bool)
+    with np.errstate(all="ignore"):
+        close = np.isclose(
+            actual, expected, tolerance, tolerance if absolute is None else absolute, equal_nan=True
+        )
+    return np.asarray(~close.all(axis=1))
+
+
+def max_delta(expected: Floats, actual: Floats) -> float:
+    wrong = differing(expected, actual)
+    with np.errstate(all="ignore"):
+        deltas = np.where(expected[wrong] == actual[wrong], 0, np.abs(expected[wrong] - actual[wrong]))
+    return float(np.where(np.isnan(deltas), np.inf, deltas).max(initial=0))
+
+
+def flipping_columns(forest: Forest, first: Floats, second: Floats) -> Bools:
+    """For each pair of rows, the columns at which some tree sends the two different ways."""
+    flipped = np.zeros(first.shape, dtype=bool)
+    nodes, rows = np.tile(forest.roots, len(first)), np.repeat(np.arange(len(first)), forest.n_trees)
+    while (walking := forest.is_split[nodes]).any():
+        nodes, rows = nodes[walking], rows[walking]
+        columns = forest.feature[nodes]
+        children = step(forest, nodes, first[rows, columns])
+        together = children == step(forest, nodes, second[rows, columns])
+        flipped[rows[~together], columns[~together]] = True
+        nodes, rows = children[together], rows[together]
+    return flipped
+
+
+def apply_link(forest: Forest, raw: Floats) -> Floats:
+    name, slope, average = forest.link
+    raw = raw / (forest.n_trees // forest.n_classes) if average else raw
+    with np.errstate(all="ignore"):
+        weights = np.exp(raw - raw.max(axis=1, keepdims=True))
+        linked: dict[str, Floats] = {
+            "identity": raw,
+            "signed_square": raw * np.abs(raw),
+            "exp": np.exp(raw),
+            "sigmoid": 1 / (1 + np.exp(-slope * raw)),
+            "softplus": np.log1p(np.exp(raw)),
+            "softmax": weights / weights.sum(axis=1, keepdims=True),
+        }
+    return linked[name]
