@@ -1,203 +1,202 @@
-"""The gate's three ways in: a release or artifact, a folds file, and feature code."""
+"""The gate's ways in: a release or an artifact, a folds file, and feature code."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+import os
+import platform
+import shlex
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from msgspec import structs
+from msgspec.structs import replace
 
+from audit import runner
 from audit.artifacts import kinds
-from audit.artifacts.folder import ATTESTATION, Folder
+from audit.artifacts.folder import Folder
 from audit.checks import catalogue
-from audit.checks.export.context import Evidence
-from audit.checks.survey.attestation import refuse_to_replace_another_file, write_attestation
+from audit.checks.compare.context import CompareContext
+from audit.checks.export.context import ExportContext
+from audit.checks.leakage.context import EncoderContext, FoldsContext
+from audit.checks.rule import Context
+from audit.checks.survey import attestation
+from audit.checks.survey.context import SurveyContext
 from audit.errors import UsageError
-from audit.options import values as arguments
-from audit.options.settings import Settings, load_settings, with_flags
-from audit.report.results import Report
-from audit.report.rule import NotApplicable, Unavailable
-from audit.runner import FROM_PYTHON, Invocation, examine
-from audit.wording import count
+from audit.io.repository import Repository, relative
+from audit.io.workspace import Workspace
+from audit.models.libraries import LIBRARIES
+from audit.options import values
+from audit.options.declared import CheckOptions, EncoderOptions, FoldsOptions, RuleOptions
+from audit.options.option import build, files_in, with_keywords
+from audit.options.settings import load_settings
+from audit.report import verdict
+from audit.report.families import FAMILIES
+from audit.report.fill import Attestation
+from audit.report.results import AuditedFile, Report, Run
+from audit.report.summary import doubt_about
 
 File = Path | str
-Names = str | Sequence[str]
-
-ENCODER_CALLS = 100
+Options = TypeVar("Options", bound=RuleOptions)
 
 
-def check(
-    folder: File | Callable[[Any], Any],
-    *,
-    boosters: Any = None,
-    walker: File | None = None,
-    function: str | None = None,
-    raw: bool = False,
-    input: str | None = None,
-    tolerance: float | None = None,
-    rows: Any = None,
-    served_rows: Any = None,
-    target: Any = None,
-    sessions: File | None = None,
-    folds: File | None = None,
-    grids: File | None = None,
-    baseline: File | None = None,
-    select: Names = (),
-    ignore: Names = (),
-    require: Names = (),
-    strict: bool = False,
-    attest: bool = False,
-    invocation: Invocation = FROM_PYTHON,
-) -> Report:
+@with_keywords(CheckOptions)
+def check(folder: File | Callable[[Any], Any], **keywords: Any) -> Report:
     """Audit a folder, a file, or a function from a 2-D array to scores, as `audit check` does.
 
     The keywords are its flags, and win over the settings.
 
     `boosters`, `rows`, `served_rows` and `target` are keyed by model, unless there is only one. A booster is
-    a path, a `Booster` or a fitted LightGBM model. Rows are a path, a DataFrame or an array. The target is
-    one of their columns, or a label for each row. Raises `UsageError` where the command would exit with 2.
+    a path or a fitted model. Rows are a path, a DataFrame or an array. The target is one of their columns, or
+    a label for each row. Raises `UsageError` where the command would exit with 2.
     """
-    subject, terms = arguments.subject(folder), kinds.Terms(function, raw, input, tolerance)
-    kind, path = (
-        kinds.kind_of(subject),
-        subject if isinstance(subject, Path) else Path(f"{kinds.name_of(subject)}()"),
-    )
-    arguments.refuse_reordered_labels(rows, target)
-    flags: dict[str, Any] = {}
-    objects: dict[str, Any] = {}
-    for key, given, convert in (
-        ("boosters", boosters, arguments.booster),
-        ("rows", rows, partial(arguments.rows, argument="rows")),
-        ("served_rows", served_rows, partial(arguments.rows, argument="served_rows")),
-        ("target", None if isinstance(target, str) else target, arguments.target),
-    ):
-        named = {name: convert(value) for name, value in _by_name(given, subject).items()}
-        flags[key] = {name: value for name, value in named.items() if isinstance(value, Path | str)}
-        objects[key] = {name: value for name, value in named.items() if name not in flags[key]}
-    if isinstance(target, str):
-        flags["target"] = target
-    files = {"walker": walker, "sessions": sessions, "folds": folds, "grids": grids, "baseline": baseline}
-    flags |= {key: arguments.path(file, key) for key, file in files.items() if file is not None}
-    found, settings_file = load_settings(path)
-    flags |= _rule_flags(select, ignore, require) | {"strict": strict}
-    settings = with_flags(catalogue.for_families(catalogue.OF_A_RELEASE, found), flags)
-    used = {"--walker": settings.walker, "--baseline": settings.baseline, "--attest": attest}
-    used["--served-rows"] = bool(settings.served_rows or objects["served_rows"])
-    kinds.refuse_other_kinds_flags(kind, [*terms.flags(), *filter(used.get, used)])
-    if attest and (settings.boosters or objects["boosters"]):
-        raise UsageError("--attest vouches for the release's own boosters, so it cannot go with --booster")
-    in_python = arguments.InPython(**objects)
-    with Evidence(subject, settings, attesting=attest, in_python=in_python, terms=terms) as evidence:
-        evidence.require_models()
-        if attest and not invocation.force:
-            refuse_to_replace_another_file(evidence.folder())
-        report = examine(evidence, catalogue.OF_A_RELEASE, path, invocation, settings_file)
-        if attest:
-            report = structs.replace(
-                report, run=structs.replace(report.run, attestation=_attest(evidence, report))
-            )
-    return report
+    return Audit().check(folder, keywords)
 
 
-def check_folds(
-    folds: File,
-    sessions: File | None = None,
-    *,
-    select: Names = (),
-    ignore: Names = (),
-    require: Names = (),
-    strict: bool = False,
-    invocation: Invocation = FROM_PYTHON,
-) -> Report:
+@with_keywords(FoldsOptions)
+def check_folds(folds: File, sessions: File | None = None, **keywords: Any) -> Report:
     """Run the leakage rules alone on any pipeline's folds file, as `audit folds` does."""
-    path = arguments.path(folds, "folds")
-    found, settings_file = load_settings(None)
-    given = found.sessions if sessions is None else arguments.path(sessions, "sessions")
-    flags = _rule_flags(select, ignore, require) | {"strict": strict, "folds": path, "sessions": given}
-    with Evidence(None, with_flags(_for_family("leakage", found), flags)) as evidence:
-        return examine(evidence, ["leakage"], path, invocation, settings_file)
+    return Audit().check_folds(folds, keywords | {"sessions": sessions})
 
 
-def check_encoder(
-    encoder: Any,
-    frame: Any,
-    *,
-    target: Any,
-    holdout: Any = None,
-    time: Any = None,
-    groups: Any = None,
-    select: Names = (),
-    ignore: Names = (),
-    require: Names = (),
-    strict: bool = False,
-    invocation: Invocation = FROM_PYTHON,
-) -> Report:
+@with_keywords(EncoderOptions)
+def check_encoder(encoder: Any, frame: Any, **keywords: Any) -> Report:
     """Look for target leakage in feature code, as `audit encoder` does. It runs that code about 100 times.
 
     The encoder is a function from the whole DataFrame, target included, to one row of features for each row;
     or a scikit-learn transformer or pipeline. `holdout` is positions, a mask or a column's name. `time` and
     `groups` are columns' names, or a value for each row.
     """
-    from audit.checks.leakage.encoder.table import read_table
-    from audit.checks.leakage.encoder.trial import Trial
-
-    found, settings_file = load_settings(None)
-    flags = _rule_flags(select, ignore, require) | {"strict": strict}
-    name = getattr(encoder, "__name__", type(encoder).__name__)
-    subject = invocation.code or Path(f"{name}()")
-    with Evidence(None, with_flags(_for_family("encoder", found), flags)) as evidence:
-        if subject.is_file():
-            evidence.given_file(subject, "encoder.own-label").content()
-        evidence.encoder = Trial(
-            encoder,
-            str(subject),
-            read_table(frame, target, holdout, time, groups),
-            lambda calls: invocation.progress(f"running {name}", calls, max(calls, ENCODER_CALLS)),
-        )
-        by_calls = replace(invocation, progress=FROM_PYTHON.progress)
-        return examine(evidence, ["encoder"], subject, by_calls, settings_file)
+    return Audit().check_encoder(encoder, frame, keywords)
 
 
-def _for_family(family: str, found: Settings) -> Settings:
-    shared = Settings(found.select, found.ignore, found.require, found.strict, waivers=found.waivers)
-    return catalogue.for_families([family], shared)
+@dataclass
+class Audit:
+    """One run. Its fields are what a command line adds to the Python calls."""
 
+    command: str | None = None
+    progress: runner.Progress = lambda *_: None
+    outputs: Sequence[Path] = ()  # where reports will go, so that none overwrites a file that was read
+    force: bool = False
 
-def _rule_flags(select: Names, ignore: Names, require: Names) -> dict[str, list[str]]:
-    given = {"select": select, "ignore": ignore, "require": require}
-    return {key: arguments.rule_names(names, key) for key, names in given.items()}
-
-
-def _by_name(given: Any, subject: kinds.Lone) -> dict[str, Any]:
-    named = arguments.by_model(given)
-    if arguments.ONLY_MODEL in named:
-        if not (isinstance(subject, Path) and subject.is_dir()):
-            models = [kinds.name_of(subject)]
-        else:
-            models = Folder(subject).model_names()
-        if len(models) != 1 or len(named) > 1:
+    def check(self, given: Any, keywords: dict[str, Any]) -> Report:
+        subject = Path(given) if isinstance(given, str | os.PathLike) else given
+        if not (isinstance(subject, Path) or callable(subject)) or isinstance(subject, type):
             raise UsageError(
-                f"{subject} holds {count(len(models), 'model')}, so say which each file is for, as NAME=FILE"
+                f"check takes a path, or a function such as model.predict, not {type(given).__name__}"
             )
-        return {models[0]: named[arguments.ONLY_MODEL]}
-    return named
+        path = subject if isinstance(subject, Path) else Path(f"{kinds.name_of(subject)}()")
+        kind = None if subject is path and path.is_dir() else kinds.kind_of(subject)
+        options = self._options(CheckOptions, FAMILIES.keys() - {"encoder"}, keywords, path)
+        kinds.refuse_other_kinds_options(kind, options)
+        with Workspace(has_tables=bool(options.rows)) as workspace:
+            folder = None if kind else Folder(path, workspace.sources)
+            export = ExportContext(workspace, folder or subject, options)
+            compare = CompareContext(export)
+            folds = FoldsContext(workspace, folder, options.folds, _attest_command(path, options))
+            survey = SurveyContext(folds, options.sessions, compare)
+            if options.attest:
+                attestation.refuse_to_attest(export.folder(), options, self.force)
+            self._refuse_to_overwrite([path, *files_in(options), *compare.own_paths()])
+            attested = attestation.attested_rules(folder, options) if folder else {}
+            report = self._report([export, folds, survey, compare], path, options, attested)
+            if options.attest:
+                report = replace(
+                    report, run=replace(report.run, attestation=attestation.attest(survey, report))
+                )
+        return report
+
+    def check_folds(self, given: Any, keywords: dict[str, Any]) -> Report:
+        path, options = values.path(given, "folds"), self._options(FoldsOptions, ["leakage"], keywords)
+        _refuse_absent([path])
+        self._refuse_to_overwrite([path, *files_in(options)])
+        with Workspace() as workspace:
+            folds = FoldsContext(workspace, None, path)
+            return self._report([folds, SurveyContext(folds, options.sessions)], path, options, {})
+
+    def check_encoder(
+        self, encoder: Any, frame: Any, keywords: dict[str, Any], file: Path | None = None
+    ) -> Report:
+        """`file` is the one that the encoder came from."""
+        if keywords.get("target") is None:
+            raise UsageError("target takes the name of the frame's column of labels")
+        options = self._options(EncoderOptions, ["encoder"], keywords)
+        self._refuse_to_overwrite([file] if file else [])
+        # Its rules share their calls of the code, so it is the calls that show how far it has come.
+        by_calls, self.progress = self.progress, lambda *_: None
+        with Workspace() as workspace:
+            context = EncoderContext(workspace, encoder, frame, options, file, by_calls)
+            return self._report([context], context.path, options, {})
+
+    def _options(
+        self,
+        group: type[Options],
+        families: Collection[str],
+        keywords: dict[str, Any],
+        audited: Path | None = None,
+    ) -> Options:
+        settings, self._settings_file = load_settings(audited)
+        self._families = families
+        options = build(group, keywords, catalogue.settings_for(families, settings))
+        _refuse_absent(files_in(options))
+        return options
+
+    def _refuse_to_overwrite(self, inputs: list[Path]) -> None:
+        for output in self.outputs:
+            if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+                raise UsageError(f"a report would overwrite {output}, which is an input of this audit")
+
+    def _report(
+        self, contexts: list[Context], subject: Path, options: RuleOptions, attested: Attestation
+    ) -> Report:
+        context_of = {rule: context for context in contexts for rule in catalogue.RULES[type(context)]}
+        rules = {rule: context_of[rule] for rule in catalogue.all_rules() if rule.family in self._families}
+        if not (selected := rules.keys() & catalogue.selected(options)):
+            raise UsageError("no rule is selected")
+        ledger, measurements = runner.run(rules, selected, options, attested, self.progress)
+        repository = Repository(subject)
+        report = Report(
+            verdict=verdict.verdict(ledger),
+            scope=verdict.scope(ledger),
+            subject=str(subject),
+            location=repository.locate(subject),
+            results=verdict.results(ledger),
+            ledger=ledger,
+            files=[],
+            waivers=options.waivers,
+            run=self._run(repository),
+        )
+        for context in contexts:
+            report = context.add_sections(report, measurements)
+        files = [
+            AuditedFile(file.name, repository.locate(file.path), len(file.content()), file.sha256())
+            for file in contexts[0].workspace.files_read()
+        ]
+        scores = [replace(score, verified=not doubt_about(score, ledger)) for score in report.scores]
+        return replace(report, files=files, scores=scores)
+
+    def _run(self, repository: Repository) -> Run:
+        versions = {"colorpoly": version("colorpoly")}
+        for library in LIBRARIES:
+            versions |= library.versions()
+        return Run(
+            date=datetime.now(UTC).isoformat(timespec="seconds"),
+            command=self.command,
+            git_commit=repository.commit,
+            settings_file=relative(self._settings_file, Path.cwd()) if self._settings_file else None,
+            versions=versions
+            | {"deno": version("deno"), "numpy": version("numpy"), "python": platform.python_version()},
+        )
 
 
-def _attest(evidence: Evidence, report: Report) -> str:
-    try:
-        if not evidence.claims("training"):
-            raise NotApplicable("Only a release that colorpoly trained rests on personal data.")
-        from audit.checks.survey.training import require_personal_data
+def _refuse_absent(files: Iterable[Path]) -> None:
+    for path in files:
+        if not path.is_file():
+            raise UsageError(f"{path} is {'not a file' if path.exists() else 'not there'}")
 
-        require_personal_data(evidence)
-        n_rules = write_attestation(evidence.folder(), report.results)
-    except Unavailable as reason:
-        if report.verdict != "fail":
-            raise UsageError(f"there is nothing to attest. {reason}") from None
-        return f"No attestation was written. {reason}"
-    path = evidence.folder().path / ATTESTATION
-    return (
-        f"Wrote {path}, which vouches for the {count(n_rules, 'rule')} that held here on personal data. "
-        "Commit it with the release."
-    )
+
+def _attest_command(path: Path, options: CheckOptions) -> str | None:
+    """The command to run where the personal data is, unless this is it."""
+    given = {"--sessions": options.sessions, "--folds": options.folds}
+    flags = [f"{flag}={file}" for flag, file in given.items() if file]
+    return None if options.attest else shlex.join(["audit", "check", str(path), *flags, "--attest"])

@@ -1,128 +1,106 @@
-"""Runs the rules that apply to the evidence, and makes the report."""
+"""Runs rules on their contexts, and fills the ledger."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from typing import TypeVar
 
-from audit import sections
-from audit.checks import catalogue
-from audit.checks.export.context import Evidence
-from audit.checks.survey.attestation import attested_rules
-from audit.errors import UsageError
-from audit.report import verdict
-from audit.report.results import Replayed, Report, Score, Table
-from audit.report.rule import Observation, Rule, Unavailable
-from audit.report.status import Attested, judge
+from msgspec.structs import replace
 
+from audit.checks.rule import Context, Rule, Subject
+from audit.options.declared import RuleOptions
+from audit.report import fill
+from audit.report.ledger import Ledger
+from audit.report.observations import Deselected, Failed, Measurement, NotApplicable, Observation, Unavailable
 
-@dataclass(frozen=True)
-class Invocation:
-    """What a command line adds to a run."""
-
-    command: str | None = None
-    # Called as a rule starts, with its name, the number of rules done, and their total.
-    progress: Callable[[str, int, int], None] = lambda *_: None
-    # Where reports will go, so that none overwrites a file that was read.
-    outputs: Sequence[Path] = ()
-    force: bool = False
-    # The file that an encoder came from.
-    code: Path | None = None
+# Called as a rule starts, with its name, the number of rules done, and their total.
+Progress = Callable[[str, int, int], None]
+T = TypeVar("T")
 
 
-FROM_PYTHON = Invocation()
+def run(
+    rules: Mapping[Rule, Context],
+    selected: Collection[Rule],
+    options: RuleOptions,
+    attestation: fill.Attestation,
+    progress: Progress,
+) -> tuple[Ledger, list[Measurement]]:
+    """Runs the selected rules. The ledger has the others too, as left out or as not applicable."""
+    subjects = {rule: _subjects(rule, context) for rule, context in rules.items()}
+    observed = _observe_all({rule: subjects[rule] for rule in rules if rule in selected}, progress)
+    seen = [one for by_subject in observed.values() for each in by_subject for one in each.observations]
+    failures = [one for one in seen if isinstance(one, Failed)]
+    cells = []
+    for rule, context in rules.items():
+        found = observed[rule] if rule in selected else [_left_out(rule, one) for one in subjects[rule]]
+        found = fill.with_attestation(rule.name, fill.with_damage(rule.name, found, failures), attestation)
+        for cell in fill.cells(rule.name, found, options.waivers, rule.grave, options.strict):
+            cells.append(replace(cell, findings=list(map(context.workspace.with_line, cell.findings))))
+    ledger = Ledger([rule.info(context) for rule, context in rules.items()], cells, options.require)
+    return ledger, [one for one in seen if isinstance(one, Measurement)]
 
 
-def examine(
-    evidence: Evidence,
-    families: Sequence[str],
-    subject: Path,
-    invocation: Invocation,
-    settings_file: Path | None,
-) -> Report:
-    settings = evidence.settings
-    for output in invocation.outputs:
-        if output.exists() and any(path.exists() and output.samefile(path) for path in evidence.inputs()):
-            raise UsageError(f"a report would overwrite {output}, which is an input of this audit")
-    every_rule = catalogue.all_rules(
-        with_survey=evidence.involves_survey(), own_grids=evidence.lists_own_grids()
-    )
-    rules = [rule for rule in every_rule if rule.family in families]
-    selected = [rule for rule in catalogue.selected(every_rule, settings) if rule in rules]
-    if not selected:
-        raise UsageError("no rule is selected")
-
-    if any(rule.runs_code for rule in selected):
-        # It takes a while to import its library.
-        evidence.oracle.start()
-    observed = _run(selected, evidence, invocation)
-    results = judge(rules, observed, settings.waivers, _attested(evidence), settings.strict)
-    seen = [observation for by_rule in observed.values() for observation in by_rule]
-    place = sections.Place(subject)
-    return Report(
-        verdict=verdict.verdict(results, settings.require),
-        scope=verdict.scope(rules, results, observed, settings.require, evidence.can_be_proved()),
-        subject=str(subject),
-        location=place.locate(subject),
-        results=sections.with_lines(results, evidence),
-        waivers=settings.waivers,
-        replays=[observation for observation in seen if isinstance(observation, Replayed)],
-        heads=sections.model_facts(evidence),
-        scores=sections.scores(evidence, results, [one for one in seen if isinstance(one, Score)]),
-        folds=sections.folds(evidence),
-        baseline=sections.baseline(
-            evidence, [observation for observation in seen if isinstance(observation, Table)]
-        ),
-        **sections.survey(evidence),
-        files=sections.files(evidence, place),
-        run=sections.run(place, invocation.command, settings_file),
-    )
+def _subjects(rule: Rule, context: Context) -> list[Subject]:
+    try:
+        return list(rule.each(context)) or [
+            Subject(skip=NotApplicable("There is nothing of this kind here."))
+        ]
+    except Unavailable as reason:
+        return [Subject(skip=reason)]
 
 
-def _run(rules: list[Rule], evidence: Evidence, invocation: Invocation) -> dict[str, list[Observation]]:
-    """Rules that run the release's code mostly wait, so they go on beside the others.
+def _observe_all(subjects: dict[Rule, list[Subject]], progress: Progress) -> dict[Rule, list[fill.Observed]]:
+    """Runs each rule on its subjects.
 
-    Each file of code has one thread, so that it always meets the same calls in the same order.
+    Those in a lane mostly wait for a process, so they go on beside the rest. A lane has one thread, so that a
+    file of code always meets the same calls in the same order.
     """
     preparer = ThreadPoolExecutor(1)
     lanes: dict[object, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
-    started: dict[Rule, list[Future[list[Observation]]]] = {}
+    started: dict[Subject, Future[fill.Observed]] = {}
     try:
-        for rule in rules:
-            # Whatever stops it here stops the rule again below, and is reported there.
-            with suppress(Unavailable):
-                if rule.prepare:
-                    preparer.map(rule.prepare, rule.subjects(evidence))
-                if rule.runs_code and not any(one.needs_callers_thread for one in rule.subjects(evidence)):
-                    started[rule] = [
-                        lanes[one.code].submit(rule.observe, one) for one in rule.subjects(evidence)
-                    ]
-        observed: dict[str, list[Observation]] = {}
-        for rule in sorted(rules, key=lambda rule: rule.runs_code):
-            invocation.progress(rule.name, len(observed), len(rules))
-            if rule in started:
-                observed[rule.name] = [seen for work in started[rule] for seen in work.result()]
-            else:
-                observed[rule.name] = _observe(rule, evidence)
+        for rule, subject in ((rule, subject) for rule, each in subjects.items() for subject in each):
+            if rule.prepare:
+                # Whatever stops it here stops the rule too, and is reported there.
+                preparer.submit(_call, rule, rule.prepare, subject)
+            if subject.lane:
+                started[subject] = lanes[subject.lane].submit(_observe, rule, subject)
+        observed: dict[Rule, list[fill.Observed]] = {}
+        for rule in sorted(subjects, key=lambda rule: rule.runs_code):
+            progress(rule.name, len(observed), len(subjects))
+            observed[rule] = [
+                started[one].result() if one in started else _observe(rule, one) for one in subjects[rule]
+            ]
         return observed
     finally:
         for pool in (preparer, *lanes.values()):
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _observe(rule: Rule, evidence: Evidence) -> list[Observation]:
+def _call(rule: Rule, function: Callable[..., T], subject: Subject) -> T:
+    """Calls the function on a subject, or raises why the rule does not apply to it."""
+    if subject.skip:
+        raise subject.skip
+    rule.needs(*subject.arguments)
+    return function(*subject.arguments)
+
+
+def _observe(rule: Rule, subject: Subject) -> fill.Observed:
+    seen: list[Observation] = []
     try:
-        return [seen for subject in rule.subjects(evidence) for seen in rule.observe(subject)]
+        seen.extend(_call(rule, rule.check, subject))
     except Unavailable as reason:
-        return [reason]
+        seen.append(reason)
+    return fill.Observed(seen, subject.model, subject.file)
 
 
-def _attested(evidence: Evidence) -> Attested | None:
+def _left_out(rule: Rule, subject: Subject) -> fill.Observed:
+    """The cell of a rule that was left out. That changes nothing where it would not have applied."""
+    reason: Unavailable = Deselected("It was left out of this run.")
     try:
-        rules = attested_rules(evidence.folder())
+        _call(rule, lambda *_: None, subject)
+    except NotApplicable as why:
+        reason = why
     except Unavailable:
-        return {}
-    # A booster given on the command line is not the one that was attested.
-    return None if rules and evidence.has_given_boosters() else rules
+        pass
+    return fill.Observed([reason], subject.model, subject.file)

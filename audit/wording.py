@@ -1,5 +1,6 @@
 """Counts, lists and scores, as findings write them."""
 
+import difflib
 from collections.abc import Collection, Iterable
 
 ROWS_LISTED = 200
@@ -16,7 +17,7 @@ METRICS = {
 
 
 def printable(text: object) -> str:
-    """Spell out control characters, so that a name or an error from a file stays text."""
+    """Spells out control characters, so that a name or an error from a file stays text."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
 
 
@@ -40,6 +41,12 @@ def some(items: Iterable[object], most: int = 5) -> str:
 def joined(words: Iterable[str]) -> str:
     *others, last = words
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    close = difflib.get_close_matches(word, choices, n=1)
+    return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(choices)}."
 
 
 def score(per_class: Collection[float]) -> str:

@@ -16,8 +16,8 @@ from sklearn.datasets import load_diabetes
 
 import audit
 from audit.checks.catalogue import all_rules
+from audit.report.families import FAMILIES
 from audit.report.render.html import render_html
-from audit.report.render.terminal import FAMILY_TITLES
 from tests.campaign.converters import by_onnxmltools
 from tests.campaign.encoders import sales
 
@@ -69,9 +69,9 @@ def rules_page():
         "`make docs` writes from the rules themselves.",
     ]
     for family, rules in groupby(all_rules(), lambda rule: rule.family):
-        parts.append(f"## {family}: {FAMILY_TITLES[family]}")
+        parts.append(f"## {family}: {FAMILIES[family].title}")
         for rule in rules:
-            parts += [f"### {rule.name}", f"**{escaped(rule.claim)}**", escaped(rule.explanation)]
+            parts += [f"### {rule.name}", f"**{escaped(rule.claim)}**", escaped(rule.help)]
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,203 +1,55 @@
-"""The interface through which the rules see what ships, whatever its kind."""
+"""What ships in place of a model, whatever its kind."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
-import numpy as np
-
-from audit.arrays import Bools, Floats
-from audit.diagnosis.trees import EXPORT_AGAIN, NEEDS_MORE, Cause, explain
-from audit.diagnosis.witness import Shown, find_counterexample
-from audit.errors import Unreadable, UsageError
-from audit.io.rows import Columns, Rows, read_rows
+from audit.io.rows import Columns
 from audit.io.source import Source
-from audit.models.reference import Model
+from audit.models.predictor import Predictor, Signature
+from audit.models.reference import ReferenceModel
 from audit.once import once
-from audit.probes.coverage import Coverage
-from audit.report.rule import Caveat, NotApplicable, Observations
-from audit.trees import evaluate
-from audit.trees.alignment import Alignment, align
-from audit.trees.contract import Contract
+from audit.report.ledger import Caveat
 from audit.trees.forest import Forest
-from audit.wording import count
 
 
-@dataclass(frozen=True)
-class Refusal:
-    """Why a row got no proper answer. `text` continues "It ...". What it threw may quote the row."""
+class Artifact(Predictor):
+    """A predictor that ships. `source` is the file that holds its model, and `code` the one that runs it."""
 
-    row: int
-    text: str
-    threw: bool = False
-    line: int | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Answers:
-    scores: Floats  # (rows, classes); NaN from a refusal on
-    refusal: Refusal | None = None
-    seconds: float = 0
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class UserData:
-    """Rows by flag, each a path, a DataFrame or an array. The target is a column of --rows, or its labels."""
-
-    rows: dict[str, Any]
-    target: str | list[object] | None = None
-
-    def read(self, flag: str, columns: Columns) -> Rows:
-        given, target = self.rows[flag], self.target if flag == "--rows" else None
-        try:
-            rows = read_rows(given, columns, target if isinstance(target, str) else None)
-            if isinstance(target, list) and len(target) != len(rows.numbers):
-                raise Unreadable(f"has {len(rows.numbers):,} rows, and the target {len(target):,} labels")
-        except Unreadable as error:
-            # The user's rows are not part of the release, so this is no verdict on it.
-            what = given if isinstance(given, Path) else f"the {type(given).__name__}"
-            raise UsageError(f"{flag}: {what} {error}") from None
-        return replace(rows, target=target) if isinstance(target, list) else rows
-
-
-class Artifact(ABC):
-    """`source` is the file that holds the model, and `code` the one that runs it."""
-
-    name: str
-    model: Model
-    source: Source
-    code: Source
-    data: UserData
-    # How findings speak of the code, and their usual fix.
-    noun = "the walker"
-    mend = "Mend the walker, or ship the one that colorpoly exports."
-    # False if it has only the answers that it was given.
-    takes_any_row = True
+    noun: str  # how findings speak of the code
     needs_callers_thread = False
 
-    @abstractmethod
-    def contract(self) -> Contract: ...
+    def __init__(self, model: ReferenceModel, source: Source, code: Source | None = None) -> None:
+        self.name, self.model, self.source, self.code = model.name, model, source, code or source
 
     @abstractmethod
-    def scores(self, rows: Floats) -> Answers:
-        """What its user would get: raw scores or predictions, as its contract says.
+    def fix(self) -> str:
+        """What to do about a fault that has no fix of its own."""
 
-        Raises `NotRun` if the gate cannot run it as they would.
-        """
+    @abstractmethod
+    def how_it_runs(self) -> str: ...
 
-    def scores_as_typed(self, rows: Rows) -> Answers:
-        """Scores for rows that hold category names, where the artifact can read names."""
-        return self.scores(rows.numbers)
+    def signature(self) -> Signature:
+        """What it says of itself. If it says nothing, it is held to its model's signature."""
+        return self.model.signature()
 
-    def expected(self, rows: Floats, lightgbms: Floats) -> Floats:
-        """The scores that this artifact must give, worked out from LightGBM's."""
-        return lightgbms
+    @once
+    def columns(self) -> Columns:
+        return replace(self.model.columns(), categories=self.signature().categories)
 
-    def wrong(self, expected: Floats, actual: Floats) -> Bools:
-        return self.contract().wrong(self.model.forest().link, expected, actual)
-
-    def limits(self) -> Iterator[Caveat]:
-        """The caveats that its contract adds to the verdict."""
+    def caveats(self) -> Iterator[Caveat]:
+        """What its contract adds to the verdict."""
         if self.contract().whole_categories and self.model.forest().sets:
-            has_names = self.model.booster().pandas_categories
+            has_names = self.model.columns().category_lists
             yield Caveat("for", "categories given as their codes" if has_names else "whole category codes")
 
-    def probe_rows(self) -> Floats:
-        return self.model.probes(self.contract()).rows
-
-    def lightgbms_probe_scores(self) -> Floats:
-        return self.model.probe_scores(self.contract())
-
-    def coverage(self) -> Coverage:
-        return self.model.coverage(self.contract())
-
-    def rounded_astray(self, rows: Floats) -> Bools:
-        """Which rows take another branch than in LightGBM, through rounding that `expected` allows for."""
-        return np.zeros(len(rows), dtype=bool)
-
-    def own_rows(self, flag: str) -> Bools:
-        """Which of the given rows are the user's, and not the gate's."""
-        return np.ones(len(self.user_rows(flag).numbers), dtype=bool)
-
-    def predictions(self, rows: Floats) -> Answers | None:
-        """The scores after the link, if it has a way to give them."""
-        return None
-
-    def other_outputs(self) -> Observations:
-        raise NotApplicable("It has only one output.")
-
-    def how_it_runs(self) -> str:
-        return "read by the gate"
-
-    def category_names(self) -> dict[int, list[object]]:
-        """By column. Unless it says itself, they are where the booster shows that they must be."""
-        booster = self.model.booster()
-        lists, columns = booster.pandas_categories or [], booster.categorical_columns
-        return dict(zip(columns, lists, strict=True)) if len(lists) == len(columns) else {}
-
-    def takes_lists_only(self) -> bool:
-        return False
-
-    def labels(self) -> list[object] | None:
-        """The names of the classes, if they are known."""
-        return self.model.labels
-
-    def columns(self) -> Columns:
-        booster = self.model.booster()
-        names, lists = booster.forest.feature_names, booster.pandas_categories or []
-        return Columns(names, self.category_names(), lists, by_position=not booster.forest.has_real_names)
-
-    @once
-    def user_rows(self, flag: str) -> Rows:
-        return self.data.read(flag, self.columns())
-
-    @once
-    def user_scores(self, flag: str) -> Answers:
-        return self.scores_as_typed(self.user_rows(flag))
+    def or_export(self, fix: str) -> str:
+        """Ends a fix, adding colorpoly's export where the model has one."""
+        return f"{fix}, or ship colorpoly's own export." if self.model.export_command() else f"{fix}."
 
 
-class Readable(Artifact):
+class TreeArtifact(Artifact):
     """An artifact whose trees the gate can read, and so can prove."""
 
     @abstractmethod
     def forest(self) -> Forest: ...
-
-    def reference(self) -> Forest:
-        """The booster, as nearly as this kind of file can hold it."""
-        return self.model.forest()
-
-    @once
-    def difference(self) -> tuple[Alignment, Shown] | None:
-        """How its trees differ from `reference`, with a row that shows it. None if they are equal."""
-        alignment = align(self.forest(), self.reference(), self.contract())
-        shown = find_counterexample(alignment, self.model.raw_scores)
-        return (alignment, shown) if shown else None
-
-    def explain(self, alignment: Alignment) -> Cause:
-        return explain(alignment)
-
-    def rounding(self) -> str:
-        """A description of the precision that `reference` has lost."""
-        return ""
-
-    def wrong_link(self) -> Cause | None:
-        export, booster = self.forest(), self.model.forest()
-        if (export.link, export.n_classes) == (booster.link, booster.n_classes):
-            return None
-        sentence = (
-            f"It has {count(export.n_classes, 'output')} with the link {export.link}, and the booster "
-            f"{count(booster.n_classes, 'output')} with the link {booster.link}."
-        )
-        return Cause(None, sentence, NEEDS_MORE if self.contract().excused else EXPORT_AGAIN)
-
-    def apply_link(self, raw: Floats) -> Floats:
-        return evaluate.apply_link(self.forest(), raw)
-
-    def own_labels(self) -> list[object] | None:
-        """The names of the classes, as the file itself has them."""
-        return None
-
-    def labels(self) -> list[object] | None:
-        return self.own_labels() or self.model.labels

@@ -6,10 +6,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from audit.errors import UsageError
-from audit.io.source import Source
+from audit.io.source import MISSING, Source
 from audit.once import once
-from audit.report.results import Finding
-from audit.report.rule import Failed, NotApplicable, NotRun, Unavailable
+from audit.report.findings import Finding
+from audit.report.observations import Failed, NotApplicable, NotRun, Unavailable
 
 MANIFEST = "manifest.json"
 WALKER = "tree_walker.js"
@@ -48,7 +48,7 @@ def stays_inside(name: str) -> bool:
 
 
 def undeployed(name: str) -> NotRun:
-    return NotRun(f"{name} is not here. Audit the release with its evidence/ folder.")
+    return NotRun(f"{name} is not here. Audit the release with its evidence/ folder.", needs=name)
 
 
 def _names_colorpoly(document: Any) -> bool:
@@ -56,18 +56,21 @@ def _names_colorpoly(document: Any) -> bool:
 
 
 class Folder:
-    def __init__(self, path: Path) -> None:
+    """A folder of models. Each file that it opens is added to `opened`."""
+
+    def __init__(self, path: Path, opened: list[Source]) -> None:
         if not path.is_dir():
             raise UsageError(f"{path} is {'not a folder' if path.exists() else 'not there'}")
-        self.path = path
-        self.sources: dict[str, Source] = {}
+        self.path, self._opened = path, opened
         self.models_present = sorted(
             entry.name.removesuffix(TREES) for entry in path.iterdir() if entry.name.endswith(TREES)
         )
 
+    @once
     def file(self, name: str) -> Source:
         guard = GUARDS.get(PurePosixPath(name).suffix, "manifest.hashes")
-        return self.sources.setdefault(name, Source(name, self.path / name, guard, inside=self.path))
+        self._opened.append(source := Source(name, self.path / name, guard, inside=self.path))
+        return source
 
     def document(self, name: str) -> dict[str, Any]:
         return self.file(name).validate(SCHEMAS[name])
@@ -97,6 +100,15 @@ class Folder:
             return self.file(name).parse()
         return None
 
+    def require_models(self) -> list[str]:
+        if not (names := self.model_names()):
+            raise UsageError(
+                f"{self.path} holds no models: there is no *{TREES} file in it. For another kind of file, "
+                "name "
+                "the file itself"
+            )
+        return names
+
     def manifest(self) -> dict[str, Any]:
         if not self.is_release():
             raise NotApplicable("The folder is another exporter's, and has no manifest of ours.")
@@ -106,7 +118,7 @@ class Folder:
                 "Restore it, or export again. If this folder has only the files that you deploy, check each "
                 "tree file by its own name, with --booster and --walker."
             )
-            raise Failed("manifest.hashes", Finding(message, MANIFEST, fix=fix))
+            raise Failed("manifest.hashes", Finding(message, MANIFEST, cause=MISSING, fix=fix))
         return self.document(MANIFEST)
 
     def manifest_if_sound(self) -> dict[str, Any]:
@@ -128,6 +140,22 @@ class Folder:
         if not self.claims("training"):
             raise NotApplicable("The folder makes no claim about how its models were trained.")
         return dict(self.manifest()["training"])
+
+    def own_paths(self) -> list[Path]:
+        """Every file that an audit of it may read."""
+        listed = filter(stays_inside, self.manifest_if_sound().get("files", ()))
+        names = (
+            *listed,
+            *SCHEMAS,
+            WALKER,
+            MODULE_WALKER,
+            GRIDS_NPZ,
+            *(name + TREES for name in self.model_names()),
+        )
+        return [
+            *(self.path / name for name in names),
+            *filter(None, map(self.recorded_path, ("sessions", "folds"))),
+        ]
 
     def recorded_path(self, key: str) -> Path | None:
         """Where the manifest says that the "sessions" or "folds" are, if a file is there."""

@@ -1,137 +1,111 @@
-"""Which kind of artifact a lone file or function is, and what its user says of it."""
+"""The kinds of artifact, and which of them a path or a function is."""
 
-import math
-import re
 from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from audit.artifacts.artifact import Artifact, UserData
+from audit.artifacts.comparison import Comparison
 from audit.artifacts.function import Function
-from audit.artifacts.javascript.context import Context
 from audit.artifacts.javascript.script import Script
+from audit.artifacts.onnx.comparison import OnnxComparison
 from audit.artifacts.onnx.file import OnnxFile
-from audit.artifacts.scores_file import ScoresFile
+from audit.artifacts.scores_file import ScoresComparison, ScoresFile
 from audit.artifacts.tree_file import TreeFile
+from audit.artifacts.user_data import UserData
 from audit.errors import UsageError
-from audit.io.source import Source
-from audit.models.reference import Model
-from audit.trees.contract import OTHER_EXPORTERS, Contract
-
-Lone = Path | Callable[[Any], Any]
-
-SUFFIXES = {
-    "ONNX": (".onnx",),
-    "JavaScript": (".js", ".mjs", ".cjs"),
-    "tree JSON": (".json",),
-    "scores": (".csv", ".tsv", ".txt", ".npy", ".gz"),
-}
-# The rule that fails if such a file cannot be read.
-GUARDS = {"ONNX": "structure.trees", "tree JSON": "schema.strict"}
-# Which kinds each flag is for.
-FLAGS = {
-    "--function": ("JavaScript",),
-    "--raw": ("JavaScript", "a function", "scores", "ONNX"),
-    "--input": ("JavaScript", "a function", "scores"),
-    "--tolerance": ("JavaScript", "a function", "scores"),
-    "--walker": ("a folder", "tree JSON"),
-    "--served-rows": ("a folder", "tree JSON", "JavaScript", "a function", "ONNX"),
-    "--baseline": ("a folder",),
-    "--attest": ("a folder",),
-}
+from audit.models.libraries import library_of
+from audit.models.reference import ReferenceModel
+from audit.options.declared import CheckOptions
+from audit.options.option import options_of
+from audit.trees.contract import OTHER_EXPORTERS
 
 
 @dataclass(frozen=True)
-class Terms:
-    """What the user says of code that the gate cannot read."""
+class Kind:
+    """One kind of artifact.
 
-    function: str | None = None
-    raw: bool = False
-    input: str | None = None
-    tolerance: float | None = None
+    `options` are those that it takes, among the ones that not every kind does. `guard` is the rule that fails
+    if its file cannot be read. `open` takes the model, the file or function, the options and the user's data.
+    """
 
-    def __post_init__(self) -> None:
-        if self.input not in (None, "float32", "float64"):
-            raise UsageError("--input takes float32 or float64")
-        if not isinstance(self.tolerance, int | float | None) or not 0 <= (self.tolerance or 0) < math.inf:
-            raise UsageError("--tolerance takes a number, such as 1e-6")
-        if self.function is not None and not re.fullmatch(r"(?!\d)[\w$]+(\.[\w$]+)*", str(self.function)):
-            raise UsageError("--function takes a name, such as score or Model.score")
-
-    def flags(self) -> list[str]:
-        return [f"--{name}" for name, value in vars(self).items() if value]
-
-    def contract(self) -> Contract:
-        return replace(
-            OTHER_EXPORTERS,
-            float32=self.input == "float32",
-            whole_categories=True,
-            gives_raw=bool(self.raw),
-            tolerance=self.tolerance or 0,
-        )
+    name: str
+    suffixes: tuple[str, ...]
+    options: set[str]
+    open: Callable[[ReferenceModel, Any, CheckOptions, UserData], Comparison]
+    guard: str = "replay.whole"
 
 
-def kind_of(subject: Lone) -> str:
+OF_A_FOLDER = {"walker", "served_rows", "baseline", "attest"}
+OF_A_BLACK_BOX = {"raw", "input", "tolerance"}
+FUNCTION = Kind(
+    "a function",
+    (),
+    {*OF_A_BLACK_BOX, "served_rows"},
+    lambda model, function, options, data: Comparison(Function(model, function, options), data),
+)
+KINDS = [
+    Kind(
+        "ONNX",
+        (".onnx",),
+        {"raw", "served_rows"},
+        lambda model, file, options, data: OnnxComparison(OnnxFile(model, file, options.raw), data),
+        "structure.trees",
+    ),
+    Kind(
+        "JavaScript",
+        (".js", ".mjs", ".cjs"),
+        {*OF_A_BLACK_BOX, "function", "served_rows"},
+        lambda model, file, options, data: Comparison(Script(model, file, options), data),
+    ),
+    Kind(
+        "tree JSON",
+        (".json",),
+        {"walker", "served_rows"},
+        lambda model, file, _, data: Comparison(TreeFile(model, file, OTHER_EXPORTERS), data),
+        "schema.strict",
+    ),
+    Kind(
+        "scores",
+        (".csv", ".tsv", ".txt", ".npy", ".gz"),
+        OF_A_BLACK_BOX,
+        lambda model, file, options, data: ScoresComparison(ScoresFile(model, file, options, data), data),
+    ),
+    FUNCTION,
+]
+
+
+def kind_of(subject: Path | Callable[[Any], Any]) -> Kind:
     if not isinstance(subject, Path):
-        return "a function"
-    if subject.is_dir():
-        return "a folder"
+        return FUNCTION
     if not subject.is_file():
         raise UsageError(f"{subject} is {'not a file or a folder' if subject.exists() else 'not there'}")
-    with subject.open("rb") as file:
-        if re.match(rb"(\xef\xbb\xbf)?tree\r?\n", file.read(10)):
-            raise UsageError(
-                f"{subject} is a LightGBM model. Name what ships, and pass this as its --booster"
-            )
-    for kind, suffixes in SUFFIXES.items():
-        if subject.suffix.lower() in suffixes:
+    if library := library_of(subject):
+        raise UsageError(
+            f"{subject} is a {library.library} model. Name what ships, and pass this as its --booster"
+        )
+    for kind in KINDS:
+        if subject.suffix.lower() in kind.suffixes:
             return kind
+    known = ", ".join(f"{kind.name} ({kind.suffixes[0]})" for kind in KINDS if kind.suffixes)
     raise UsageError(
-        f"{subject} is not a folder, nor a file that the gate knows: "
-        ".onnx, .js, .mjs, .json, or scores as .csv "
-        "or .npy. For any other program, see `audit probes --help`"
+        f"{subject} is not a folder, nor a file that the gate knows: {known}. "
+        "For any other program, see `audit probes --help`"
     )
 
 
-def refuse_other_kinds_flags(kind: str, flags: list[str]) -> None:
-    for flag in flags:
-        if kind not in FLAGS[flag]:
-            raise UsageError(f"{flag} is for {' or '.join(FLAGS[flag])}, not for {kind}")
+def refuse_other_kinds_options(kind: Kind | None, options: CheckOptions) -> None:
+    """Refuses an option that would be overlooked. With no kind, the subject is a folder."""
+    taken = {"a folder": OF_A_FOLDER} | {one.name: one.options for one in KINDS}
+    subject = kind.name if kind else "a folder"
+    for name, option in options_of(CheckOptions).items():
+        takers = [taker for taker, names in taken.items() if name in names]
+        if takers and subject not in takers and getattr(options, name):
+            raise UsageError(f"{option.flag} is for {' or '.join(takers)}, not for {subject}")
 
 
-def name_of(subject: Lone) -> str:
+def name_of(subject: Path | Callable[[Any], Any]) -> str:
     if isinstance(subject, Path):
         return subject.stem.removesuffix("_trees")
     name = str(getattr(subject, "__name__", ""))
     return name if name.isidentifier() else "function"
-
-
-def lone_artifact(
-    subject: Lone,
-    given_file: Callable[[Path, str], Source],
-    model: Model,
-    data: UserData,
-    terms: Terms,
-    cleanup: ExitStack,
-) -> Artifact:
-    name, kind, contract = name_of(subject), kind_of(subject), terms.contract()
-    if not isinstance(subject, Path):
-        return Function(name, subject, model, data, contract)
-    source = given_file(subject, GUARDS.get(kind, "replay.whole"))
-    if kind == "tree JSON":
-        return TreeFile(name, source, model, OTHER_EXPORTERS, data)
-    if kind == "ONNX":
-        return OnnxFile(name, source, model, data, terms.raw, cleanup)
-    if kind == "JavaScript":
-        return Script(
-            name,
-            Context(source, None, cleanup, Script.mend, terms.function or "score"),
-            model,
-            data,
-            contract,
-        )
-    if not data.rows:
-        raise UsageError(f"{subject} is taken for scores, so it needs --rows FILE: the rows that were scored")
-    return ScoresFile(name, source, model, data, contract)

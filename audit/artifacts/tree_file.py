@@ -1,28 +1,34 @@
 """A NAME_trees.json by itself. With no walker to run, it scores rows as the manual defines its layout."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
 from audit.arrays import Floats
-from audit.artifacts.artifact import Answers, Readable, UserData
+from audit.artifacts.artifact import TreeArtifact
 from audit.artifacts.tree_layouts import is_extended, read_tree_json, schema_of
+from audit.io.lines import line_of_json_tree
 from audit.io.source import Source
-from audit.models.reference import Model
+from audit.models.predictor import Predictions, Signature
+from audit.models.reference import ReferenceModel
 from audit.once import once
-from audit.report.rule import NotRun
 from audit.trees import evaluate
 from audit.trees.contract import Contract
 from audit.trees.forest import Forest
 
+FIX_THE_WALKER = "Fix the walker, or ship the one that colorpoly exports."
+# What an exporter writes for a column that has no name.
+NUMBERED = re.compile(r"Column_\d+")
 
-class TreeFile(Readable):
-    """The plain layout does not say what NaN does. `plain_contract` is the exporter's promise on that."""
 
-    def __init__(
-        self, name: str, source: Source, model: Model, plain_contract: Contract, data: UserData
-    ) -> None:
-        self.name, self.source, self.code, self.model, self.data = name, source, source, model, data
-        self._plain_contract = plain_contract
+class TreeFile(TreeArtifact):
+    """Tree JSON. The plain layout does not say what NaN does, so `plain_contract` has its exporter's word."""
+
+    noun = "the walker"
+
+    def __init__(self, model: ReferenceModel, source: Source, plain_contract: Contract) -> None:
+        super().__init__(model, source)
+        self._plain_contract, source.line_of_tree = plain_contract, line_of_json_tree
 
     def document(self) -> dict[str, Any]:
         with self.source.reading():
@@ -32,7 +38,7 @@ class TreeFile(Readable):
         return self.contract_under(self._plain_contract)
 
     def contract_under(self, plain_contract: Contract) -> Contract:
-        """The extended layout defines every input, so no walker is excused at NaN there."""
+        """The contract with some walker. The extended layout defines every input, so it excuses none."""
         return replace(plain_contract, excused=()) if is_extended(self.document()) else plain_contract
 
     @once
@@ -40,20 +46,23 @@ class TreeFile(Readable):
         with self.source.reading("structure.trees"):
             return read_tree_json(self.document(), self.contract())
 
-    def category_names(self) -> dict[int, list[object]]:
-        return {int(column): names for column, names in self.document().get("category_names", {}).items()}
+    @once
+    def signature(self) -> Signature:
+        forest, document = self.forest(), self.document()
+        return Signature(
+            forest.n_features,
+            forest.n_classes,
+            forest.link,
+            () if all(map(NUMBERED.fullmatch, forest.feature_names)) else forest.feature_names,
+            {int(column): names for column, names in document.get("category_names", {}).items()},
+            document.get("classes"),
+        )
 
-    def own_labels(self) -> list[object] | None:
-        return self.document().get("classes")
+    def predict(self, rows: Floats) -> Predictions:
+        return Predictions(evaluate.raw_scores(self.forest(), rows))
 
-    def takes_lists_only(self) -> bool:
-        return bool(self.document().get("lists_only"))
+    def fix(self) -> str:
+        return FIX_THE_WALKER
 
-    def require_models_shape(self) -> None:
-        ours, theirs = self.forest(), self.model.forest()
-        if (ours.n_features, ours.n_classes) != (theirs.n_features, theirs.n_classes):
-            raise NotRun(f"{self.name} has other columns or classes than its booster; see parity.")
-
-    def scores(self, rows: Floats) -> Answers:
-        self.require_models_shape()
-        return Answers(evaluate.raw_scores(self.forest(), rows))
+    def how_it_runs(self) -> str:
+        return "read by the gate"

@@ -9,10 +9,12 @@ import numpy as np
 from audit.arrays import Floats
 from audit.errors import Unreadable, Unsupported
 from audit.io.strict_json import doubles
-from audit.trees.contract import Contract, Edge
+from audit.trees.contract import Contract, SpecialInput
 from audit.trees.forest import CATEGORY_LIMIT, Forest, Kind, Linear, Link
 from audit.trees.shape import check_shape, refuse_nodes, refuse_oversize
 
+# The extended layout reads an input this near to zero as zero.
+EXTENDED_ZERO_BAND = 1.0000000180025095e-35
 PLAIN_LINKS = {"binary": Link("sigmoid"), "regression": Link("identity")}
 
 
@@ -32,8 +34,8 @@ def schema_of(document: Any) -> str:
 
 
 def read_tree_json(document: dict[str, Any], contract: Contract) -> Forest:
-    """In the plain layout, our walker counts NaN as zero, while a bare <= sends it right."""
-    extended, nan_is_zero = is_extended(document), Edge.NAN not in contract.excused
+    """Reads either layout. In the plain one, our walker counts NaN as zero, and a bare <= sends it right."""
+    extended, nan_is_zero = is_extended(document), SpecialInput.NAN not in contract.excused
     width = 5 if extended else 4
     trees = [tree["nodes"] for tree in document["forest"]] if extended else document["trees"]
     for index, tree in enumerate(trees):
@@ -57,6 +59,7 @@ def read_tree_json(document: dict[str, Any], contract: Contract) -> Forest:
         left=left + offset,
         right=right + offset,
         kind=np.ascontiguousarray(kinds[0]) if extended else plain_kind,
+        zero_band=EXTENDED_ZERO_BAND if extended else 0,
         zeroes_tiny_inputs=extended,
         feature_names=tuple(document.get("feature_names", ())),
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from audit.cli.commands import app
 from audit.errors import UsageError
+from audit.wording import printable
 
 NO_VERDICT = 2
 
@@ -27,7 +28,6 @@ def main() -> None:
         app(prog_name="audit")
     except (UsageError, OSError) as error:
         from audit.report.render.common import without_log_commands
-        from audit.wording import printable
 
         print(without_log_commands(f"error: {printable(error)}"), file=sys.stderr)
         sys.exit(NO_VERDICT)

@@ -13,10 +13,12 @@ from typing import IO, TYPE_CHECKING, Any, NoReturn
 import typer
 
 from audit.errors import UsageError
+from audit.options.declared import OutputOptions
+from audit.options.option import build
 
 if TYPE_CHECKING:
+    from audit.api import Audit
     from audit.report.results import Report
-    from audit.runner import Invocation
 
 STANDARD_OUTPUT = Path("-")
 LARGEST_REPORT = 2**28
@@ -31,28 +33,19 @@ EARLIER_REPORTS = {
 
 
 class Outputs:
-    def __init__(
-        self,
-        json: Path | None,
-        html: Path | None,
-        markdown: Path | None,
-        junit: Path | None,
-        sarif: Path | None,
-        github_summary: bool,
-        force: bool,
-        verbose: bool,
-    ) -> None:
-        asked = {"json": json, "html": html, "markdown": markdown, "junit": junit, "sarif": sarif}
-        self._files = {name: path for name, path in asked.items() if path}
-        self._summary = os.environ.get("GITHUB_STEP_SUMMARY") if github_summary else None
+    def __init__(self, keywords: dict[str, Any]) -> None:
+        self._options = options = build(OutputOptions, keywords, {})
+        self._files: dict[str, Path] = {
+            name: path for name in EARLIER_REPORTS if (path := getattr(options, name))
+        }
+        self._summary = os.environ.get("GITHUB_STEP_SUMMARY") if options.github_summary else None
         self.paths = list(self._files.values())
         if len({path.resolve() for path in self.paths}) < len(self.paths):
             raise UsageError("two reports would go to the same place")
-        self._force, self._verbose = force, verbose
         for name, path in self._files.items():
             if path.is_dir():
                 raise UsageError(f"{path} is a folder; a report needs a file name")
-            if not force and path != STANDARD_OUTPUT and not _may_replace(path, name):
+            if not options.force and path != STANDARD_OUTPUT and not _may_replace(path, name):
                 raise UsageError(
                     f"{path} exists and is not an earlier --{name} report; "
                     "choose another name, or replace it with --force"
@@ -64,11 +57,11 @@ class Outputs:
                 raise UsageError(f"a report would overwrite {path}, which is its input")
 
     @contextmanager
-    def invocation(self) -> Iterator["Invocation"]:
+    def audit(self) -> Iterator["Audit"]:
         from rich.console import Console
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-        from audit.runner import Invocation
+        from audit.api import Audit
 
         columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
         with Progress(
@@ -79,13 +72,13 @@ class Outputs:
             disable=not sys.stderr.isatty(),
         ) as bar:
             task = bar.add_task("reading", total=None)
-            yield Invocation(
+            yield Audit(
                 command=shlex.join(["audit", *sys.argv[1:]]),
                 progress=lambda rule, done, total: bar.update(
                     task, description=rule, completed=done, total=total
                 ),
                 outputs=self.paths,
-                force=self._force,
+                force=self._options.force,
             )
 
     def deliver(self, report: "Report") -> NoReturn:
@@ -104,7 +97,7 @@ class Outputs:
                 summary.write(b"\n" + _render("markdown", report))
         console = Console(stderr=STANDARD_OUTPUT in self.paths, highlight=False)
         with console.capture() as shown:
-            console.print(render_terminal(report, console.width, self._verbose), soft_wrap=True)
+            console.print(render_terminal(report, console.width, self._options.verbose), soft_wrap=True)
         _write(console.file, shown.get())
         raise typer.Exit(report.exit_code)
 
@@ -120,7 +113,7 @@ def _may_replace(path: Path, name: str) -> bool:
 
 
 def _write(stream: IO[Any], content: str | bytes) -> None:
-    """A reader that leaves early, as `head` does, does not change the verdict."""
+    """Writes to a stream. A reader that leaves early, as `head` does, does not change the verdict."""
     try:
         stream.write(content)
         stream.flush()

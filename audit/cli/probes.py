@@ -2,36 +2,40 @@
 
 import csv
 import io
-from contextlib import closing
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from audit.arrays import Floats
-from audit.artifacts.kinds import Terms
-from audit.checks.export.special_inputs import rows_to_score
+from audit.artifacts.black_box import contract_of
 from audit.errors import UsageError
-from audit.io.source import Source
-from audit.models.lightgbm.oracle import Oracle
-from audit.models.reference import Model
-from audit.report.rule import Failed, NotRun
+from audit.io.workspace import Workspace
+from audit.models.libraries import open_file
+from audit.options.declared import PredictorOptions, ProbesOptions
+from audit.probes.coverage import Probes
+from audit.probes.special_rows import with_special_rows
+from audit.report.observations import Failed, NotRun
 
 
-def write_probes(booster: Path, out: Path, terms: Terms, *, force: bool) -> int:
-    """The number of rows."""
+def write_probes(booster: Path, out: Path, options: ProbesOptions) -> int:
+    """Writes the rows, and returns their number."""
     if out.suffix.lower() not in (".csv", ".npy"):
         raise UsageError("--out takes a .csv or a .npy file")
-    with closing(Oracle()) as oracle:
-        model = Model(Source(str(booster), booster, ""), oracle, NotRun(f"{booster} is not there"))
+    contract = contract_of(PredictorOptions(input=options.input))
+    with Workspace() as workspace:
+        model = open_file(
+            booster.stem, workspace.file(booster, ""), workspace, NotRun(f"{booster} is not there")
+        )
         try:
-            rows = rows_to_score(model, terms.contract())
+            rows = with_special_rows(Probes(model.forest(), contract).rows, model.forest(), contract)
         except Failed as damage:
             raise UsageError(f"{booster} cannot be used. {damage.finding.message}") from None
         except NotRun as reason:
             raise UsageError(str(reason)) from None
-    content = _as_npy(rows) if out.suffix.lower() == ".npy" else _as_csv(rows, model.forest().feature_names)
+    content = _as_npy(rows) if out.suffix.lower() == ".npy" else _as_csv(rows, model.columns().names)
     # Nothing marks earlier probes apart from the user's own rows.
-    if out.exists() and (out.samefile(booster) or not (force or out.read_bytes() in (b"", content))):
+    if out.exists() and (out.samefile(booster) or not (options.force or out.read_bytes() in (b"", content))):
         raise UsageError(
             f"{out} exists and holds something else; choose another name, or replace it with --force"
         )
@@ -46,8 +50,8 @@ def _as_npy(rows: Floats) -> bytes:
     return stream.getvalue()
 
 
-def _as_csv(rows: Floats, names: tuple[str, ...]) -> bytes:
-    """Python's shortest spelling of a double reads back exactly. Most languages read NaN spelled this way."""
+def _as_csv(rows: Floats, names: Sequence[str]) -> bytes:
+    """Spells each double as briefly as reads back exactly, and NaN as most languages read it."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     # A spreadsheet would run a heading that begins like a formula. The gate's reader drops the space again.

@@ -1,53 +1,108 @@
-"""Whether an output of a graph is the booster's prediction, and if not, how it differs."""
+"""What converters get wrong in ONNX: in the trees, and in what the graph makes of their sum."""
 
 import math
+import re
+from dataclasses import replace
 
+from audit.arrays import Floats
+from audit.artifacts.onnx.file import OnnxFile
 from audit.artifacts.onnx.flows import Scores
-from audit.trees.forest import Forest
+from audit.artifacts.onnx.graph import TEST_IT_INSTEAD
+from audit.diagnosis.cause import Cause
+from audit.diagnosis.trees import diagnose_trees
+from audit.report.observations import NotRun
+from audit.trees import evaluate
+from audit.trees.alignment import Alignment
+from audit.trees.forest import Link
+from audit.wording import count
 
 
-def scale_of(booster: Forest) -> float:
-    """What the raw score is multiplied by, before the link."""
-    return booster.link.slope / (booster.n_trees // booster.n_classes if booster.link.average else 1)
+def diagnose_onnx_trees(file: OnnxFile, alignment: Alignment) -> Cause:
+    kinds = {kind for kind, pairs in alignment.differences.items() if pairs.any()}
+    reference, fix = file.model.forest(), file.fix()
+    if reference.linear:
+        sentence = "The booster has linear leaves, which ONNX cannot express, and their terms are lost."
+        return Cause("linear terms lost", sentence, fix)
+    if kinds == {"missing"} and reference.zero_is_missing.any() and not file.forest().zero_is_missing.any():
+        return Cause(
+            "zero_as_missing ignored", "The booster has zero_as_missing, which the file ignores.", fix
+        )
+    cause = diagnose_trees(alignment)
+    if cause.name == "layout too plain":
+        return Cause(None, "Missing values or categories go other ways than in the booster.", fix)
+    if cause.name in ("trees missing", "trees extra", "a different training run"):
+        fix = f"Check that this is the booster that it was made from. If so: {fix}"
+    return replace(cause, fix=fix)
 
 
-def is_raw(flow: Scores) -> bool:
-    return (flow.link, flow.scale, flow.base, flow.factor) == ("identity", 1, 0, 1)
+def diagnose_onnx_link(file: OnnxFile) -> Cause | None:
+    """How the outputs are wrong, if they are. One must be the prediction; the rest may be raw or labels."""
+    outputs, reference = file.graph().outputs, file.model.forest()
+    if file.forest().n_classes != reference.n_classes:
+        given = count(file.forest().n_classes, "output")
+        return Cause(
+            "wrong outputs", f"It has trees for {given}, and the booster for {reference.n_classes:,}."
+        )
+    causes = {flow: _diagnose_output(file, flow) for flow in outputs.values() if isinstance(flow, Scores)}
+    may_be_raw = file.raw_is_enough or None in causes.values()
+    for flow, cause in sorted(causes.items(), key=lambda pair: pair[0].is_sum):
+        if cause and not (may_be_raw and file.is_raw(flow)):
+            return cause
+    for name, output in outputs.items():
+        is_misnamed = (
+            re.match("pred|prob", name) and file.is_raw(output) and reference.link != Link("identity")
+        )
+        if is_misnamed and not file.raw_is_enough:
+            return Cause("link lost", f"Its output {name} holds raw scores, without the link.")
+    if unknown := [name for name, flow in outputs.items() if flow is None]:
+        raise NotRun(
+            f"The gate cannot follow how {file.source.name} works out {unknown[0]}. {TEST_IT_INSTEAD}."
+        )
+    if not causes:
+        raise NotRun(f"{file.source.name} gives only labels. Convert it with its probabilities too.")
+    return None
 
 
-def difference(flow: Scores, booster: Forest, in_leaves: float) -> tuple[str, str] | None:
-    """The cause, and a sentence. `in_leaves` is a factor that the file's leaves already have."""
-    link, rounds = booster.link, booster.n_trees // booster.n_classes
+def apply_onnx_link(file: OnnxFile, raw: Floats) -> Floats:
+    """What the graph makes of these sums."""
+    flows = [flow for flow in file.graph().outputs.values() if isinstance(flow, Scores)]
+    flow = min(flows, key=lambda flow: flow.is_sum, default=Scores((), False))
+    forest = replace(file.forest(), link=Link(flow.link))
+    return flow.factor * evaluate.apply_link(forest, flow.scale * raw + flow.base)
+
+
+def _diagnose_output(file: OnnxFile, flow: Scores) -> Cause | None:
+    reference, library = file.model.forest(), file.model.library
+    link, n_trees = reference.link, reference.n_iterations
     if flow.base:
-        return (
-            "a base score",
-            f"It adds {flow.base:.6g} to the trees' sum. LightGBM has its base in the first tree.",
+        return Cause("a base score", f"It adds {flow.base:.6g} to the trees' sum, and {library} does not.")
+    if flow.link != link.name and flow.link == "identity":
+        return Cause(
+            "link lost", f"It gives raw scores: the link, {link.name}, is lost. If you mean that, pass --raw."
         )
     if flow.link != link.name:
-        if flow.link == "identity":
-            return (
-                "link lost",
-                f"It gives raw scores: the link, {link.name}, is lost. If you mean that, pass --raw.",
-            )
-        return (
-            "wrong link",
-            f"It applies {flow.link}, and LightGBM {'no link' if link.name == 'identity' else link.name}.",
-        )
+        wanted = "no link" if link.name == "identity" else link.name
+        return Cause("wrong link", f"It applies {flow.link}, and {library} {wanted}.")
     if flow.factor != 1:
-        return "prediction scaled", f"It divides the prediction by {1 / flow.factor:.6g} after the link."
-    scale = flow.scale * in_leaves
-    if math.isclose(scale, scale_of(booster), rel_tol=2.0**-23 if flow.float32 else 2.0**-51):
+        return Cause(
+            "prediction scaled", f"It divides the prediction by {1 / flow.factor:.6g} after the link."
+        )
+    scale = flow.scale * file.factor_in_leaves()
+    if math.isclose(scale, reference.scale, rel_tol=2.0**-23 if flow.float32 else 2.0**-51):
         return None
     if link.average and scale == 1:
-        return "average lost", f"It adds the random forest's {rounds:,} trees, where LightGBM averages them."
+        return Cause(
+            "average lost", f"It adds the random forest's {n_trees:,} trees, where {library} averages them."
+        )
     if link.average:
-        return (
+        return Cause(
             "wrong average",
-            f"It divides the sum by {1 / scale:.6g}, but the random forest has {rounds:,} trees.",
+            f"It divides the sum by {1 / scale:.6g}, but the random forest has {n_trees:,} trees.",
         )
     if scale == 1:
-        return "slope lost", f"It has lost the sigmoid's slope: the booster has sigmoid={link.slope:g}."
-    return (
-        "sum scaled",
-        f"It multiplies the trees' sum by {scale:.6g}, and LightGBM by {scale_of(booster):.6g}.",
+        return Cause(
+            "slope lost", f"It has lost the sigmoid's slope: the booster has sigmoid={link.slope:g}."
+        )
+    return Cause(
+        "sum scaled", f"It multiplies the trees' sum by {scale:.6g}, and {library} by {reference.scale:.6g}."
     )

@@ -1,6 +1,7 @@
 """What is wrong with code that cannot be read, from its outputs alone.
 
 Each usual mistake is made on purpose, in the gate's own walk, to see whether it gives the same outputs.
+A cause's name here continues "It ...".
 """
 
 from collections.abc import Callable, Iterator
@@ -9,9 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audit.arrays import Bools, Floats, Ints
+from audit.diagnosis.cause import Cause
 from audit.trees import evaluate
 from audit.trees.contract import Contract
-from audit.trees.evaluate import differing, single
+from audit.trees.evaluate import differing, to_float32
 from audit.trees.forest import Forest, Kind, Link
 
 # A mistake may come together with float32 sums, so it need only explain this much.
@@ -22,17 +24,9 @@ ROWS_TRACED = 6
 KEEP_DOUBLES = "Use doubles throughout. To accept the error instead, state it with --tolerance."
 
 
-@dataclass(frozen=True)
-class Diagnosis:
-    """`cause` continues "It ..."."""
-
-    cause: str
-    fix: str | None = None
-    node: int | None = None
-
-
 @dataclass(frozen=True, eq=False)
 class Case:
+    library: str
     forest: Forest
     contract: Contract
     rows: Floats
@@ -46,15 +40,18 @@ class Case:
         return raw if self.contract.gives_raw else evaluate.apply_link(self.forest, raw)
 
 
-def diagnose(case: Case, wrong: Bools, *, may_trace: bool = True) -> Diagnosis | None:
-    """Do not trace the user's own rows: naming the leaf that a row reaches would reveal its values."""
+def diagnose_outputs(case: Case, wrong: Bools, *, may_trace: bool = True) -> Cause | None:
+    """Finds the mistake that gives these outputs.
+
+    Do not trace the user's own rows: naming the leaf that a row reaches would reveal its values.
+    """
     is_gross = wrong & differing(case.expected, case.actual, ROUGHLY)
     gross = np.flatnonzero(is_gross)
     if len(gross):
         sample = case.only(np.concatenate([_spread(gross), _spread(np.flatnonzero(~is_gross))]))
-        for diagnosis, outputs in _mistakes(sample):
+        for cause, outputs in _mistakes(sample):
             if not differing(outputs, sample.actual, ROUGHLY).any():
-                return diagnosis
+                return cause
     if may_trace and (traced := _wrong_turn(case.only(gross[:ROWS_TRACED])) or _wrong_leaf(case, wrong)):
         return traced
     if len(gross):
@@ -62,68 +59,72 @@ def diagnose(case: Case, wrong: Bools, *, may_trace: bool = True) -> Diagnosis |
     expected, actual = case.expected[wrong][:ROWS_TRIED].ravel(), case.actual[wrong][:ROWS_TRIED].ravel()
     for digits in range(5, 17):
         if len(actual) > 5 and [float(f"{value:.{digits}g}") for value in expected] == actual.tolist():
-            return Diagnosis(f"gives only {digits} digits", "Print 17 digits, or state a --tolerance.")
+            return Cause(f"gives only {digits} digits", fix="Print 17 digits, or state a --tolerance.")
     if not differing(case.expected, case.actual, CLOSELY).any():
-        return Diagnosis(
-            "seems to add the leaves in another order", "Add the trees in order, or state --tolerance 1e-12."
+        return Cause(
+            "seems to add the leaves in another order",
+            fix="Add the trees in order, or state --tolerance 1e-12.",
         )
-    if np.array_equal(single(case.actual), case.actual, equal_nan=True):
-        return Diagnosis("gives float32 sums", KEEP_DOUBLES)
-    return Diagnosis("loses digits, as float32 arithmetic or shortened numbers do", KEEP_DOUBLES)
+    if np.array_equal(to_float32(case.actual), case.actual, equal_nan=True):
+        return Cause("gives float32 sums", fix=KEEP_DOUBLES)
+    return Cause("loses digits, as float32 arithmetic or shortened numbers do", fix=KEEP_DOUBLES)
 
 
 def _spread(rows: Ints) -> Ints:
     return rows[:: 1 + len(rows) // ROWS_TRIED]
 
 
-def _mistakes(case: Case) -> Iterator[tuple[Diagnosis, Floats]]:
+def _mistakes(case: Case) -> Iterator[tuple[Cause, Floats]]:
     added = evaluate.outputs(case.forest, case.rows)
-    raw = added.sum(axis=1)
+    sums = evaluate.running_sums(case.forest, added)
+    raw = sums[:, -1]
     yield from _after_the_sum(case, raw)
-    for diagnosis, forest, rows in _in_the_trees(case.forest, case.rows):
-        yield diagnosis, case.output(evaluate.raw_scores(forest, rows))
+    for cause, forest, rows in _in_the_trees(case):
+        yield cause, case.output(evaluate.raw_scores(forest, rows))
     total, noun = added.shape[1], "trees" if case.forest.n_classes == 1 else "rounds of trees"
     fix = "Convert the same model again, and check num_iteration and best_iteration."
-    for kept, partial in enumerate(added.cumsum(axis=1).swapaxes(0, 1)[:-1], 1):
-        yield Diagnosis(f"has only the first {kept:,} of the {total:,} {noun}", fix), case.output(partial)
+    for kept, partial in enumerate(sums.swapaxes(0, 1)[:-1], 1):
+        yield Cause(f"has only the first {kept:,} of the {total:,} {noun}", fix=fix), case.output(partial)
     for at in range(total):
-        yield Diagnosis(f"lacks number {at} of the {total:,} {noun}", fix), case.output(raw - added[:, at])
+        yield Cause(f"lacks number {at} of the {total:,} {noun}", fix=fix), case.output(raw - added[:, at])
     if len(case.rows) > 2:
         offset = float((case.actual - case.expected)[0, 0])
-        yield Diagnosis(f"adds {offset:.6g} to every score"), case.expected + offset
+        yield Cause(f"adds {offset:.6g} to every score"), case.expected + offset
 
 
-def _after_the_sum(case: Case, raw: Floats) -> Iterator[tuple[Diagnosis, Floats]]:
+def _after_the_sum(case: Case, raw: Floats) -> Iterator[tuple[Cause, Floats]]:
     link = case.forest.link
 
     def with_link(other: Link) -> Floats:
         return evaluate.apply_link(replace(case.forest, link=other), raw)
 
     if case.contract.gives_raw:
-        yield Diagnosis("gives predictions, not raw scores"), with_link(link)
+        yield Cause("gives predictions, not raw scores"), with_link(link)
         return
-    yield Diagnosis("has lost the average over the trees"), with_link(link._replace(average=False))
-    lost = Diagnosis(
+    yield Cause("has lost the average over the trees"), with_link(link._replace(average=False))
+    lost = Cause(
         f"gives raw scores: the link, {link.name}, is lost",
-        "Apply the link, or if that is done later, pass --raw.",
+        fix="Apply the link, or if that is done later, pass --raw.",
     )
     yield lost, raw
     yield lost, with_link(Link("identity", average=link.average))
-    yield Diagnosis(f"has lost the sigmoid's slope of {link.slope:g}"), with_link(link._replace(slope=1))
-    if case.forest.is_binary:
-        yield Diagnosis("gives the chance of the other class"), 1 - case.expected
+    yield Cause(f"has lost the sigmoid's slope of {link.slope:g}"), with_link(link._replace(slope=1))
+    if link.name == "sigmoid" and case.forest.n_classes == 1:
+        yield Cause("gives the chance of the other class"), 1 - case.expected
         yield (
-            Diagnosis("gives the class, 0 or 1", "Audit the probability instead."),
+            Cause("gives the class, 0 or 1", fix="Audit the probability instead."),
             (case.expected > 0.5).astype(float),
         )
     elif link.name == "sigmoid":
         yield (
-            Diagnosis("applies softmax where LightGBM has a sigmoid"),
+            Cause(f"applies softmax where {case.library} has a sigmoid"),
             with_link(link._replace(name="softmax")),
         )
 
 
-def _in_the_trees(forest: Forest, rows: Floats) -> Iterator[tuple[Diagnosis, Forest, Floats]]:
+def _in_the_trees(case: Case) -> Iterator[tuple[Cause, Forest, Floats]]:
+    forest, rows = case.forest, case.rows
+
     def with_thresholds(change: Callable[[Floats], Floats]) -> Forest:
         moved = np.where(forest.is_numeric, change(forest.value), forest.value)
         return replace(forest, value=moved, zeroes_tiny_inputs=False)
@@ -132,37 +133,37 @@ def _in_the_trees(forest: Forest, rows: Floats) -> Iterator[tuple[Diagnosis, For
         return replace(forest, kind=np.select([forest.kind == kind for kind in old], new, forest.kind))
 
     yield (
-        Diagnosis("compares with < where LightGBM has <="),
+        Cause(f"compares with < where {case.library} has <="),
         with_thresholds(lambda t: np.nextafter(t, -np.inf)),
         rows,
     )
     doubles = "Use doubles throughout."
     state_it = "Take doubles. If your data is float32, say so with --input float32."
-    yield Diagnosis("scores as if it rounded its input to float32", state_it), forest, single(rows)
-    yield Diagnosis("has its thresholds rounded to float32", doubles), with_thresholds(single), rows
+    yield Cause("scores as if it rounded its input to float32", fix=state_it), forest, to_float32(rows)
+    yield Cause("has its thresholds rounded to float32", fix=doubles), with_thresholds(to_float32), rows
     yield (
-        Diagnosis("rounds its input and its thresholds to float32", doubles),
-        with_thresholds(single),
-        single(rows),
+        Cause("rounds its input and its thresholds to float32", fix=doubles),
+        with_thresholds(to_float32),
+        to_float32(rows),
     )
     numeric = (Kind.PLAIN, Kind.NAN_LEFT, Kind.NAN_RIGHT)
     for side, kind in (("right", Kind.NAN_RIGHT), ("left", Kind.NAN_LEFT)):
         routed = replace(
             forest, kind=np.where(forest.is_split & np.isin(forest.kind, numeric), kind, forest.kind)
         )
-        yield Diagnosis(f"sends NaN {side} at every split"), routed, rows
-    yield Diagnosis("reads NaN as zero at every split"), forest, np.where(np.isnan(rows), 0, rows)
+        yield Cause(f"sends NaN {side} at every split"), routed, rows
+    yield Cause("reads NaN as zero at every split"), forest, np.where(np.isnan(rows), 0, rows)
     zero_kinds = (Kind.ZERO_LEFT, Kind.ZERO_RIGHT)
-    yield Diagnosis("ignores zero_as_missing"), with_kinds(zero_kinds, (Kind.NAN_LEFT, Kind.NAN_RIGHT)), rows
-    yield Diagnosis("ignores zero_as_missing"), with_kinds(zero_kinds, (Kind.PLAIN, Kind.PLAIN)), rows
+    yield Cause("ignores zero_as_missing"), with_kinds(zero_kinds, (Kind.NAN_LEFT, Kind.NAN_RIGHT)), rows
+    yield Cause("ignores zero_as_missing"), with_kinds(zero_kinds, (Kind.PLAIN, Kind.PLAIN)), rows
     yield (
-        Diagnosis("has lost the terms of the linear leaves"),
+        Cause("has lost the terms of the linear leaves"),
         with_kinds((Kind.LINEAR,), (Kind.PLAIN,)),
         rows,
     )
 
 
-def _wrong_turn(case: Case) -> Diagnosis | None:
+def _wrong_turn(case: Case) -> Cause | None:
     """The split that explains each of these rows by sending it the other way."""
     forest, suspects = case.forest, None
     for row, actual in zip(case.rows, case.actual, strict=True):
@@ -186,19 +187,19 @@ def _wrong_turn(case: Case) -> Diagnosis | None:
         return None
     node = int(suspects[0])
     test = "" if node in forest.sets else f" <= {float(forest.value[node])!r}"
-    return Diagnosis(
+    return Cause(
         f"takes the wrong branch at the split on {forest.column_name(forest.feature[node])}{test}", node=node
     )
 
 
-def _wrong_leaf(case: Case, wrong: Bools) -> Diagnosis | None:
+def _wrong_leaf(case: Case, wrong: Bools) -> Cause | None:
     """The leaf that every wrong row reaches, and no other row."""
     forest = case.forest
-    reached = np.vstack([evaluate.leaves(forest, block) for block in evaluate.in_blocks(forest, case.rows)])
+    reached = evaluate.leaves_in_blocks(forest, case.rows)
     first = reached[wrong.argmax()]
     suspects = first[((reached == first) == wrong[:, None]).all(axis=0)]
     if len(suspects) != 1:
         return None
-    return Diagnosis(
+    return Cause(
         f"has another value for the leaf {float(forest.value[suspects[0]])!r}", node=int(suspects[0])
     )

@@ -2,17 +2,15 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from operator import methodcaller
 
 import numpy as np
 
 from audit.arrays import Bools, Floats
-from audit.trees.alignment import Alignment, align, subtree_marks
-from audit.trees.evaluate import single
-from audit.trees.forest import TINY
+from audit.diagnosis.cause import Cause
+from audit.trees.alignment import Alignment, align, subtree_hashes
+from audit.trees.evaluate import to_float32
 
-EXPORT_AGAIN = "Export again from this booster."
 ALL_DIGITS = "Export again, writing numbers as doubles with all 17 digits."
 NEEDS_MORE = "Ship colorpoly's own export, whose extended layout can express this model."
 CHECK_ITERATIONS = "Export again, and check num_iteration and best_iteration."
@@ -31,17 +29,10 @@ Counts = dict[str, int]
 Rounding = Callable[[Floats], Floats]
 
 
-@dataclass(frozen=True)
-class Cause:
-    name: str | None
-    sentence: str
-    fix: str = EXPORT_AGAIN
-
-
-def explain(alignment: Alignment) -> Cause:
+def diagnose_trees(alignment: Alignment) -> Cause:
     counts = {kind: int(pairs.sum()) for kind, pairs in alignment.differences.items() if pairs.any()}
-    export, booster = alignment.export, alignment.booster
-    same_length = export.n_trees == booster.n_trees
+    export, reference = alignment.export, alignment.reference
+    same_length = export.n_trees == reference.n_trees
     attempts = (
         [_whole_trees, _rewired, _renumbered, _retrained] if same_length else [_whole_trees, _retrained]
     )
@@ -52,24 +43,26 @@ def explain(alignment: Alignment) -> Cause:
         return Cause(None, "No other node differs.")
     listed = [f"{NOUNS[kind]} ({count:,})" for kind, count in counts.items()]
     if not same_length:
-        listed.append(f"the number of trees ({export.n_trees:,} for {booster.n_trees:,})")
+        listed.append(f"the number of trees ({export.n_trees:,} for {reference.n_trees:,})")
     return Cause(None, f"No one cause explains the differences in {', '.join(listed)}.")
 
 
 def _whole_trees(alignment: Alignment, _: Counts) -> Cause | None:
-    export, booster = alignment.export, alignment.booster
+    export, reference = alignment.export, alignment.reference
     unused: dict[int, deque[int]] = defaultdict(deque)
-    for tree, mark in enumerate(subtree_marks(booster)[booster.roots].tolist()):
-        unused[mark].append(tree)
-    marks = subtree_marks(export)[export.roots].tolist()
-    partners = np.array([unused[mark].popleft() if unused[mark] else -1 for mark in marks])
+    for tree, key in enumerate(subtree_hashes(reference)[reference.roots].tolist()):
+        unused[key].append(tree)
+    hashes = subtree_hashes(export)[export.roots].tolist()
+    partners = np.array([unused[key].popleft() if unused[key] else -1 for key in hashes])
     matched = partners[partners >= 0]
-    extra, missing = export.n_trees - len(matched), booster.n_trees - len(matched)
-    if (extra and missing) or align(export, booster, alignment.contract, partners).differs.any():
+    extra, missing = export.n_trees - len(matched), reference.n_trees - len(matched)
+    if (extra and missing) or align(export, reference, alignment.contract, partners).differs.any():
         return None
     if missing:
-        first = np.setdiff1d(np.arange(booster.n_trees), matched)[0]
-        sentence = f"Trees are missing: {missing:,} of the booster's {booster.n_trees:,}, from tree {first}."
+        first = np.setdiff1d(np.arange(reference.n_trees), matched)[0]
+        sentence = (
+            f"Trees are missing: {missing:,} of the booster's {reference.n_trees:,}, from tree {first}."
+        )
         return Cause("trees missing", sentence, CHECK_ITERATIONS)
     if extra:
         sentence = f"There are extra trees: {extra:,} that the booster lacks, from tree {partners.argmin()}."
@@ -80,16 +73,19 @@ def _whole_trees(alignment: Alignment, _: Counts) -> Cause | None:
 
 
 def _rewired(alignment: Alignment, counts: Counts) -> Cause | None:
-    export, booster, n_splits = alignment.export, alignment.booster, int(alignment.splits.sum())
+    export, reference, n_splits = alignment.export, alignment.reference, int(alignment.splits.sum())
     if counts.keys() == {"children"}:
         sentence = f"There are children swapped at {counts['children']:,} of {n_splits:,} splits."
         return Cause("children swapped", sentence)
     if counts.keys() == {"columns"} and counts["columns"] >= min(2, n_splits):
         moved = alignment.differences["columns"]
-        ours, theirs = export.feature[alignment.ours[moved]], booster.feature[alignment.theirs[moved]]
-        shifts = ours - theirs
-        if len(np.unique(shifts % booster.n_features)) == 1:
-            shift, first = shifts[np.abs(shifts).argmin()], booster.column_name(int(theirs.min()))
+        in_export, in_reference = (
+            export.feature[alignment.in_export[moved]],
+            reference.feature[alignment.in_reference[moved]],
+        )
+        shifts = in_export - in_reference
+        if len(np.unique(shifts % reference.n_features)) == 1:
+            shift, first = shifts[np.abs(shifts).argmin()], reference.column_name(int(in_reference.min()))
             sentence = (
                 f"{counts['columns']:,} splits have their columns shifted by {shift:+}, from {first} on."
             )
@@ -101,7 +97,7 @@ def _rewired(alignment: Alignment, counts: Counts) -> Cause | None:
 
 
 def _renumbered(alignment: Alignment, counts: Counts) -> Cause | None:
-    export, booster, differences = alignment.export, alignment.booster, alignment.differences
+    export, reference, differences = alignment.export, alignment.reference, alignment.differences
     # A threshold rounded across zero also changes where NaN goes.
     kinds, changed = counts.keys() - {"missing"}, differences["thresholds"] | differences["leaves"]
     if not kinds <= {"thresholds", "leaves"} or (differences["missing"] & ~changed).any():
@@ -113,38 +109,51 @@ def _renumbered(alignment: Alignment, counts: Counts) -> Cause | None:
 
     def explains(rounded: Rounding, pairs: Bools) -> bool:
         for sample in (np.flatnonzero(changed)[:20], np.flatnonzero(pairs)):
-            ours, theirs = export.value[alignment.ours[sample]], alignment.theirs[sample]
+            in_export, in_reference = (
+                export.value[alignment.in_export[sample]],
+                alignment.in_reference[sample],
+            )
             # Our exporter moves tiny thresholds by one double, and a later rounding starts from there.
-            if not ((rounded(booster.value[theirs]) == ours) | (rounded(booster.cut[theirs]) == ours)).all():
+            if not (
+                (rounded(reference.value[in_reference]) == in_export)
+                | (rounded(reference.cut[in_reference]) == in_export)
+            ).all():
                 return False
         return True
 
     if any(explains(rounded, changed) for rounded in _float32_roundings()):
         return Cause("rounded to float32", f"{each_is} rounded to float32.", ALL_DIGITS)
-    ours, theirs = export.value[alignment.ours[changed]], booster.value[alignment.theirs[changed]]
-    if not ours.any() and (np.abs(theirs) == TINY).all():
-        return Cause("tiny thresholds zeroed", f"{each_is} 1e-35 or -1e-35 written as 0.", ALL_DIGITS)
+    in_export, in_reference = (
+        export.value[alignment.in_export[changed]],
+        reference.value[alignment.in_reference[changed]],
+    )
+    if not in_export.any() and (np.abs(in_reference) == reference.zero_band).all():
+        tiny = f"{reference.zero_band:.0e}"
+        return Cause("tiny thresholds zeroed", f"{each_is} {tiny} or -{tiny} written as 0.", ALL_DIGITS)
     # Any one number may look rounded by chance, so those that did not change must fit as well.
     for name, rounded in _decimal_roundings():
         if explains(rounded, np.logical_or.reduce(list(groups.values()))):
             return Cause(name, f"{each_is} {name}.", ALL_DIGITS)
-    return _rescaled(ours, theirs, each_is) if kinds == {"leaves"} and len(ours) > 1 else None
+    return _rescaled(in_export, in_reference, each_is) if kinds == {"leaves"} and len(in_export) > 1 else None
 
 
-def _rescaled(ours: Floats, theirs: Floats, each_is: str) -> Cause | None:
+def _rescaled(in_export: Floats, in_reference: Floats, each_is: str) -> Cause | None:
     with np.errstate(all="ignore"):
-        ratios, offsets = ours / theirs, ours - theirs
+        ratios, offsets = in_export / in_reference, in_export - in_reference
     if abs(ratios[0] - 1) > 1e-12 and np.allclose(ratios, ratios[0], rtol=1e-14, atol=0):
         fix = "Export the leaves as they are: shrinkage is already in them."
         return Cause("leaves scaled", f"{each_is} scaled by {ratios[0]:.13g}.", fix)
     if abs(offsets[0]) > 1e-9 and np.allclose(offsets, offsets[0], rtol=1e-9, atol=0):
-        fix = "Export the leaves as they are: LightGBM has no base score."
+        fix = "Export the leaves as they are, with no base score added."
         return Cause("leaves offset", f"{each_is} with {offsets[0]:.10g} added.", fix)
     return None
 
 
 def _retrained(alignment: Alignment, counts: Counts) -> Cause | None:
-    trees, total = len(alignment.differing_trees()), min(alignment.export.n_trees, alignment.booster.n_trees)
+    trees, total = (
+        len(alignment.differing_trees()),
+        min(alignment.export.n_trees, alignment.reference.n_trees),
+    )
     reshaped = "shapes" in counts or counts.keys() >= {"columns", "leaves"}
     if not (reshaped and 2 * trees > total and alignment.differs.mean() > 0.25):
         return None
@@ -161,10 +170,9 @@ def _printed(style: str) -> Rounding:
 
 def _float32_roundings() -> Iterator[Rounding]:
     """What each number looks like after float32: as a double again, or as it is printed."""
-
-    yield single
-    yield lambda values: single(values).astype(np.float32).astype(str).astype(np.float64)
-    yield lambda values: _printed(".9g")(single(values))
+    yield to_float32
+    yield lambda values: to_float32(values).astype(np.float32).astype(str).astype(np.float64)
+    yield lambda values: _printed(".9g")(to_float32(values))
 
 
 def _decimal_roundings() -> Iterator[tuple[str, Rounding]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -11,11 +10,10 @@ from audit.probes.random_rows import random_rows
 from audit.trees import evaluate
 from audit.trees.alignment import Alignment
 from audit.trees.contract import OTHER_EXPORTERS
-from audit.trees.equivalence import Difference, differences
+from audit.trees.equivalence import Difference
 from audit.trees.forest import Forest, Kind, Linear
 from audit.wording import some
 
-TREES_TRIED = 12
 ROUTES = {
     Kind.PLAIN: "counts NaN as zero",
     Kind.NAN_LEFT: "sends NaN left",
@@ -26,7 +24,7 @@ ROUTES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class Witness:
     tree: int
     node: int
     difference: str
@@ -37,20 +35,16 @@ class Shown:
     deciding: dict[str, float]
 
 
-def find_counterexample(alignment: Alignment, lightgbm: Callable[[Floats], Floats]) -> Shown | None:
-    """None if the forests are equal. Prefers a row on which the difference survives into the sum."""
-    export, booster = alignment.export, alignment.booster
-    shared_trees = min(export.n_trees, booster.n_trees)
-    found = list(islice(differences(alignment), TREES_TRIED))
-    if export.n_trees != booster.n_trees:
-        found.append(Difference(shared_trees, {}))
-    if not found:
-        return None
-
+def find_witness(
+    alignment: Alignment, found: list[Difference], raw_scores: Callable[[Floats], Floats]
+) -> Witness:
+    """Makes a row that shows one of the differences, preferring one that survives into the sum."""
+    export, reference = alignment.export, alignment.reference
+    shared_trees = min(export.n_trees, reference.n_trees)
     # Zeros make the plainest row; other values change how the sum rounds.
-    others = random_rows(booster, OTHER_EXPORTERS)
-    fillers = np.zeros((1 + len(others) // 2, max(export.n_features, booster.n_features)))
-    fillers[1:, : booster.n_features] = others[: len(others) // 2]
+    others = random_rows(reference, OTHER_EXPORTERS)
+    fillers = np.zeros((1 + len(others) // 2, max(export.n_features, reference.n_features)))
+    fillers[1:, : reference.n_features] = others[: len(others) // 2]
     hidden = []
     for difference in found:
         rows = fillers.copy()
@@ -58,10 +52,10 @@ def find_counterexample(alignment: Alignment, lightgbm: Callable[[Floats], Float
         if alignment.contract.float32:
             # Every threshold is a float32, so rounding up keeps a value on its side of each.
             rows = -alignment.contract.at_or_below(-rows)
-        expected, actual = lightgbm(rows[:, : booster.n_features]), evaluate.raw_scores(export, rows)
+        expected, actual = raw_scores(rows[:, : reference.n_features]), evaluate.raw_scores(export, rows)
         visible = evaluate.differing(expected, actual)
-        # The booster may be rounded here, and then differs a little from LightGBM on any row.
-        visible &= evaluate.differing(evaluate.raw_scores(booster, rows), actual)
+        # The reference may be rounded here, and then differs a little from the model on any row.
+        visible &= evaluate.differing(evaluate.raw_scores(reference, rows), actual)
         at = int(visible.argmax())
         hidden.append((difference.tree, rows[at].copy(), expected[at], actual[at]))
         if visible[at]:
@@ -69,40 +63,50 @@ def find_counterexample(alignment: Alignment, lightgbm: Callable[[Floats], Float
             break
     tree, row, expected, actual = hidden[0]
     if tree == shared_trees:
-        sentence = f"It has {export.n_trees:,} trees, and the booster {booster.n_trees:,}."
-        return Shown(tree, 0, sentence, "A row", row, expected, actual, {})
+        sentence = f"It has {export.n_trees:,} trees, and the booster {reference.n_trees:,}."
+        return Witness(tree, 0, sentence, "A row", row, expected, actual, {})
     node, sentence, phrase, columns = _describe(alignment, tree, row)
-    return Shown(tree, node, sentence, phrase, row, expected, actual, booster.named(row, columns))
+    return Witness(tree, node, sentence, phrase, row, expected, actual, reference.named(row, columns))
 
 
 def _describe(alignment: Alignment, tree: int, row: Floats) -> tuple[int, str, str, list[int]]:
-    export, booster = alignment.export, alignment.booster
-    our_path, their_path = evaluate.path(export, tree, row), evaluate.path(booster, tree, row)
-    swapped = set(alignment.ours[alignment.swapped].tolist())
-    for depth, (ours, theirs) in enumerate(zip(our_path, their_path, strict=False)):
-        if export.feature[ours] != booster.feature[theirs] or not export.is_split[ours] or ours in swapped:
+    export, reference = alignment.export, alignment.reference
+    export_path, reference_path = evaluate.path(export, tree, row), evaluate.path(reference, tree, row)
+    swapped = set(alignment.in_export[alignment.swapped].tolist())
+    for depth, (in_export, in_reference) in enumerate(zip(export_path, reference_path, strict=False)):
+        if (
+            export.feature[in_export] != reference.feature[in_reference]
+            or not export.is_split[in_export]
+            or in_export in swapped
+        ):
             break
-        if (our_path[depth + 1] == export.left[ours]) != (their_path[depth + 1] == booster.left[theirs]):
+        if (export_path[depth + 1] == export.left[in_export]) != (
+            reference_path[depth + 1] == reference.left[in_reference]
+        ):
             break
 
-    column = int(booster.feature[theirs])
-    name = booster.column_name(column)
-    here = _node(export, ours, booster, booster.linear.get(theirs))
-    there = _node(booster, theirs, booster, export.linear.get(ours))
-    if ours in swapped and export.feature[ours] == column:
+    column = int(reference.feature[in_reference])
+    name = reference.column_name(column)
+    here = _node(export, in_export, reference, reference.linear.get(in_reference))
+    there = _node(reference, in_reference, reference, export.linear.get(in_export))
+    if in_export in swapped and export.feature[in_export] == column:
         sentence = f"The split on {name} has its children the other way round."
-    elif export.is_numeric[ours] and booster.is_numeric[theirs] and export.feature[ours] == column:
-        if np.isnan(row[column]) or export.cut[ours] == booster.cut[theirs]:
-            here, there = ROUTES[Kind(export.kind[ours])], ROUTES[Kind(booster.kind[theirs])]
+    elif (
+        export.is_numeric[in_export]
+        and reference.is_numeric[in_reference]
+        and export.feature[in_export] == column
+    ):
+        if np.isnan(row[column]) or export.cut[in_export] == reference.cut[in_reference]:
+            here, there = ROUTES[Kind(export.kind[in_export])], ROUTES[Kind(reference.kind[in_reference])]
         else:
-            here, there = f"is {float(export.value[ours])!r}", repr(float(booster.value[theirs]))
+            here, there = f"is {float(export.value[in_export])!r}", repr(float(reference.value[in_reference]))
         sentence = f"The split on {name} {here} here and {there} in the booster."
     else:
         sentence = f"The node is {here} here and {there} in the booster."
     phrase = f"A row with {name} = {float(row[column])!r}" if column >= 0 else "A row that reaches it"
     # The node's own columns first, then those that lead the row to it.
-    columns = [column, int(export.feature[ours]), *booster.feature[their_path[:depth]].tolist()]
-    return export.locate(ours)[1], sentence, phrase, [column for column in columns if column >= 0]
+    columns = [column, int(export.feature[in_export]), *reference.feature[reference_path[:depth]].tolist()]
+    return export.locate(in_export)[1], sentence, phrase, [column for column in columns if column >= 0]
 
 
 def _node(forest: Forest, node: int, named_by: Forest, other: Linear | None) -> str:

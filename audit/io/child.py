@@ -66,7 +66,7 @@ def receive(stream: IO[bytes]) -> Message:
 
 
 def serve(host: object) -> None:
-    """A Python child's side. Each command is a method, which takes the request's bytes and its fields."""
+    """Answers requests in a Python child. Each command is a method of the host."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Libraries log to standard output.
     replies = os.fdopen(os.dup(1), "wb")
@@ -93,7 +93,7 @@ class _Limits:
 
 
 class Child:
-    """It starts at once and takes one request at a time. Once stopped, it raises the same reason again."""
+    """A process that answers one request at a time. Once stopped, it raises the same reason again."""
 
     def __init__(
         self, engine: str, command: Sequence[str], environment: Mapping[str, str], folder: Path | None = None
@@ -132,7 +132,7 @@ class Child:
         except (Died, OverLimit):
             raise UsageError(
                 f"{self._engine} cannot start, so there is no verdict. "
-                "Check that it is installed whole (LightGBM needs libgomp, or on macOS libomp), "
+                "Check that it is installed whole, with libgomp or on macOS libomp if it uses OpenMP, "
                 "and that no limit such as `ulimit -v` holds it back"
             ) from None
         self._has_answered = True

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import islice
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 from audit.errors import Unreadable
 from audit.io.cells import number
 from audit.io.headings import as_in_the_model, positions
+from audit.io.rows import Columns
 
 MAX_LINES_ABOVE_HEADER = 20
 # From 3.1 on, pandas always rounds correctly, and deprecates the option.
@@ -18,14 +19,15 @@ PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 EVERY_DIGIT: dict[str, Any] = {"float_precision": "round_trip"} if PANDAS < (3, 1) else {}
 
 
-def read_csv(text: str, names: Sequence[str], as_text: Collection[int], target: str | None) -> pd.DataFrame:
+def read_csv(text: str, columns: Columns, as_text: Collection[int], target: str | None) -> pd.DataFrame:
     """The named columns in that order, then the target.
 
     Every column holds numbers, except the target and those in `as_text`. The index is each row's line.
     """
+    names = columns.names
     wanted = [*names, *filter(None, [target])]
     try:
-        delimiter, header_line, header = _find_header(text, wanted)
+        delimiter, header_line, header = _find_header(text, wanted, columns.spell)
         places = positions(header, names, target)
         body = "".join(islice(io.StringIO(text, newline=""), header_line, None))
         lines = _lines_of_rows(body, delimiter, header_line, len(header))
@@ -62,13 +64,13 @@ def _numbers(cells: "pd.Series[str]", delimiter: str, name: str) -> list[float |
     return numbers
 
 
-def _find_header(text: str, names: Sequence[str]) -> tuple[str, int, list[str]]:
+def _find_header(text: str, names: Sequence[str], spell: Callable[[str], str]) -> tuple[str, int, list[str]]:
     """The delimiter and line under which the most of these columns appear."""
     best, most = (",", 0, [""]), -1
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
         for cells in islice(reader, MAX_LINES_ABOVE_HEADER):
-            header = as_in_the_model(cells, names)
+            header = as_in_the_model(cells, names, spell)
             while header and not header[-1]:
                 header.pop()
             if (found := len({*header} & {*names})) > most:

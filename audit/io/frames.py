@@ -18,7 +18,7 @@ from audit.io.text import decode
 
 
 def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
-    target = target and target.replace(" ", "_")
+    target = target and columns.spell(target)
     if target in columns.names:
         raise Unreadable(f"cannot have {target} as its target, since the model takes that column as an input")
     if isinstance(given, bytes) and not given.startswith(b"PAR1"):
@@ -26,9 +26,11 @@ def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
     else:
         frame = _models_columns(read_parquet(given) if isinstance(given, bytes) else given, columns, target)
         marked = [at for at in range(len(columns.names)) if isinstance(frame[at].dtype, pd.CategoricalDtype)]
-        # This is how LightGBM places the lists, so it checks where the export put them.
-        is_as_trained = len(marked) == len(columns.lists) > 0
-        categories = dict(zip(marked, columns.lists, strict=True)) if is_as_trained else _placed(columns)
+        # The library places the lists in this way, so this checks where the export put them.
+        is_as_trained = len(marked) == len(columns.category_lists) > 0
+        categories = (
+            dict(zip(marked, columns.category_lists, strict=True)) if is_as_trained else _placed(columns)
+        )
 
     typed, numbers, labels = {}, np.empty((len(frame), len(columns.names))), {}
     for at, name in enumerate(columns.names):
@@ -36,7 +38,9 @@ def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
             labels[at] = _plain(frame[at])
             numbers[:, at] = _codes(labels[at], categories[at], name)
             typed[at] = (
-                pd.Series(labels[at], dtype=object).astype("category") if columns.lists else numbers[:, at]
+                pd.Series(labels[at], dtype=object).astype("category")
+                if columns.category_lists
+                else numbers[:, at]
             )
         else:
             typed[at] = numbers[:, at] = _numeric(frame[at], name)
@@ -44,17 +48,17 @@ def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
 
 
 def _placed(columns: Columns) -> dict[int, Names]:
-    if columns.lists and not columns.placed:
+    if columns.category_lists and not columns.categories:
         raise Unreadable(
             "could hold category names or codes: the model has pandas categories, and the export does not "
             "say in which columns. Pass a DataFrame with its category types, or a .npy of codes"
         )
-    return {at: names for at, names in columns.placed.items() if at < len(columns.names)}
+    return {at: names for at, names in columns.categories.items() if at < len(columns.names)}
 
 
 def _from_csv(text: str, columns: Columns, target: str | None) -> pd.DataFrame:
     refuse_too_many(text.count("\n") - MAX_LINES_ABOVE_HEADER)
-    frame = read_csv(text, columns.names, _placed(columns), target)
+    frame = read_csv(text, columns, _placed(columns), target)
     for at, names in _placed(columns).items():
         frame[at] = pd.Series(_spelled_as(names, frame[at].tolist()), frame.index, dtype=object)
     return frame
@@ -84,7 +88,7 @@ def _models_columns(given: Any, columns: Columns, target: str | None) -> pd.Data
     frame = pd.DataFrame(given, columns=list(columns.names)) if isinstance(given, np.ndarray) else given
     if not columns.by_position:
         frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
-    header = as_in_the_model(frame.columns, [*columns.names, *filter(None, [target])])
+    header = as_in_the_model(frame.columns, [*columns.names, *filter(None, [target])], columns.spell)
     inputs = [at for at, heading in enumerate(header) if heading != target]
     if columns.by_position and len(inputs) == len(columns.names) and not {*header} & {*columns.names}:
         for at, name in zip(inputs, columns.names, strict=True):
@@ -117,7 +121,7 @@ def _codes(labels: Names, names: Names, column: str) -> list[float]:
 
 
 def _numeric(column: "pd.Series[Any]", name: str) -> Any:
-    """A column of numbers. It keeps its type if LightGBM accepts that type."""
+    """A column of numbers. It keeps its type if that is one of NumPy's."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
         return column.to_numpy()
     values = column.astype(object).where(column.notna(), math.nan)

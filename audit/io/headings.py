@@ -1,16 +1,17 @@
 """Finding a model's columns among a table's headings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from audit.errors import Unreadable
 from audit.wording import some
 
 
-def as_in_the_model(headings: Iterable[object], names: Sequence[str]) -> list[str]:
+def as_in_the_model(
+    headings: Iterable[object], names: Sequence[str], spell: Callable[[str], str]
+) -> list[str]:
     """Each heading as the model spells it. Another letter case matches, if that is unambiguous."""
     wanted = {*names}
-    # LightGBM writes the spaces in a name as underscores.
-    spelled = ((cell.replace(" ", "_"), cell.strip().replace(" ", "_")) for cell in map(str, headings))
+    spelled = ((spell(cell), spell(cell.strip())) for cell in map(str, headings))
     header = [exact if exact in wanted else trimmed for exact, trimmed in spelled]
     absent = wanted - {*header}
     by_folded = {name.casefold(): name for name in absent}

@@ -1,28 +1,18 @@
-"""The line of a file on which a tree begins."""
+"""The line of tree JSON on which a tree begins."""
 
 import re
-from itertools import islice
 
 JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}]')
 
 
-def line_of_tree(text: str, tree: int) -> int | None:
-    """For a LightGBM text model or tree JSON."""
-    if text.startswith("tree\n"):
-        start = next((match.end() for match in islice(re.finditer("\nTree=", text), tree, None)), None)
-    else:
-        start = _start_in_json(text, tree)
-    return None if start is None else text.count("\n", 0, start) + 1
-
-
-def _start_in_json(text: str, tree: int) -> int | None:
+def line_of_json_tree(text: str, tree: int) -> int | None:
     depth, key, passed = 0, "", 0
     for token in JSON_TOKEN.finditer(text):
         if token[0] in "[{":
             depth += 1
             if depth == 3 and key in ('"trees"', '"forest"'):
                 if passed == tree:
-                    return token.start()
+                    return text.count("\n", 0, token.start()) + 1
                 passed += 1
         elif token[0] in "]}":
             depth -= 1

@@ -1,6 +1,6 @@
 """A user's feature rows, from a file, a DataFrame or an array. Errors never quote a value."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,19 +18,20 @@ MAX_ROWS = 1_000_000
 Names = list[object]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Columns:
-    """What a model takes. `lists` has its pandas categories in order, and `placed` has them by column."""
+    """How to find a model's inputs in a table."""
 
     names: Sequence[str]
-    placed: dict[int, Names] = field(default_factory=dict)
-    lists: Sequence[Names] = ()
+    categories: dict[int, Names] = field(default_factory=dict)  # by column, where that is known
+    category_lists: Sequence[Names] = ()  # all that the model has, in order
     by_position: bool = False  # it was trained without names
+    spell: Callable[[str], str] = str  # a heading as the model's library would write it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rows:
-    """The same rows twice: `typed` for LightGBM's predict, and `numbers` with `labels` for a page."""
+    """The same rows twice: `typed` for the library's predict, and `numbers` with `labels` for a page."""
 
     numbers: Floats
     typed: Any

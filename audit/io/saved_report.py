@@ -1,3 +1,5 @@
+"""A report that --json wrote."""
+
 from pathlib import Path
 
 import msgspec

@@ -13,20 +13,21 @@ from audit.io.cells import number
 from audit.io.compressed import unpacked
 from audit.io.headings import as_in_the_model
 from audit.io.npy import read_npy
+from audit.io.rows import Columns
 from audit.io.text import decode
 from audit.wording import count
 
 SCORE_HEADING = re.compile(r"(?i)score|pred|prob|output")
 
 
-def read_scores(content: bytes, n_rows: int, widths: Sequence[int], features: Sequence[str]) -> Floats:
-    """A header may be there or not. So may the rows' own columns, and a column that counts the rows."""
+def read_scores(content: bytes, n_rows: int, widths: Sequence[int], columns: Columns) -> Floats:
+    """Reads CSV or .npy. A header may be there, and the rows' own columns, and one that counts the rows."""
     content = unpacked(content)
     if content.startswith(b"\x93NUMPY"):
         array = np.atleast_1d(read_npy(content))
         scores = array.reshape(len(array), array.size // max(1, len(array))).astype(np.float64)
     else:
-        scores = _read_text(decode(content), n_rows, widths, features)
+        scores = _read_text(decode(content), n_rows, widths, columns)
     if len(scores) != n_rows:
         raise Unreadable(f"has scores for {count(len(scores), 'row')}, and --rows has {n_rows:,}")
     if scores.shape[1] > 1 and any(np.array_equal(scores[:, 0], np.arange(n_rows) + at) for at in (0, 1)):
@@ -38,7 +39,7 @@ def read_scores(content: bytes, n_rows: int, widths: Sequence[int], features: Se
     return scores
 
 
-def _read_text(text: str, n_rows: int, widths: Sequence[int], features: Sequence[str]) -> Floats:
+def _read_text(text: str, n_rows: int, widths: Sequence[int], columns: Columns) -> Floats:
     lines = text.splitlines()
     delimiter = next((mark for mark in ";\t|," if mark in lines[0]), ";" if widths[0] == 1 else " ")
     try:
@@ -53,7 +54,8 @@ def _read_text(text: str, n_rows: int, widths: Sequence[int], features: Sequence
     )
     header, first_line = (table.pop(0), 2) if has_header else ([""] * len(table[0]), 1)
     by_line = _without_spare_blanks(dict(enumerate(table, first_line)), n_rows)
-    kept = [at for at, heading in enumerate(as_in_the_model(header, features)) if heading not in features]
+    headings = as_in_the_model(header, columns.names, columns.spell)
+    kept = [at for at, heading in enumerate(headings) if heading not in columns.names]
     if len(named := [at for at in kept if SCORE_HEADING.search(header[at])]) in widths:
         # Another column of fractions could be the scores, and the named one only what was expected.
         for at in {*kept} - {*named}:

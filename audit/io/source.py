@@ -2,24 +2,30 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from audit.errors import Unreadable, Unsupported
-from audit.io.schemas import check_schema
 from audit.io.strict_json import parse_json
 from audit.io.text import decode, read_bytes
 from audit.once import once
-from audit.report.results import Finding
-from audit.report.rule import Failed, NotRun
+from audit.report.findings import Finding
+from audit.report.observations import Failed, NotRun
 
+DAMAGED, MISSING = "damaged file", "missing file"
 RESTORE = "Restore the file, or make it again."
 
 
 class Source:
-    """`guard` is the rule that fails if the file cannot be read. With `inside`, no link may lead out."""
+    """A file that is read on demand.
+
+    `guard` is the rule that fails if it cannot be read. With `inside`, no link may lead out of that folder.
+    """
+
+    # From its text and a tree's number to that tree's line. Whoever reads trees from it sets this.
+    line_of_tree: Callable[[str, int], int | None] | None = None
 
     def __init__(self, name: str, path: Path, guard: str, inside: Path | None = None) -> None:
         self.name, self.path, self.guard = name, path, guard
@@ -38,13 +44,14 @@ class Source:
         except Unsupported as error:
             raise NotRun(f"{self.name} was not checked: it {error}.") from None
         except Unreadable as error:
-            finding = Finding(f"It {error}.", self.name, error.tree, error.node, fix=RESTORE, line=error.line)
+            place = self.name, error.tree, error.node
+            finding = Finding(f"It {error}.", *place, cause=DAMAGED, fix=RESTORE, line=error.line)
             raise Failed(rule or self.guard, finding) from None
 
     @once
     def content(self) -> bytes:
         if not self.exists:
-            raise Failed("manifest.hashes", Finding("It is missing.", self.name, fix=RESTORE))
+            raise Failed("manifest.hashes", Finding("It is missing.", self.name, cause=MISSING, fix=RESTORE))
         with self.reading():
             if self._inside and not Path(os.path.realpath(self.path)).is_relative_to(self._inside.resolve()):
                 raise Unreadable("leads outside the folder, so it would not ship with it")
@@ -57,7 +64,7 @@ class Source:
         return hashlib.sha256(self.content()).hexdigest()
 
     def text_has_hash(self, sha256: str) -> bool:
-        """Whatever its line ends, and with or without a byte order mark."""
+        """Whether it has that hash, whatever its line ends, and with or without a byte order mark."""
         return sha256 in (self.sha256(), hashlib.sha256(self.text().encode()).hexdigest())
 
     def text(self) -> str:
@@ -72,6 +79,9 @@ class Source:
     @once
     def validate(self, schema: str) -> dict[str, Any]:
         """The parsed JSON, once it has met that schema."""
+        # jsonschema is slow to import, and many runs read no JSON.
+        from audit.io.schemas import check_schema
+
         document: dict[str, Any] = self.parse()
         with self.reading("schema.valid" if self.guard == "schema.strict" else None):
             check_schema(document, schema)

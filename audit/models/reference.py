@@ -1,105 +1,120 @@
-"""The trained model: its forest, and real LightGBM's scores for rows. Scores are (rows, classes)."""
+"""What a library's adapter provides. Only `recognises`, `forest` and `scores` have no default."""
 
-import pickle
-import shlex
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from audit.arrays import Floats, Ints
-from audit.errors import Unreadable
-from audit.io.rows import Rows
-from audit.io.source import InMemory, Source
-from audit.models.lightgbm.oracle import Oracle
-from audit.models.lightgbm.text import Booster, read_booster
-from audit.once import once
-from audit.probes.coverage import Coverage, Probes
-from audit.report.rule import NotRun
+from audit.io.rows import Columns, Names, Rows
+from audit.io.source import Source
+from audit.io.workspace import Workspace
+from audit.models.predictor import Predictions, Predictor, Signature
+from audit.report.ledger import Caveat
 from audit.trees import evaluate
 from audit.trees.contract import Contract
 from audit.trees.forest import Forest
 
-FUSED_ROUNDING = 1e-9
+
+@dataclass(frozen=True)
+class Task:
+    """What a model was trained for. That decides how it is scored."""
+
+    # "probability" takes shares as labels, as well as classes.
+    kind: Literal["classification", "probability", "regression", "ranking", "unknown"]
+    quantile: float | None = None
 
 
-class Model:
-    """`labels` has the classes' names, if a fitted classifier was given."""
+class ReferenceModel(Predictor):
+    """A trained model, with its real library behind it. The gate takes its scores as the truth."""
 
-    def __init__(
-        self, source: Source, oracle: Oracle, if_absent: NotRun, labels: list[object] | None = None
-    ) -> None:
-        self.source, self.labels, self._oracle, self._if_absent = source, labels, oracle, if_absent
+    library: str  # as findings name it
 
-    @once
-    def booster(self) -> Booster:
-        if not self.source.exists:
-            raise self._if_absent
-        with self.source.reading():
-            return read_booster(self.source.text())
+    def __init__(self, name: str, source: Source, workspace: Workspace, labels: Names | None = None) -> None:
+        self.name, self.source, self.workspace, self._labels = name, source, workspace, labels
 
+    @classmethod
+    @abstractmethod
+    def recognises(cls, start: bytes) -> bool:
+        """Whether a file that starts with these bytes is this library's."""
+
+    @classmethod
+    def from_fitted(cls, name: str, fitted: Any, workspace: Workspace) -> Self | None:
+        """Wraps a Python object, if it is a fitted model of this library."""
+        return None
+
+    @classmethod
+    def versions(cls) -> dict[str, str]:
+        """The installed packages that it rests on, for the report."""
+        return {}
+
+    @abstractmethod
     def forest(self) -> Forest:
-        return self.booster().forest
+        """Reads its trees. Raises `NotRun` if they cannot be read, and `Failed` if they are damaged."""
 
-    @once
-    def load_in_lightgbm(self) -> None:
-        """LightGBM sees only text that the gate's own reader has found sound."""
-        n_trees = self.forest().n_trees
-        with self.source.reading():
-            if (loaded := self._oracle.load(self.source)) != n_trees:
-                raise Unreadable(f"is damaged: LightGBM reads {loaded:,} of its {n_trees:,} trees")
-
-    def as_argument(self) -> str:
-        """Its file, for a command that the user can paste."""
-        return "model.txt" if isinstance(self.source, InMemory) else shlex.quote(str(self.source.path))
-
-    def rounds_unlike_javascript(self) -> bool:
-        return bool(self.forest().linear) and self._oracle.fuses_linear_leaves()
-
-    def raw_scores(self, rows: Floats) -> Floats:
-        return self.scores(rows, raw=True)
-
-    def predictions(self, rows: Floats) -> Floats:
-        return self.scores(rows, raw=False)
-
+    @abstractmethod
     def scores(self, rows: Floats, raw: bool) -> Floats:
-        if not len(rows):
-            return np.empty((0, self.forest().n_classes))
-        return self._read(self._ask("predict", len(rows), rows.tobytes(), raw=raw), rows, raw)
+        """The library's own raw scores or predictions, as (rows, outputs)."""
 
-    @once
-    def scores_as_typed(self, rows: Rows, raw: bool) -> Floats:
-        answer = self._ask("predict_typed", len(rows.numbers), pickle.dumps(rows.typed), raw=raw)
-        return self._read(answer, rows.numbers, raw)
+    def table_scores(self, rows: Rows, raw: bool) -> Floats:
+        """The same for the user's rows, passed as their own code would pass them."""
+        return self.scores(rows.numbers, raw)
 
-    def _read(self, answer: bytes, rows: Floats, raw: bool) -> Floats:
-        scores = np.frombuffer(answer).reshape(len(rows), -1)
-        if not self.rounds_unlike_javascript():
-            return scores
-        # JavaScript cannot fuse. It is held to the unfused sum, where LightGBM confirms that up to rounding.
-        unfused = evaluate.raw_scores(self.forest(), rows)
-        unfused = unfused if raw else evaluate.apply_link(self.forest(), unfused)
-        return np.where(evaluate.differing(scores, unfused, FUSED_ROUNDING)[:, None], scores, unfused)
+    def start(self) -> None:
+        """Begins whatever is slow to start, such as a child process, and does not wait."""
 
-    @once
-    def probes(self, contract: Contract) -> Probes:
-        return Probes(self.forest(), contract)
+    def load(self) -> None:
+        """Has the library load the model. Raises `Failed` if it is not whole."""
+        self.scores(np.zeros((1, self.signature().n_features)), raw=True)
 
-    @once
-    def probe_scores(self, contract: Contract) -> Floats:
-        return self.scores(self.probes(contract).rows, contract.gives_raw)
+    def signature(self) -> Signature:
+        forest = self.forest()
+        return Signature(
+            forest.n_features, forest.n_classes, forest.link, forest.feature_names, {}, self._labels
+        )
 
-    @once
-    def coverage(self, contract: Contract) -> Coverage:
-        return self.probes(contract).coverage(self._leaves)
+    def columns(self) -> Columns:
+        """How to find its inputs in a table."""
+        signature = self.signature()
+        names = signature.feature_names or tuple(map(str, range(signature.n_features)))
+        return Columns(
+            names, signature.categories, [*signature.categories.values()], not signature.feature_names
+        )
 
-    def _leaves(self, rows: Floats, row_numbers: Ints, trees: Ints) -> Ints:
-        pairs = np.stack([row_numbers, trees]).tobytes()
-        # The reader puts each tree's leaves after its splits, in LightGBM's order.
-        first_leaves = self.forest().roots + np.diff(self.forest().starts) // 2
-        numbers = self._ask("leaves", len(rows), rows.tobytes(), pairs)
-        return np.asarray(first_leaves[trees] + np.frombuffer(numbers, np.int64))
+    def could_have(self, categories: dict[int, Names]) -> bool:
+        """Whether these may be its categories' names, by column."""
+        return categories == self.signature().categories
 
-    def _ask(self, command: str, n_rows: int, *blobs: bytes, **options: bool) -> bytes:
-        self.load_in_lightgbm()
-        request, steps = {"command": command, **options}, n_rows * self.forest().steps_per_row
-        _, (answer,) = self._oracle.ask(self.source, request, *blobs, steps=steps)
-        return answer
+    def task(self) -> Task:
+        return Task("classification" if self.signature().link.gives_probabilities else "regression")
+
+    def leaves(self, rows: Floats, row_numbers: Ints, trees: Ints) -> Ints:
+        """The node that each pair of a row and a tree ends in."""
+        return np.asarray(evaluate.leaves_in_blocks(self.forest(), rows)[row_numbers, trees])
+
+    def importance(self) -> dict[str, float]:
+        """Each column's share of the gain, if the model records it."""
+        return {}
+
+    def rounding_error(self) -> float:
+        """How far the library's arithmetic on this machine may be from that of other honest code."""
+        return 0
+
+    def caveats(self) -> Iterator[Caveat]:
+        """What that means for the verdict."""
+        return iter(())
+
+    def export_command(self) -> str | None:
+        """A command that exports it exactly, for a finding's fix."""
+        return None
+
+    def contract(self) -> Contract:
+        return Contract()
+
+    def predict(self, rows: Floats) -> Predictions:
+        return Predictions(self.scores(rows, raw=True))
+
+    def predict_table(self, rows: Rows) -> Predictions:
+        return Predictions(self.table_scores(rows, True))

@@ -1,111 +1,160 @@
-"""The arguments of a call from Python, as settings. A wrong type is a UsageError, not a crash."""
+"""The types of value that an option can have. A wrong value is a UsageError, not a crash."""
 
+import math
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from audit.errors import UsageError
 
-# In place of a model's name, where there is only one model.
-ONLY_MODEL = ""
+# In place of a model's name, where the user gave none.
+UNNAMED = ""
+
+
+def _only_one(texts: list[str], flag: str) -> Any:
+    if len(texts) > 1:
+        raise UsageError(f"{flag} can be given only once; run the gate once for each")
+    return texts[0]
 
 
 @dataclass(frozen=True)
-class Fitted:
-    text: str
-    labels: list[object] | None
+class ValueType:
+    """How one type of value is read.
+
+    `parse` takes a Python keyword's value or a setting's, and the option's name. `from_flags` turns each use
+    of a flag into such a value. `merge` takes the setting's value and then the caller's.
+    """
+
+    metavar: str
+    parse: Callable[[Any, str], Any]
+    default: Callable[[], Any] = lambda: None
+    from_flags: Callable[[list[str], str], Any] = _only_one
+    merge: Callable[[Any, Any], Any] = lambda setting, given: given or setting
 
 
-@dataclass(frozen=True)
-class InPython:
-    """Boosters, rows and labels that were passed as Python objects, by model."""
-
-    boosters: dict[str, Fitted] = field(default_factory=dict)
-    rows: dict[str, Any] = field(default_factory=dict)
-    served_rows: dict[str, Any] = field(default_factory=dict)
-    target: dict[str, list[object]] = field(default_factory=dict)
-
-
-def path(value: Any, argument: str) -> Path:
+def path(value: Any, name: str) -> Path:
     if not isinstance(value, str | os.PathLike):
-        raise UsageError(f"{argument} takes a path, not {type(value).__name__}")
+        raise UsageError(f"{name} takes a path, not {type(value).__name__}")
     return Path(value)
 
 
-def subject(value: Any) -> Path | Callable[[Any], Any]:
-    if isinstance(value, str | os.PathLike):
-        return Path(value)
-    if not callable(value) or isinstance(value, type):
-        raise UsageError(
-            f"check takes a path, or a function such as model.predict, not {type(value).__name__}"
-        )
-    return cast(Callable[[Any], Any], value)
+def _switch(value: Any, name: str) -> bool:
+    if value not in (True, False):
+        raise UsageError(f"{name} takes true or false")
+    return bool(value)
 
 
-def rule_names(value: Any, argument: str) -> list[str]:
-    """One string may name several, separated by commas or spaces."""
+def _size(value: Any, name: str) -> int:
+    if type(value) is not int or value <= 0:
+        raise UsageError(f"{name} takes a number of bytes")
+    return value
+
+
+def _tolerance(value: Any, name: str) -> float:
+    if not (isinstance(value, int | float) and 0 <= value < math.inf):
+        raise UsageError(f"{name} takes a number, such as 1e-6")
+    return value
+
+
+def _number_from_flags(texts: list[str], flag: str) -> float:
+    try:
+        return float(_only_one(texts, flag))
+    except ValueError:
+        return math.nan
+
+
+def text(metavar: str, pattern: str, wanted: str) -> ValueType:
+    def parse(value: Any, name: str) -> str:
+        if not (isinstance(value, str) and re.fullmatch(pattern, value)):
+            raise UsageError(f"{name} takes {wanted}")
+        return value
+
+    return ValueType(metavar, parse)
+
+
+def _rule_names(value: Any, name: str) -> list[str]:
+    """Reads a string or a list. One string may name several rules, separated by commas or spaces."""
     items = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
     if not all(isinstance(item, str) for item in items):
-        raise UsageError(f"{argument} takes the names of rules or families, as a string or a list of strings")
-    names = [name for item in items for name in item.replace(",", " ").split()]
+        raise UsageError(f"{name} takes the names of rules or families, as a string or a list of strings")
+    names = [rule for item in items for rule in item.replace(",", " ").split()]
     if items and not names:
-        raise UsageError(f"no rule is named; {argument} takes families or rules")
+        raise UsageError(f"no rule is named; {name} takes families or rules")
     return names
 
 
-def by_model(value: Any) -> dict[str, Any]:
-    if value is None:
-        return {}
-    return (
-        {str(name): item for name, item in value.items()}
-        if isinstance(value, Mapping)
-        else {ONLY_MODEL: value}
-    )
+def _by_model(parse_one: Callable[[Any, str], Any]) -> Callable[[Any, str], dict[str, Any]]:
+    def parse(value: Any, name: str) -> dict[str, Any]:
+        named = value if isinstance(value, Mapping) else {UNNAMED: value}
+        if UNNAMED in named and len(named) > 1:
+            raise UsageError(f"{name}: say which model each is for, as NAME=...")
+        return {str(model): parse_one(item, name) for model, item in named.items()}
+
+    return parse
 
 
-def booster(value: Any) -> Path | Fitted:
-    if isinstance(value, str | os.PathLike):
-        return Path(value)
-    if hasattr(value, "get_params") and value.get_params().get("pred_early_stop"):
-        raise UsageError("boosters: with pred_early_stop, the model's predict leaves out trees; turn it off")
-    try:
-        text = getattr(value, "booster_", value).model_to_string()
-    except AttributeError:
-        text = None
-    if not isinstance(text, str) or not text.startswith("tree"):
-        raise UsageError(
-            f"boosters takes paths, Boosters or fitted LightGBM models, not this {type(value).__name__}"
-        )
-    return Fitted(text, value.classes_.tolist() if hasattr(value, "classes_") else None)
+def _merge_by_model(setting: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    return {model: item for model, item in setting.items() if model != UNNAMED or not given} | given
 
 
-def rows(value: Any, argument: str) -> Any:
+def _model(value: Any, _: str) -> Any:
+    """A path, or an object that one of the libraries' adapters may know."""
+    return Path(value) if isinstance(value, str | os.PathLike) else value
+
+
+def _rows(value: Any, name: str) -> Any:
     if isinstance(value, str | os.PathLike):
         return Path(value)
     # Whoever holds one of these has imported its library.
     for library, kind in (("pandas", "DataFrame"), ("numpy", "ndarray")):
         if library in sys.modules and isinstance(value, getattr(sys.modules[library], kind)):
             return value
-    raise UsageError(f"{argument} takes a path, a DataFrame or an array, not {type(value).__name__}")
+    raise UsageError(f"{name} takes a path, a DataFrame or an array, not {type(value).__name__}")
 
 
-def target(value: Any) -> str | list[object]:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, list) or getattr(value, "ndim", None) == 1:
-        return [label.item() if hasattr(label, "item") else label for label in value]
-    raise UsageError(f"target takes a column's name, or a label for each row, not {type(value).__name__}")
+def _target(value: Any, name: str) -> Any:
+    if not (isinstance(value, str | list) or getattr(value, "ndim", None) == 1):
+        raise UsageError(f"{name} takes a column's name, or a label for each row, not {type(value).__name__}")
+    return value
 
 
-def refuse_reordered_labels(rows: Any, target: Any) -> None:
-    """Labels go by position, as in scikit-learn, so an index in another order means a mix-up."""
-    frames = by_model(rows)
-    for name, labels in by_model(target).items():
-        frame: Any = frames.get(name, next(iter(frames.values()), None))
-        if not (hasattr(labels, "iloc") and hasattr(frame, "iloc")) or labels.index.equals(frame.index):
-            continue
-        if len(labels) == len(frame) and labels.index.isin(frame.index).all():
-            raise UsageError("target has the index of rows in another order; pass target.loc[rows.index]")
+def _pairs_from_flags(metavar: str, is_whole: Callable[[str], bool], read: Callable[[str], Any]) -> Any:
+    """Makes a reader of NAME=VALUE pairs. Text that `is_whole` is one value, even if it holds a =."""
+
+    def from_flags(texts: list[str], flag: str) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for pair in texts:
+            model, _, value = pair.partition("=")
+            if not value or is_whole(pair):
+                model, value = UNNAMED, pair
+            if model in values:
+                raise UsageError(
+                    f"{flag} is given twice for {model or 'one model'}; with several, use NAME={metavar}"
+                )
+            values[model] = read(value)
+        return values
+
+    return from_flags
+
+
+# The shell does not expand a ~ that follows the =.
+_files_from_flags = _pairs_from_flags("FILE", os.path.exists, lambda file: Path(file).expanduser())
+
+SWITCH = ValueType("", _switch, bool)
+FILE = ValueType("FILE", path)
+FOLDER = ValueType("DIR", path)
+SIZE = ValueType("BYTES", _size)
+TOLERANCE = ValueType("X", _tolerance, from_flags=_number_from_flags)
+# The table that it refers to is what checks it.
+COLUMN = ValueType("COLUMN", lambda value, _: value)
+RULES = ValueType("RULES", _rule_names, list, lambda texts, _: texts)
+MORE_RULES = replace(RULES, merge=lambda setting, given: list(dict.fromkeys(setting + given)))
+MODELS = ValueType("[NAME=]FILE", _by_model(_model), dict, _files_from_flags, _merge_by_model)
+ROWS = ValueType("[NAME=]FILE", _by_model(_rows), dict, _files_from_flags, _merge_by_model)
+TARGETS = ValueType(
+    "[NAME=]COLUMN", _by_model(_target), dict, _pairs_from_flags("COLUMN", lambda _: False, str)
+)

@@ -30,14 +30,14 @@ class Coverage:
 
 
 class Probes:
-    """The rows hold none of the odd inputs that the contract excuses. `rows_with` tries those."""
+    """Rows that reach everything. They hold none of the special inputs that the contract excuses."""
 
     def __init__(self, forest: Forest, contract: Contract) -> None:
         self._forest, self._targets = forest, every_target(forest, contract)
         self.rows, self._chosen, self._reachable = pack(forest, self._targets, contract)
 
     def coverage(self, real_leaves: Callable[[Floats, Ints, Ints], Ints]) -> Coverage:
-        """It does not take the packer's word. A node counts only if every one of its targets was met.
+        """Counts the nodes at which every target was met, without taking the packer's word.
 
         Given the rows, and pairs of a row's number and a tree's, `real_leaves` says where the model ends.
         """
@@ -81,9 +81,3 @@ def _met(forest: Forest, targets: Targets, rows: Floats) -> Bools:
         arrive = reached[:, forest.locate(targets.node[at])[0]] == targets.node[at]
         met[at] = np.isnan(rows[arrive, targets.column[at]]).any()
     return met
-
-
-def rows_with(value: float, forest: Forest, contract: Contract) -> Floats:
-    """Rows that bring this one value to every split at which it may matter."""
-    targets = every_target(forest, contract)
-    return pack(forest, targets[np.isclose(targets.value, value, 0, 0, equal_nan=True)], contract)[0]

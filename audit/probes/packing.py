@@ -9,20 +9,20 @@ from audit.io import deno
 from audit.probes.targets import Targets, at_zero, beside_zero, every_target
 from audit.trees import evaluate
 from audit.trees.contract import Contract
-from audit.trees.forest import CATEGORY_LIMIT, TINY, Forest
+from audit.trees.forest import CATEGORY_LIMIT, Forest
 
 SCRIPT = Path(__file__).with_suffix(".js")
 SECONDS = 24 * 3600  # it is the gate's own code, and always ends
 
 
 def pack(forest: Forest, targets: Targets, contract: Contract) -> tuple[Floats, Ints, Bools]:
-    """The rows; which row meets each target, or -1 if none can; and which nodes some input can reach."""
-    specials = np.array([0.0, *at_zero(contract), np.nan])
+    """Returns the rows, the row that meets each target or -1, and which nodes some input can reach."""
+    specials = np.array([0.0, *at_zero(forest, contract), np.nan])
     bits = 1 << np.arange(len(specials))
     splits, left_bits = np.flatnonzero(forest.is_split), np.zeros_like(forest.feature)
     for bit, value in zip(bits, specials, strict=True):
         left_bits[splits] += bit * evaluate.goes_left(forest, splits, np.full(len(splits), value))
-    above, (below_zero, above_zero) = contract.above(forest.cut), beside_zero(contract)
+    above, (below_zero, above_zero) = contract.above(forest.cut), beside_zero(forest, contract)
     excused = contract.excused_cells(forest, specials[:, None].repeat(forest.n_features, axis=1))
     whole_numbers = {
         "roots": forest.roots,
@@ -33,11 +33,13 @@ def pack(forest: Forest, targets: Targets, contract: Contract) -> tuple[Floats, 
         "column_bits": bits @ ~excused,
         "first": np.append(0, np.bincount(targets.node, minlength=len(forest.feature)).cumsum()),
         "column": targets.column,
-        "bit": _bits(targets.value, specials, bits),
+        "bit": _bits(targets.value, specials, bits, forest.zero_band),
     }
     doubles = {
-        "left_high": np.where(np.abs(forest.cut) <= TINY, below_zero, contract.at_or_below(forest.cut)),
-        "right_low": np.where(np.abs(above) <= TINY, above_zero, above),
+        "left_high": np.where(
+            np.abs(forest.cut) <= forest.zero_band, below_zero, contract.at_or_below(forest.cut)
+        ),
+        "right_low": np.where(np.abs(above) <= forest.zero_band, above_zero, above),
         "value": targets.value,
         "specials": specials,
         "largest": np.array([contract.largest]),
@@ -60,9 +62,9 @@ def pack(forest: Forest, targets: Targets, contract: Contract) -> tuple[Floats, 
     return matrix, np.frombuffer(chosen).astype(np.int64), np.frombuffer(reachable, dtype=bool)
 
 
-def _bits(values: Floats, specials: Floats, bits: Ints) -> Ints:
+def _bits(values: Floats, specials: Floats, bits: Ints, zero_band: float) -> Ints:
     found = np.where(np.isnan(values), bits[-1], 0)
-    is_zero = np.abs(values) <= TINY
+    is_zero = np.abs(values) <= zero_band
     found[is_zero] = bits @ (specials[:, None] == values[is_zero])
     return found
 
@@ -72,8 +74,8 @@ def _category_values(forest: Forest, contract: Contract) -> dict[int, list[float
     if not forest.sets:
         return {}
     targets = every_target(forest, contract)
-    # LightGBM's cast of a larger category is undefined.
-    usable = (np.abs(targets.value) > TINY) & (np.abs(targets.value) < CATEGORY_LIMIT)
+    # In C++, the cast of a larger category is undefined.
+    usable = (np.abs(targets.value) > forest.zero_band) & (np.abs(targets.value) < CATEGORY_LIMIT)
     return {
         column: sorted(
             {*targets.value[usable & (targets.column == column)].tolist()}, key=lambda v: (v % 1, v < 0, v)

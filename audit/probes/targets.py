@@ -7,7 +7,7 @@ import numpy as np
 
 from audit.arrays import Floats, Ints
 from audit.trees.contract import Contract
-from audit.trees.forest import CATEGORY_LIMIT, TINY, Forest
+from audit.trees.forest import CATEGORY_LIMIT, Forest
 
 ANY_COLUMN = -1
 
@@ -24,20 +24,24 @@ class Targets:
         return Targets(self.node[index], self.column[index], self.value[index])
 
 
-def at_zero(contract: Contract) -> list[float]:
-    """LightGBM reads all of these as zero."""
-    least, inside = contract.above(np.array([0, -TINY])).tolist()
-    return [least, -least, TINY, inside, -TINY]
+def at_zero(forest: Forest, contract: Contract) -> list[float]:
+    """Some inputs, besides zero itself, that the forest may read as zero."""
+    band = forest.zero_band
+    least, inside = contract.above(np.array([0, -band])).tolist()
+    return [least, -least, band, inside, -band] if band else []
 
 
-def beside_zero(contract: Contract) -> tuple[float, float]:
-    """The inputs nearest to zero that LightGBM does not read as zero."""
-    above = float(contract.above(np.array(TINY)))
+def beside_zero(forest: Forest, contract: Contract) -> tuple[float, float]:
+    """The inputs nearest to zero that the forest does not read as zero."""
+    above = float(contract.above(np.array(forest.zero_band, dtype=float)))
     return -above, above
 
 
 def every_target(forest: Forest, contract: Contract) -> Targets:
-    """No row can meet some of them, such as a threshold under a stricter one on the same column."""
+    """Lists all that the rows should try.
+
+    No row can meet some of them, such as a threshold under a stricter one on the same column.
+    """
 
     def at(nodes: Ints, values: Any) -> Targets:
         return Targets(nodes, forest.feature[nodes], np.broadcast_to(values, nodes.shape))
@@ -50,8 +54,8 @@ def every_target(forest: Forest, contract: Contract) -> Targets:
         at(splits, 0.0),
         at(splits, np.nan),
     ]
-    near_zero = numeric[(np.abs(cuts) <= 2 * TINY) | forest.zero_is_missing[numeric]]
-    parts += [at(near_zero, value) for value in (*at_zero(contract), *beside_zero(contract))]
+    near_zero = numeric[(np.abs(cuts) <= 2 * forest.zero_band) | forest.zero_is_missing[numeric]]
+    parts += [at(near_zero, value) for value in (*at_zero(forest, contract), *beside_zero(forest, contract))]
     for split, codes in forest.sets.items():
         values = _categories_to_try(codes or (0,), contract)
         parts.append(at(np.full(len(values), split), values))

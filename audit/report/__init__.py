@@ -1,1 +1,1 @@
-"""What the gate found: rules, findings, statuses, the verdict, and each format."""
+"""What the gate found: findings, the ledger, the verdict, and each format."""

@@ -1,82 +1,28 @@
 """The report, and everything in it. `schemas/report.schema.json` is generated from these types."""
 
 import html
-import math
 import shutil
-from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
+from audit.report.findings import Finding, Number
+from audit.report.ledger import Ledger, Status
+from audit.report.waivers import Waiver
 from audit.wording import printable
 
 Verdict = Literal["pass", "fail", "incomplete"]
-Status = Literal["pass", "fail", "warn", "waived", "attested", "not_run", "not_applicable", "deselected"]
-Number = float | Literal["Infinity", "-Infinity"] | None
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
 LOWER_IS_BETTER = ("mae", "rmse", "log_loss", "pinball")
 HAVE_UNITS = ("mae", "rmse", "pinball")
 
 
-def json_number(value: float) -> Number:
-    if math.isinf(value):
-        return "Infinity" if value > 0 else "-Infinity"
-    return None if math.isnan(value) else float(value)
-
-
-class Counterexample(Struct, frozen=True, omit_defaults=True):
-    """A generated row in column order, with null for NaN; LightGBM's score, and the release's.
-
-    `deciding` has, by name, the few values that bring the fault about, where the gate knows them.
-    """
-
-    features: list[Number]
-    expected: Number | list[Number]
-    actual: Number | list[Number]
-    deciding: dict[str, Number] = {}
-
-    def __repr__(self) -> str:
-        return (
-            f"<Counterexample of {len(self.features)} features: {self.expected} expected, not {self.actual}>"
-        )
-
-    @classmethod
-    def of(
-        cls,
-        row: Iterable[float],
-        expected: Iterable[float],
-        actual: Iterable[float],
-        deciding: Mapping[str, float] | None = None,
-    ) -> "Counterexample":
-        def scores(per_class: Iterable[float]) -> Number | list[Number]:
-            numbers = [json_number(score) for score in per_class]
-            return numbers[0] if len(numbers) == 1 else numbers
-
-        named = {name: json_number(value) for name, value in (deciding or {}).items()}
-        return cls([json_number(value) for value in row], scores(expected), scores(actual), named)
-
-
-class Finding(Struct, frozen=True, omit_defaults=True):
-    """One fault or warning. Trees, nodes and rows count from zero, and lines from one."""
-
-    message: str
-    file: str | None = None
-    tree: int | None = None
-    node: int | None = None
-    counterexample: Counterexample | None = None
-    rows: list[int] | None = None
-    cause: str | None = None
-    fix: str | None = None
-    warning: bool = False
-    waived_because: str | None = None
-    line: int | None = None
-    column: str | None = None
-    rows_in_all: int | None = None  # if `rows` was cut
-
-
 class Result(Struct, frozen=True):
-    """`established` says what was shown to hold, and `lacking` what was not examined and why."""
+    """One rule's cells of the ledger, summed up.
+
+    `established` says what was shown to hold, and `lacking` what was not examined and why.
+    """
 
     rule: str
     status: Status
@@ -94,7 +40,7 @@ class Result(Struct, frozen=True):
 class Replayed(Struct, frozen=True):
     """What one batch of rows showed about one model."""
 
-    head: str
+    head: str  # the model's name
     batch: str
     rows: int
     max_delta: Number
@@ -161,23 +107,6 @@ class AuditedFile(Struct, frozen=True):
     sha256: str
 
 
-class Waiver(Struct, frozen=True, forbid_unknown_fields=True):
-    rule: str
-    reason: str
-    file: str | None = None
-    column: str | UnsetType = UNSET
-
-    def covers(self, rule: str, finding: Finding) -> bool:
-        return (
-            self.rule == rule and self.file in (None, finding.file) and self.column in (UNSET, finding.column)
-        )
-
-    @property
-    def limited_to(self) -> str:
-        parts = [part for part in (self.file, self.column and f"column {self.column}") if part]
-        return f" for {', '.join(parts)}" if parts else ""
-
-
 class Run(Struct, frozen=True, omit_defaults=True):
     date: str
     command: str | None
@@ -197,6 +126,7 @@ class Report(Struct, frozen=True, kw_only=True):
     location: str
     simulated: bool = False
     results: list[Result]
+    ledger: Ledger | UnsetType = UNSET  # a report from before there was one has only its results
     files: list[AuditedFile]
     waivers: list[Waiver] = []
     replays: list[Replayed] = []

@@ -1,81 +1,99 @@
-"""From the rules' results to the verdict, and the line that says how far it goes."""
+"""From the ledger to the verdict, the line that says how far it goes, and each rule's result."""
 
-from collections.abc import Mapping, Sequence
-
-from audit.report.results import Result, Status, Verdict
-from audit.report.rule import Caveat, Observation, Rule
+from audit.report.findings import Finding
+from audit.report.ledger import Caveat, Cell, Ledger, RuleInfo, models_of, worst
+from audit.report.requirements import unmet
+from audit.report.results import Result, Verdict
 from audit.wording import joined
 
-HELD: set[Status] = {"pass", "warn", "attested"}
 ALWAYS_NAMED = ("export", "leakage")
 
 
-def verdict(results: list[Result], required: Sequence[str]) -> Verdict:
-    statuses = {result.status for result in results}
+def verdict(ledger: Ledger) -> Verdict:
+    statuses = {cell.status for cell in ledger.cells}
     if "fail" in statuses:
         return "fail"
-    nothing_checked = not statuses & {*HELD, "waived"}
-    if "not_run" in statuses or nothing_checked or _unmet(results, required):
+    if "not_run" in statuses or not any(cell.ran for cell in ledger.cells) or unmet(ledger):
         return "incomplete"
     return "pass"
 
 
-def scope(
-    rules: Sequence[Rule],
-    results: list[Result],
-    observed: Mapping[str, list[Observation]],
-    required: Sequence[str],
-    can_be_proved: bool,
-) -> str:
-    """For example "export verified, except at NaN; leakage not examined"."""
-    statuses: dict[str, set[Status]] = {}
+def scope(ledger: Ledger) -> str:
+    """Says how far the verdict goes, as in "export verified, except at NaN; leakage not examined"."""
     # Feature code has no export to speak of.
-    if any(rule.family != "encoder" for rule in rules):
-        statuses["export"] = set()
-    caveats: dict[str, list[Caveat]] = {}
-    for rule, result in zip(rules, results, strict=True):
-        if rule.topic:
-            statuses.setdefault(rule.topic, set()).add(result.status)
-            seen = observed.get(rule.name, ())
-            caveats.setdefault(rule.topic, []).extend(each for each in seen if isinstance(each, Caveat))
-    topics_by_state: dict[str, list[str]] = {"failed": []}
-    for topic, found in statuses.items():
-        if found - {"not_applicable", "deselected"} or topic in ALWAYS_NAMED:
-            state = _state(found)
-            if state == "verified" and topic == "export" and not can_be_proved:
-                state = "tested at every leaf and split"
-            if state not in ("failed", "not examined"):
-                state += _spelled(caveats.get(topic, []))
-            topics_by_state.setdefault(state, []).append(topic)
-    parts = [f"{joined(topics)} {state}" for state, topics in topics_by_state.items() if topics]
-    if unmet := _unmet(results, required):
-        parts.append(f"{joined(unmet)} required, but not run")
+    has_export = any(rule.family != "encoder" for rule in ledger.rules)
+    rules_by_area: dict[str, list[RuleInfo]] = {"export": []} if has_export else {}
+    for rule in ledger.rules:
+        if rule.area:
+            rules_by_area.setdefault(rule.area, []).append(rule)
+    areas_by_state: dict[str, list[str]] = {"failed": []}
+    for area, rules in rules_by_area.items():
+        if area in ALWAYS_NAMED or any(
+            cell.ran or cell.status == "not_run" for cell in ledger.cells_of(*rules)
+        ):
+            areas_by_state.setdefault(_state(ledger, rules), []).append(area)
+    parts = [f"{joined(areas)} {state}" for state, areas in areas_by_state.items() if areas]
+    if names := unmet(ledger):
+        parts.append(f"{joined(names)} required, but not run")
     return "; ".join(parts)
 
 
-def _state(statuses: set[Status]) -> str:
+def _state(ledger: Ledger, rules: list[RuleInfo]) -> str:
+    cells = ledger.cells_of(*rules)
+    statuses = {cell.status for cell in cells}
     if "fail" in statuses:
         return "failed"
-    if not statuses & {*HELD, "waived"}:
+    if not any(cell.ran for cell in cells):
         return "not examined"
     if statuses & {"not_run", "deselected"}:
-        return "partly examined, with waivers" if "waived" in statuses else "partly examined"
-    if "waived" in statuses:
-        return "examined, with waivers"
-    return "attested" if "attested" in statuses else "verified"
+        state = "partly examined, with waivers" if "waived" in statuses else "partly examined"
+    elif "waived" in statuses:
+        state = "examined, with waivers"
+    elif "attested" in statuses:
+        state = "attested"
+    else:
+        state = next((cell.extent for cell in cells if cell.extent), "verified")
+    return state + _spelled([*(caveat for cell in cells for caveat in cell.caveats), *_gaps(ledger, rules)])
+
+
+def _gaps(ledger: Ledger, rules: list[RuleInfo]) -> list[Caveat]:
+    """Names each model that these rules left out, wholly or in part."""
+    examined = models_of(cell for cell in ledger.cells_of(*rules) if cell.ran)
+    return [
+        Caveat(f"without checking {rule.topic} for" if model in examined else "but not for", model)
+        for rule in rules
+        for model in ledger.models_left_out(rule)
+    ]
 
 
 def _spelled(caveats: list[Caveat]) -> str:
-    subjects: dict[str, list[str]] = {}
+    by_opening: dict[str, list[str]] = {}
     for caveat in dict.fromkeys(caveats):
-        subjects.setdefault(caveat.opening, []).append(caveat.subject)
-    return "".join(f", {opening} {joined(listed)}" for opening, listed in subjects.items())
+        by_opening.setdefault(caveat.opening, []).append(caveat.what)
+    return "".join(f", {opening} {joined(listed)}" for opening, listed in by_opening.items())
 
 
-def _unmet(results: list[Result], required: Sequence[str]) -> list[str]:
-    unmet = []
-    for name in required:
-        statuses = {result.status for result in results if name in (result.rule, result.family)}
-        if "deselected" in statuses or statuses <= {"not_applicable"}:
-            unmet.append(name)
-    return unmet
+def results(ledger: Ledger) -> list[Result]:
+    return [_result(rule, ledger.cells_of(rule)) for rule in ledger.rules]
+
+
+def _result(rule: RuleInfo, cells: list[Cell]) -> Result:
+    status = worst(cells)
+    findings: dict[object, Finding] = {}
+    for finding in (finding for cell in cells for finding in cell.findings):
+        # One fault in code shows on every model that it runs, and is reported for the first.
+        in_code = rule.runs_code and finding.file
+        findings.setdefault(
+            (finding.file, finding.warning, finding.cause) if in_code else repr(finding), finding
+        )
+    passed = [sentence for cell in cells for sentence in cell.passed]
+    reasons = [
+        skip.reason
+        if skip.blocks or not cell.model or status == "not_applicable"
+        else f"{cell.model}: {skip.reason}"
+        for cell in cells
+        for skip in cell.skips
+        if skip.blocks or skip.needs or status == "not_applicable"
+    ]
+    established, lacking = (list(dict.fromkeys(sentences)) for sentences in (passed, reasons))
+    return Result(rule.name, status, rule.title, rule.claim, list(findings.values()), established, lacking)

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from audit.arrays import Bools, Ints
-from audit.trees.contract import Contract, Edge
-from audit.trees.forest import BELOW_TINY, TINY, Forest, Kind
+from audit.trees.contract import Contract, SpecialInput
+from audit.trees.forest import Forest, Kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,51 +15,64 @@ class Alignment:
     """Pairs of nodes at the same place in two trees. Each array has one entry a pair."""
 
     export: Forest
-    booster: Forest
+    reference: Forest
     contract: Contract
-    ours: Ints
-    theirs: Ints
+    in_export: Ints
+    in_reference: Ints
     swapped: Bools
 
     @cached_property
     def splits(self) -> Bools:
-        return self.export.is_split[self.ours] & self.booster.is_split[self.theirs]
+        return self.export.is_split[self.in_export] & self.reference.is_split[self.in_reference]
 
     @cached_property
     def leaves(self) -> Bools:
-        return ~self.export.is_split[self.ours] & ~self.booster.is_split[self.theirs]
+        return ~self.export.is_split[self.in_export] & ~self.reference.is_split[self.in_reference]
 
     @cached_property
     def numeric(self) -> Bools:
-        return self.export.is_numeric[self.ours] & self.booster.is_numeric[self.theirs]
+        return self.export.is_numeric[self.in_export] & self.reference.is_numeric[self.in_reference]
 
     @cached_property
     def differences(self) -> dict[str, Bools]:
         """Which pairs differ, by the way in which they do."""
-        export, booster, ours, theirs = self.export, self.booster, self.ours, self.theirs
-        thresholds = export.cut[ours] != booster.cut[theirs]
-        missing = export.nan_left[ours] != booster.nan_left[theirs]
-        if Edge.MINUS_TINY in self.contract.excused:
-            thresholds &= (export.cut[ours] != -TINY) | (booster.cut[theirs] != BELOW_TINY)
-        if Edge.NAN in self.contract.excused:
-            missing &= booster.kind[theirs] != Kind.PLAIN
-        missing |= export.zero_is_missing[ours] != booster.zero_is_missing[theirs]
-        tables = np.zeros(len(ours), dtype=bool)
-        for at in np.flatnonzero(np.maximum(export.kind[ours], booster.kind[theirs]) >= Kind.CATEGORY):
-            a, b = int(ours[at]), int(theirs[at])
+        export, reference, in_export, in_reference = (
+            self.export,
+            self.reference,
+            self.in_export,
+            self.in_reference,
+        )
+        thresholds = export.cut[in_export] != reference.cut[in_reference]
+        missing = export.nan_left[in_export] != reference.nan_left[in_reference]
+        if SpecialInput.MINUS_TINY in self.contract.special_inputs(reference):
+            tiny = -reference.zero_band
+            thresholds &= (export.cut[in_export] != tiny) | (
+                reference.cut[in_reference] != np.nextafter(tiny, -1)
+            )
+        if SpecialInput.NAN in self.contract.excused:
+            missing &= reference.kind[in_reference] != Kind.PLAIN
+        missing |= export.zero_is_missing[in_export] != reference.zero_is_missing[in_reference]
+        missing |= export.zero_is_missing[in_export] & (export.zero_band != reference.zero_band)
+        tables = np.zeros(len(in_export), dtype=bool)
+        for at in np.flatnonzero(
+            np.maximum(export.kind[in_export], reference.kind[in_reference]) >= Kind.CATEGORY
+        ):
+            a, b = int(in_export[at]), int(in_reference[at])
             tables[at] = (export.sets.get(a), export.linear.get(a)) != (
-                booster.sets.get(b),
-                booster.linear.get(b),
+                reference.sets.get(b),
+                reference.linear.get(b),
             )
         return {
             "shapes": ~self.splits & ~self.leaves,
             "children": self.swapped,
-            "columns": self.splits & (export.feature[ours] != booster.feature[theirs]),
+            "columns": self.splits & (export.feature[in_export] != reference.feature[in_reference]),
             "thresholds": self.numeric & thresholds,
-            "missing": self.splits & (export.is_numeric[ours] == booster.is_numeric[theirs]) & missing,
+            "missing": self.splits
+            & (export.is_numeric[in_export] == reference.is_numeric[in_reference])
+            & missing,
             "categories": self.splits & tables,
             "linear": self.leaves & tables,
-            "leaves": self.leaves & (export.value[ours] != booster.value[theirs]),
+            "leaves": self.leaves & (export.value[in_export] != reference.value[in_reference]),
         }
 
     @cached_property
@@ -67,41 +80,44 @@ class Alignment:
         return np.asarray(np.logical_or.reduce(list(self.differences.values())))
 
     def differing_trees(self) -> list[int]:
-        return [int(tree) for tree in np.unique(self.export.trees_of(self.ours[self.differs]))]
+        return [int(tree) for tree in np.unique(self.export.trees_of(self.in_export[self.differs]))]
 
 
-def align(export: Forest, booster: Forest, contract: Contract, partners: Ints | None = None) -> Alignment:
-    """`partners` gives the booster's tree for each of the export's, or -1; by default, the same place."""
+def align(export: Forest, reference: Forest, contract: Contract, partners: Ints | None = None) -> Alignment:
+    """Pairs the nodes of two forests.
+
+    `partners` gives the reference's tree for each of the export's, or -1; by default, the same place.
+    """
     if partners is None:
-        partners = np.where(np.arange(export.n_trees) < booster.n_trees, np.arange(export.n_trees), -1)
-    our_marks, their_marks = subtree_marks(export), subtree_marks(booster)
-    ours, theirs = export.roots[partners >= 0], booster.roots[partners[partners >= 0]]
+        partners = np.where(np.arange(export.n_trees) < reference.n_trees, np.arange(export.n_trees), -1)
+    export_hashes, reference_hashes = subtree_hashes(export), subtree_hashes(reference)
+    in_export, in_reference = export.roots[partners >= 0], reference.roots[partners[partners >= 0]]
     levels = []
-    while len(ours):
-        splits = export.is_split[ours] & booster.is_split[theirs]
-        a, b = ours[splits], theirs[splits]
-        straight = our_marks[export.left[a]] == their_marks[booster.left[b]]
-        crossed = ~straight & (our_marks[export.left[a]] == their_marks[booster.right[b]])
-        crossed &= our_marks[export.right[a]] == their_marks[booster.left[b]]
-        swapped = np.zeros(len(ours), dtype=bool)
+    while len(in_export):
+        splits = export.is_split[in_export] & reference.is_split[in_reference]
+        a, b = in_export[splits], in_reference[splits]
+        straight = export_hashes[export.left[a]] == reference_hashes[reference.left[b]]
+        crossed = ~straight & (export_hashes[export.left[a]] == reference_hashes[reference.right[b]])
+        crossed &= export_hashes[export.right[a]] == reference_hashes[reference.left[b]]
+        swapped = np.zeros(len(in_export), dtype=bool)
         swapped[splits] = crossed
-        levels.append((ours, theirs, swapped))
-        ours = np.concatenate([export.left[a], export.right[a]])
-        theirs = np.concatenate(
+        levels.append((in_export, in_reference, swapped))
+        in_export = np.concatenate([export.left[a], export.right[a]])
+        in_reference = np.concatenate(
             [
-                np.where(crossed, booster.right[b], booster.left[b]),
-                np.where(crossed, booster.left[b], booster.right[b]),
+                np.where(crossed, reference.right[b], reference.left[b]),
+                np.where(crossed, reference.left[b], reference.right[b]),
             ]
         )
-    return Alignment(export, booster, contract, *map(np.concatenate, zip(*levels, strict=True)))
+    return Alignment(export, reference, contract, *map(np.concatenate, zip(*levels, strict=True)))
 
 
-def subtree_marks(forest: Forest) -> Ints:
+def subtree_hashes(forest: Forest) -> Ints:
     """A hash of the leaves under each node, in any order. It only suggests matches; it never proves one."""
-    marks = (forest.value + 0.0).view(np.int64).copy()
-    marks ^= marks >> 29
-    marks *= 0x2545F4914F6CDD1D
+    hashes = (forest.value + 0.0).view(np.int64).copy()
+    hashes ^= hashes >> 29
+    hashes *= 0x2545F4914F6CDD1D
     for level in reversed(list(forest.levels())):
         splits = level[forest.is_split[level]]
-        marks[splits] = marks[forest.left[splits]] + marks[forest.right[splits]]
-    return marks
+        hashes[splits] = hashes[forest.left[splits]] + hashes[forest.right[splits]]
+    return hashes

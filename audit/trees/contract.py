@@ -1,35 +1,37 @@
-"""What an artifact promises: the inputs that it answers for, and the error that it is allowed."""
+"""What a predictor promises: the inputs that it answers for, and the error that it is allowed."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, auto
 
 import numpy as np
 
 from audit.arrays import Bools, Floats
-from audit.trees.evaluate import differing, single
-from audit.trees.forest import TINY, Forest, Kind, Link
+from audit.trees.evaluate import differing, to_float32
+from audit.trees.forest import Forest, Kind, Link
 
 EPSILON = float(np.finfo(float).eps)
 ULPS = 8
 
 
-class Edge(StrEnum):
-    """The two inputs that LightGBM reads as zero and a bare <= does not."""
+class SpecialInput(Enum):
+    """An input that a model may read as zero, where a bare <= does not."""
 
-    NAN = "NaN"
-    MINUS_TINY = "-1e-35"
+    NAN = auto()  # in a column that had no missing values in training
+    MINUS_TINY = auto()  # the lower end of the forest's zero band
 
-    @property
-    def number(self) -> float:
-        return np.nan if self is Edge.NAN else -TINY
+    def applies_to(self, forest: Forest) -> bool:
+        return self is SpecialInput.NAN or forest.zeroes_tiny_inputs
 
-    @property
-    def in_full(self) -> str:
-        return "NaN, in a column that had no missing values in training," if self is Edge.NAN else repr(-TINY)
+    def number(self, forest: Forest) -> float:
+        return np.nan if self is SpecialInput.NAN else -forest.zero_band
+
+    def label(self, forest: Forest) -> str:
+        return "NaN" if self is SpecialInput.NAN else f"{self.number(forest):.0e}"
 
     def cells(self, forest: Forest, rows: Floats) -> Bools:
-        if self is Edge.MINUS_TINY:
-            return np.asarray(rows == -TINY)
+        """Which cells of the rows hold it."""
+        if self is SpecialInput.MINUS_TINY:
+            return np.asarray((rows == self.number(forest)) & self.applies_to(forest))
         has_rule_for_nan = np.zeros(forest.n_features, dtype=bool)
         has_rule_for_nan[forest.feature[forest.is_split]] = True
         has_rule_for_nan[forest.feature[forest.is_split & (forest.kind == Kind.PLAIN)]] = False
@@ -38,22 +40,29 @@ class Edge(StrEnum):
 
 @dataclass(frozen=True)
 class Contract:
-    """Raw scores must be exact, unless a tolerance is stated. Links may differ, as each exp does."""
+    """The inputs that a predictor answers for, what it gives for them, and how closely.
 
-    excused: tuple[Edge, ...] = ()
+    Raw scores must be exact, unless a tolerance is stated. Links may differ, as each exp does.
+    """
+
+    excused: tuple[SpecialInput, ...] = ()
     float32: bool = False  # its inputs are
     whole_categories: bool = False  # a category's code is never 3.5
     gives_raw: bool = True  # or else the prediction, after the link
     tolerance: float = 0
     # For a walker's predict, beside its score.
     link_tolerance: float = 1e-12
-    # Which of colorpoly's walkers it is, and so which of the manual's promises it makes; 0 for anyone else's.
+    # Which of colorpoly's walkers it is, and so what the manual promises for it; 0 for anyone else's.
     walker_edition: int = 0
 
-    @property
-    def inputs(self) -> str:
+    def special_inputs(self, forest: Forest) -> list[SpecialInput]:
+        """The inputs at which it may differ from this forest, with only a warning."""
+        return [special for special in self.excused if special.applies_to(forest)]
+
+    def inputs(self, forest: Forest) -> str:
         every = "every float32 input" if self.float32 else "every input"
-        return f"{every} but {' and '.join(self.excused)}" if self.excused else every
+        labels = [special.label(forest) for special in self.special_inputs(forest)]
+        return f"{every} but {' and '.join(labels)}" if labels else every
 
     @property
     def largest(self) -> float:
@@ -61,7 +70,7 @@ class Contract:
         return float(np.finfo(np.float32 if self.float32 else np.float64).max) if self.excused else np.inf
 
     def nearest(self, values: Floats) -> Floats:
-        return single(values) if self.float32 else values
+        return to_float32(values) if self.float32 else values
 
     def at_or_below(self, values: Floats) -> Floats:
         """The largest input that is not above each value."""
@@ -80,17 +89,17 @@ class Contract:
         with np.errstate(over="ignore"):
             return np.asarray(np.nextafter(inputs.astype(kind), kind(toward)), dtype=np.float64)
 
-    def wrong(self, link: Link, expected: Floats, actual: Floats) -> Bools:
-        """Which rows' outputs are further from LightGBM's than it allows."""
+    def mismatches(self, link: Link, expected: Floats, actual: Floats) -> Bools:
+        """Which rows' outputs are further from the expected ones than it allows."""
         if self.tolerance or self.gives_raw or link == Link("identity"):
             return differing(expected, actual, self.tolerance)
         # A small probability may be worked out as one less a large one.
-        return differing(expected, actual, ULPS * EPSILON, EPSILON * 4 if link.gives_chances else 0)
+        return differing(expected, actual, ULPS * EPSILON, EPSILON * 4 if link.gives_probabilities else 0)
 
     def excused_cells(self, forest: Forest, rows: Floats) -> Bools:
         cells = np.zeros(rows.shape, dtype=bool)
-        for edge in self.excused:
-            cells |= edge.cells(forest, rows)
+        for special in self.excused:
+            cells |= special.cells(forest, rows)
         return cells
 
 
@@ -98,4 +107,4 @@ COLORPOLY_FIRST = Contract(walker_edition=1)
 # It added the module and classify, and throws on an object in a column of categories.
 COLORPOLY = Contract(walker_edition=2)
 # Others often clamp the sigmoid at 20, where it is 2e-9 from its limit.
-OTHER_EXPORTERS = Contract(excused=tuple(Edge), link_tolerance=1e-8)
+OTHER_EXPORTERS = Contract(excused=tuple(SpecialInput), link_tolerance=1e-8)

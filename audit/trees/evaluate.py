@@ -1,16 +1,18 @@
-"""Scoring rows on a Forest with NumPy, to explain a difference. LightGBM alone decides what is right."""
+"""Scoring rows on a Forest with NumPy, to explain a difference. The library alone says what is right."""
+
+from typing import Any
 
 import numpy as np
 
 from audit.arrays import Bools, Floats, Ints
-from audit.trees.forest import TINY, Forest, Kind
+from audit.trees.forest import Forest, Kind
 
 WALKS_AT_ONCE = 2**21
 
 
 def goes_left(forest: Forest, nodes: Ints, values: Floats) -> Bools:
     left = np.where(np.isnan(values), forest.nan_left[nodes], values <= forest.cut[nodes])
-    zero = forest.zero_is_missing[nodes] & (np.abs(values) <= TINY)
+    zero = forest.zero_is_missing[nodes] & (np.abs(values) <= forest.zero_band)
     left[zero] = forest.nan_left[nodes[zero]]
     if forest.sets:
         at = np.flatnonzero(forest.kind[nodes] == Kind.CATEGORY)
@@ -32,7 +34,7 @@ def path(forest: Forest, tree: int, row: Floats) -> list[int]:
 
 
 def leaves(forest: Forest, rows: Floats, starts: Ints | None = None) -> Ints:
-    """(rows, trees); or from other nodes than the roots, (rows, starts)."""
+    """The leaf that each row reaches, as (rows, trees); or from other nodes, as (rows, starts)."""
     starts = forest.roots if starts is None else starts
     nodes = np.tile(starts, len(rows))
     walking = np.flatnonzero(forest.is_split[nodes])
@@ -44,9 +46,13 @@ def leaves(forest: Forest, rows: Floats, starts: Ints | None = None) -> Ints:
 
 
 def in_blocks(forest: Forest, rows: Floats) -> list[Floats]:
-    """Few enough rows at a time that their walks fit in memory."""
+    """Splits the rows into blocks so small that their walks fit in memory."""
     size = 1 + WALKS_AT_ONCE // forest.n_trees
     return [rows[at : at + size] for at in range(0, max(1, len(rows)), size)]
+
+
+def leaves_in_blocks(forest: Forest, rows: Floats) -> Ints:
+    return np.vstack([leaves(forest, block) for block in in_blocks(forest, rows)])
 
 
 def _linear_outputs(forest: Forest, leaf: int, rows: Floats) -> Floats:
@@ -54,31 +60,38 @@ def _linear_outputs(forest: Forest, leaf: int, rows: Floats) -> Floats:
     inputs, totals = rows[:, [column for column, _ in terms]], np.full(len(rows), constant)
     with np.errstate(all="ignore"):
         for values, (_, coefficient) in zip(inputs.T, terms, strict=True):
-            totals += coefficient * np.where(np.abs(values) > TINY, values, 0.0)
+            totals += coefficient * np.where(np.abs(values) > forest.zero_band, values, 0.0)
     return np.where(np.isnan(inputs).any(axis=1), forest.value[leaf], totals)
 
 
 def outputs(forest: Forest, rows: Floats) -> Floats:
-    """(rows, iterations, classes): what each tree adds."""
+    """What each tree adds, as (rows, iterations, classes)."""
     reached = leaves(forest, rows)
     values = forest.value[reached]
     for leaf in np.unique(reached[forest.kind[reached] == Kind.LINEAR]).tolist():
         tree = forest.locate(leaf)[0]
         here = reached[:, tree] == leaf
         values[here, tree] = _linear_outputs(forest, leaf, rows[here])
-    return values.reshape(len(rows), forest.n_trees // forest.n_classes, forest.n_classes)
+    return values.reshape(len(rows), forest.n_iterations, forest.n_classes)
+
+
+def running_sums(forest: Forest, added: Floats) -> Floats:
+    """The raw score after each iteration, from what each tree adds."""
+    precision = np.float32 if forest.summation.float32 else np.float64
+    terms: Any = added.astype(precision)
+    with np.errstate(all="ignore"):
+        terms[:, 0] += np.asarray(forest.summation.base, precision)
+        # cumsum adds in order, as the libraries do; sum does not.
+        return np.asarray(terms.cumsum(axis=1), dtype=np.float64)
 
 
 def raw_scores(forest: Forest, rows: Floats) -> Floats:
-    """(rows, classes)"""
-    # cumsum adds in order, as LightGBM does; sum does not.
-    with np.errstate(all="ignore"):
-        return np.vstack(
-            [outputs(forest, block).cumsum(axis=1)[:, -1] + 0.0 for block in in_blocks(forest, rows)]
-        )
+    """Each row's raw score, as (rows, classes)."""
+    blocks = in_blocks(forest, rows)
+    return np.vstack([running_sums(forest, outputs(forest, block))[:, -1].copy() for block in blocks])
 
 
-def single(values: Floats) -> Floats:
+def to_float32(values: Floats) -> Floats:
     """Rounded to the nearest float32."""
     with np.errstate(over="ignore"):
         return values.astype(np.float32).astype(np.float64)
@@ -119,9 +132,20 @@ def flipping_columns(forest: Forest, first: Floats, second: Floats) -> Bools:
     return flipped
 
 
+def class_probabilities(predictions: Floats) -> Floats:
+    """Each class's probability. A binary model gives only the second's."""
+    return np.hstack([1 - predictions, predictions]) if predictions.shape[1] == 1 else predictions
+
+
+def predicted_classes(predictions: Floats) -> Ints:
+    return (predictions[:, 0] > 0.5 if predictions.shape[1] == 1 else predictions.argmax(axis=1)).astype(
+        np.int64
+    )
+
+
 def apply_link(forest: Forest, raw: Floats) -> Floats:
     name, slope, average = forest.link
-    raw = raw / (forest.n_trees // forest.n_classes) if average else raw
+    raw = raw / forest.n_iterations if average else raw
     with np.errstate(all="ignore"):
         weights = np.exp(raw - raw.max(axis=1, keepdims=True))
         linked: dict[str, Floats] = {

@@ -1,6 +1,5 @@
-"""A whole model as flat arrays. Booster text, tree JSON and ONNX all read into it."""
+"""A whole model as flat arrays. Every library's model, tree JSON and ONNX all read into it."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -11,10 +10,6 @@ import numpy as np
 
 from audit.arrays import Bools, Floats, Ints
 
-# LightGBM reads any input from -TINY to TINY as zero.
-TINY = 1.0000000180025095e-35
-BELOW_TINY = float(np.nextafter(-TINY, -1))
-ABOVE_TINY = float(np.nextafter(TINY, 1))
 CATEGORY_LIMIT = 2**31
 
 
@@ -31,17 +26,26 @@ class Kind(IntEnum):
 
 
 class Link(NamedTuple):
+    """The function from a raw score to a prediction."""
+
     name: str
     slope: float = 1.0
     average: bool = False
 
     @property
-    def gives_chances(self) -> bool:
+    def gives_probabilities(self) -> bool:
         return self.name in ("sigmoid", "softmax")
 
     def __str__(self) -> str:
         slope = f" with slope {self.slope:g}" if self.slope != 1 else ""
         return f"{self.name}{slope}{' of the average' if self.average else ''}"
+
+
+class Summation(NamedTuple):
+    """How leaves add up to a raw score: in tree order, starting from `base`."""
+
+    base: float | tuple[float, ...] = 0.0  # or one for each class
+    float32: bool = False
 
 
 class Linear(NamedTuple):
@@ -62,11 +66,14 @@ class Forest:
     left: Ints
     right: Ints
     kind: Ints
-    zeroes_tiny_inputs: bool
+    summation: Summation = Summation()  # noqa: RUF009 (it is immutable)
+    # An input no further from zero than this counts as zero, where zero is missing and in linear leaves.
+    zero_band: float = 0
+    zeroes_tiny_inputs: bool = False  # and then at every other split too
     sets: dict[int, tuple[int, ...]] = field(default_factory=dict)  # sorted categories that go left
     linear: dict[int, Linear] = field(default_factory=dict)
     feature_names: tuple[str, ...] = ()
-    sets_with_nan: tuple[int, ...] = ()  # the splits on categories that send NaN left; LightGBM has none
+    sets_with_nan: tuple[int, ...] = ()  # the splits on categories that send NaN left
 
     @property
     def n_trees(self) -> int:
@@ -75,6 +82,15 @@ class Forest:
     @property
     def roots(self) -> Ints:
         return self.starts[:-1]
+
+    @property
+    def n_iterations(self) -> int:
+        return self.n_trees // self.n_classes
+
+    @property
+    def scale(self) -> float:
+        """What a raw score is multiplied by, on its way into the link."""
+        return self.link.slope / (self.n_iterations if self.link.average else 1)
 
     @cached_property
     def is_split(self) -> Bools:
@@ -89,8 +105,9 @@ class Forest:
         """The threshold at which a bare <= does what the split does."""
         if not self.zeroes_tiny_inputs:
             return self.value
-        inside = self.is_numeric & (self.value >= -TINY) & (self.value < TINY)
-        return np.where(inside, np.where(self.value < 0, BELOW_TINY, TINY), self.value)
+        band = self.zero_band
+        inside = self.is_numeric & (self.value >= -band) & (self.value < band)
+        return np.where(inside, np.where(self.value < 0, np.nextafter(-band, -1), band), self.value)
 
     @cached_property
     def nan_left(self) -> Bools:
@@ -158,15 +175,6 @@ class Forest:
         """A node's tree, and its number within that tree."""
         tree = int(np.searchsorted(self.starts, node, side="right")) - 1
         return tree, node - int(self.starts[tree])
-
-    @property
-    def has_real_names(self) -> bool:
-        """False if there are none, or LightGBM only numbered the columns."""
-        return any(not re.fullmatch(r"Column_\d+", name) for name in self.feature_names)
-
-    @property
-    def is_binary(self) -> bool:
-        return self.n_classes == 1 and self.link.name == "sigmoid"
 
     def named(self, row: Floats, columns: Iterable[int]) -> dict[str, float]:
         return {self.column_name(column): float(row[column]) for column in columns}

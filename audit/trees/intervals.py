@@ -3,7 +3,7 @@
 from math import inf, isfinite, nan, nextafter
 from typing import NamedTuple
 
-from audit.trees.forest import BELOW_TINY, TINY, Forest, Kind
+from audit.trees.forest import Forest, Kind
 
 Spans = tuple[tuple[float, float], ...]
 
@@ -20,12 +20,12 @@ class Values(NamedTuple):
                 return True
         return self.nan and value != value
 
-    def pick(self) -> float:
-        """An ordinary member if there is one: finite, not tiny, and near a threshold."""
+    def pick(self, tiny: float) -> float:
+        """An ordinary member if there is one: finite, not `tiny`, and near a threshold."""
         ends = [end for span in self.spans for end in span if isfinite(end)]
-        if self.holds(0.0) and not any(abs(end) > 2 * TINY for end in ends):
+        if self.holds(0.0) and not any(abs(end) > 2 * tiny for end in ends):
             return 0.0
-        usual = [end for end in ends if abs(end) > 2 * TINY] + [v for v in (1.0, -1.0) if self.holds(v)]
+        usual = [end for end in ends if abs(end) > 2 * tiny] + [v for v in (1.0, -1.0) if self.holds(v)]
         if usual or ends:
             return min(usual or ends, key=lambda end: (end != round(end), abs(end)))
         return nan if self.nan else self.spans[0][0]
@@ -33,8 +33,10 @@ class Values(NamedTuple):
 
 ANY = Values(((-inf, inf),), True)
 NOTHING = Values((), False)
-ZERO: Spans = ((-TINY, TINY),)
-NOT_MINUS_TINY: Spans = ((-inf, BELOW_TINY), (nextafter(-TINY, 0), inf))
+
+
+def all_but(value: float) -> Spans:
+    return _complement(((value, value),))
 
 
 def _intersect(first: Spans, second: Spans) -> Spans:
@@ -91,9 +93,10 @@ class Nodes:
             # Values are cut toward zero, so category 0 begins just above -1.
             lows = [(float(code) if code else nextafter(-1, 0), code) for code in self.forest.sets[node]]
             return tuple((low, nextafter(code + 1, 0)) for low, code in lows)
+        zero = ((-self.forest.zero_band, self.forest.zero_band),)
         if kind == Kind.ZERO_LEFT:
-            return _union(up_to_cut, ZERO)
-        return _intersect(up_to_cut, _complement(ZERO)) if kind == Kind.ZERO_RIGHT else up_to_cut
+            return _union(up_to_cut, zero)
+        return _intersect(up_to_cut, _complement(zero)) if kind == Kind.ZERO_RIGHT else up_to_cut
 
     def columns_without_missing(self, tree: int) -> set[int]:
         """Columns on which this tree was trained with no missing values, so that NaN counts as zero."""

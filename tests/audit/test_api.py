@@ -73,7 +73,7 @@ def test_it_prints_as_the_terminal_does_and_no_repr_runs_to_pages(release, monke
         ({"rows": np.zeros((2, 3)), "target": [1]}, "2 rows, and the target 1 labels"),
         ({"target": "y"}, "--target needs --rows"),
         ({"walker": {"m": "w.js"}}, "walker takes a path"),
-        ({"folder": FIXTURES / "models-js", "rows": "rows.csv"}, "holds 3 models"),
+        ({"folder": FIXTURES / "models-js", "rows": np.zeros((2, 3))}, "holds 3 models"),
     ],
 )
 def test_a_wrong_argument_is_a_usage_error(arguments, said):

@@ -1,4 +1,4 @@
-"""The survey stays in its folder, and a run imports only what it needs."""
+"""Each subject stays in its place, and a run imports only what it needs."""
 
 import re
 import subprocess
@@ -19,23 +19,33 @@ print(report.verdict, *sys.modules)
 SLOW_TO_IMPORT = {"pandas", "pyarrow", "sklearn", "lightgbm", "onnx", "onnxruntime"}
 
 
-@pytest.mark.parametrize(("base", "needs_the_survey"), [("ours binary", False), ("trained", True)])
-def test_a_run_imports_only_what_its_folder_needs(base, needs_the_survey):
+def files_that_say(pattern, folder):
+    paths = [path for path in (ROOT / folder).rglob("*.*") if path.suffix in (".py", ".js", ".html", ".css")]
+    assert len(paths) > 20
+    return {path.relative_to(ROOT).as_posix() for path in paths if re.search(pattern, path.read_text())}
+
+
+@pytest.mark.parametrize(("base", "has_sessions"), [("ours binary", False), ("trained", True)])
+def test_a_run_imports_only_what_its_folder_needs(base, has_sessions):
     with Site(base) as site:
         command = [sys.executable, "-c", AUDIT_AND_LIST_MODULES, site.folder]
         verdict, *modules = subprocess.check_output(command, text=True).split()
     assert verdict == "pass"
-    assert any(name.startswith(("colorpoly", "audit.checks.survey")) for name in modules) == needs_the_survey
+    assert ("scipy" in modules, "hypothesis" in modules) == (has_sessions, has_sessions)
     assert SLOW_TO_IMPORT.isdisjoint(modules)
 
 
-def test_nothing_else_knows_the_surveys_words():
-    others = [
-        path for path in (ROOT / "audit").rglob("*.*") if "survey" not in path.parts and path.suffix != ".pyc"
-    ]
-    # The names of the grid files tell the gate when the survey is needed.
-    knowing = [
-        path.name for path in others if re.search(r"gender|bucket(?!_scores)|\b512\b", path.read_text())
-    ]
-    assert len(others) > 50
-    assert knowing == []
+def test_only_the_survey_and_its_pictures_know_its_words():
+    knowing = files_that_say(r"gender|bucket(?!_scores| arithmetic)|\b512\b", "audit")
+    assert {name for name in knowing if not re.search(r"/survey/|/grids\.", name)} == set()
+
+
+def test_only_its_adapter_and_the_survey_know_lightgbm():
+    knowing = files_that_say(r"(?i)lightgbm|lgbm", "audit")
+    others = {name for name in knowing if not re.search(r"/survey/|/lightgbm/", name)}
+    # The second names it in a rule's help.
+    assert others == {"audit/models/libraries.py", "audit/checks/export/parity.py"}
+
+
+def test_the_tests_import_nothing_from_the_benchmarks():
+    assert files_that_say(r"(?m)^\s*(from|import) benchmarks", "tests") == set()

@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 import pandas as pd
 
-from audit.artifacts.kinds import Terms
 from audit.cli.probes import write_probes
+from audit.options.declared import ProbesOptions
 from tests.campaign.change import Change
 from tests.campaign.converters import by_colorpoly, by_m2cgen, by_onnxmltools, by_treelite
 from tests.campaign.models import draw_rows
@@ -147,7 +147,7 @@ def as_scores(name, write, bases=SIMPLE, **options):
 
     def plant(site):
         site.subject, rows = site.root / "scores.csv", site.root / "rows.csv"
-        write_probes(site.booster, rows, Terms(input=options.get("input")), force=False)
+        write_probes(site.booster, rows, ProbesOptions(input=options.get("input")))
         write(
             site.subject,
             pd.read_csv(rows, converters=dict.fromkeys(range(12), float)),

@@ -11,6 +11,8 @@ from urllib.request import urlopen
 import pytest
 
 import audit
+from audit.io.saved_report import load_report
+from audit.report import summary
 from colorpoly.survey import dump_sessions
 from tests.support.commands import run
 from tests.support.service import service
@@ -69,6 +71,19 @@ def test_a_report_opens_whole(saved, exit_code, tmp_path):
     flags = [f"--{name}={tmp_path / name}" for name in FORMATS]
     assert run("audit", "report", saved, *flags).returncode == exit_code
     assert json.loads((tmp_path / "json").read_text()) == json.loads(saved.read_text())
+
+
+def test_a_report_without_a_ledger_still_says_what_was_not_checked():
+    report = load_report(SECOND / "reports/fail.json")
+    assert list(dict(summary.not_checked(report))) == [
+        "part of the code that runs the model",
+        "target leakage in training",
+        "serving skew",
+        "size limits",
+        "limits on accuracy",
+    ]
+    assert dict(summary.checked(report))["the files' hashes, and what else is in the folder"] == "waived"
+    assert "replay.interface" in str(report).partition("\nNOT RUN ")[2]
 
 
 def test_an_earlier_report_of_each_format_is_known_as_ours(tmp_path):

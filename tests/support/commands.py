@@ -12,7 +12,8 @@ PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
     [
         "audit.api",
-        "audit.checks.survey.rules",
+        "scipy.sparse",
+        "jsonschema",
         "colorpoly.training",
         "hypothesis",
         "lightgbm",

@@ -14,6 +14,16 @@ def result(report, rule):
     return next(result for result in report.results if result.rule == rule)
 
 
+def cells(report, rule):
+    return [cell for cell in report.ledger.cells if cell.rule == rule]
+
+
+def faults(report):
+    """Each failure's rule, file and cause."""
+    found = ((result.rule, finding) for result in report.results for finding in result.findings)
+    return [(rule, one.file, one.cause) for rule, one in found if not one.warning and not one.waived_because]
+
+
 def failures(report):
     return [f for result in report.results for f in result.findings if not f.warning and not f.waived_because]
 

@@ -6,8 +6,9 @@ import math
 import numpy as np
 from hypothesis import strategies as st
 
-from audit.trees.forest import BELOW_TINY, TINY
-
+# LightGBM reads any input from -TINY to TINY as zero.
+TINY = 1.0000000180025095e-35
+BELOW_TINY = math.nextafter(-TINY, -1)
 THRESHOLDS = [-1.5, BELOW_TINY, -TINY, 0.0, TINY, 1.0, math.nextafter(1, 2), 2.5]
 # One input from every stretch on which no split below can change its mind.
 NEAR = {math.nextafter(t, toward) for t in (*THRESHOLDS, -1, 2, 3) for toward in (-9, t, 9)}

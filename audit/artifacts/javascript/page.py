@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Floats
-from audit.artifacts.artifact import Answers, Refusal
-from audit.artifacts.javascript.context import MEMORY_PER_BYTE, Call, Context
-from audit.artifacts.tree_file import TreeFile
+from audit.artifacts.javascript.realm import MEMORY_PER_BYTE, Call, Realm
+from audit.artifacts.tree_file import FIX_THE_WALKER, TreeFile
 from audit.io.source import Source
+from audit.models.predictor import PredictionError, Predictions
 from audit.once import once
-from audit.report.rule import Unavailable
+from audit.report.observations import Unavailable
 from audit.trees.contract import Contract
 
 SECONDS_TO_LOAD = 100
 
 
-class Page(Context):
-    """`plain_contract` is what the walker's author promises for the plain layout."""
+class Page(Realm):
+    """A walker with its models. `plain_contract` is what its author promises for the plain layout."""
 
     def __init__(
         self,
@@ -30,11 +30,11 @@ class Page(Context):
         files: list[TreeFile],
         cleanup: ExitStack,
     ) -> None:
-        super().__init__(walker, folder, cleanup, TreeFile.mend)
+        super().__init__(walker, folder, cleanup, FIX_THE_WALKER)
         self.plain_contract, self._files, self._loads_overlap = plain_contract, files, False
 
     def files(self) -> list[TreeFile]:
-        """A file whose nodes do not form trees is not loaded, since it could hang any walker."""
+        """The tree files to load. One whose nodes do not form trees could hang any walker."""
         sound = []
         for file in self._files:
             with suppress(Unavailable):
@@ -54,18 +54,20 @@ class Page(Context):
         if problem := self._load_all().get(file.source.path.name):
             raise self._unusable("Its load", problem)
 
-    def answers(self, file: TreeFile, rows: Floats, call: Call) -> Answers:
+    def predict(self, file: TreeFile, rows: Floats, call: Call) -> Predictions:
         forest = file.forest()
         self.require_loaded(file)
         outputs = 1 if call.method == "classify" else forest.n_classes
         return self.score(
-            forest, rows, call, outputs, file=file.source.path.name, labels=file.own_labels() or []
+            forest, rows, call, outputs, file=file.source.path.name, labels=file.signature().labels or []
         )
 
-    def sigmoid(self, raw: Floats) -> Answers:
+    def sigmoid(self, raw: Floats) -> Predictions:
         reply, (numbers,) = self._ask("sigmoid", {}, raw.tobytes())
         problem = reply.get("problem")
-        return Answers(np.frombuffer(numbers)[:, None], problem and Refusal(problem["row"], problem["text"]))
+        return Predictions(
+            np.frombuffer(numbers)[:, None], problem and PredictionError(problem["row"], problem["text"])
+        )
 
     @once
     def _load_all(self) -> dict[str, Any]:

@@ -1,25 +1,28 @@
 """JavaScript with the model inside it: a converter's output, a hand port or a bundle."""
 
 from audit.arrays import Floats
-from audit.artifacts.artifact import Answers, UserData
 from audit.artifacts.black_box import Code
-from audit.artifacts.javascript.context import Call, Context
-from audit.models.reference import Model
-from audit.trees.contract import Contract
+from audit.artifacts.javascript.realm import Call, Realm
+from audit.io.source import Source
+from audit.models.predictor import Predictions
+from audit.models.reference import ReferenceModel
+from audit.options.declared import PredictorOptions
 
 
 class Script(Code):
     noun = "the script"
-    mend = "Mend the script, or ship colorpoly's own export."
 
-    def __init__(self, name: str, context: Context, model: Model, data: UserData, contract: Contract) -> None:
-        super().__init__(name, context.code, model, data, contract)
-        self._context = context
+    def __init__(self, model: ReferenceModel, source: Source, options: PredictorOptions) -> None:
+        super().__init__(model, source, options)
+        self._realm = Realm(source, None, model.workspace, self.fix(), options.function or "score")
 
-    def call(self, rows: Floats, width: int) -> Answers:
+    def fix(self) -> str:
+        return self.or_export("Fix the script")
+
+    def call(self, rows: Floats, width: int) -> Predictions:
         forest = self.model.forest()
-        self._context.open()
-        return self._context.score(forest, rows, Call("function", takes_turns=False), width)
+        self._realm.open()
+        return self._realm.score(forest, rows, Call("function", takes_turns=False), width)
 
     def how_it_runs(self) -> str:
-        return f"run as {self._context.form()}"
+        return f"run as {self._realm.form()}"

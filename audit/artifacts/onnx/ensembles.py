@@ -54,7 +54,7 @@ def read_ensemble(operator: str, attributes: dict[str, Any]) -> Ensemble:
 
 
 def _by_id(attributes: dict[str, Any]) -> Ensemble:
-    """TreeEnsembleRegressor and TreeEnsembleClassifier name each node by its tree and its id."""
+    """Reads TreeEnsembleRegressor or TreeEnsembleClassifier, which name a node by its tree and its id."""
     labels = attributes.get("classlabels_int64s") or attributes.get("classlabels_strings")
     leaf = "class" if labels else "target"
     trees, ids = np.array(attributes["nodes_treeids"]), np.array(attributes["nodes_nodeids"])
@@ -75,7 +75,7 @@ def _by_id(attributes: dict[str, Any]) -> Ensemble:
     value, target = _numbers(attributes, "nodes_values"), np.full(len(keys), -1)
     weighted = places(attributes[f"{leaf}_treeids"], attributes[f"{leaf}_nodeids"])
     if len(np.unique(weighted)) < len(weighted):
-        raise Unsupported("has a leaf with several weights, which LightGBM's trees never have")
+        raise Unsupported("has a leaf with several weights, which the gate does not read")
     weights = np.zeros(len(keys))
     weights[weighted], target[weighted] = _numbers(attributes, f"{leaf}_weights"), attributes[f"{leaf}_ids"]
     n_outputs = len(labels) if labels else attributes["n_targets"]
@@ -105,7 +105,7 @@ def _by_id(attributes: dict[str, Any]) -> Ensemble:
 
 
 def _by_place(attributes: dict[str, Any]) -> Ensemble:
-    """TreeEnsemble has a list of splits and a list of leaves. Here the leaves follow the splits."""
+    """Reads TreeEnsemble, which lists splits and leaves apart. Here the leaves follow the splits."""
     modes, weights = attributes["nodes_modes"].astype(np.int64), attributes["leaf_weights"]
     n_splits, no_leaves = len(modes), np.zeros(len(weights), dtype=np.int64)
 
@@ -155,7 +155,7 @@ def _link(transform: str) -> str:
 
 def _is_average(aggregate: str) -> bool:
     if aggregate not in ("SUM", "AVERAGE"):
-        raise Unreadable(f"takes the {aggregate[:40]} of its trees, where LightGBM adds them")
+        raise Unreadable(f"takes the {aggregate[:40]} of its trees, where the model adds them")
     return aggregate == "AVERAGE"
 
 

@@ -1,209 +1,109 @@
-"""An ONNX file as onnxruntime runs it. Its outputs must match the trees that the gate read from it."""
+"""An ONNX file: its trees as the gate reads them, and its outputs as onnxruntime gives them."""
 
+import shlex
 from collections.abc import Iterator
-from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from audit.arrays import Bools, Floats
-from audit.artifacts.artifact import Answers, Refusal, UserData
+from audit.arrays import Floats
+from audit.artifacts.artifact import TreeArtifact
 from audit.artifacts.black_box import second_class
-from audit.artifacts.onnx.as_read import OnnxAsRead
 from audit.artifacts.onnx.flows import Label, Scores
-from audit.artifacts.onnx.rounding import rows_that_turn
+from audit.artifacts.onnx.graph import Graph, read_graph
 from audit.artifacts.onnx.runtime import Runtime
 from audit.io.source import Source
-from audit.models.reference import Model
+from audit.models.predictor import PredictionError, Predictions, Signature
+from audit.models.reference import ReferenceModel
 from audit.once import once
-from audit.probes.coverage import Coverage, Probes
-from audit.probes.random_rows import random_rows
-from audit.report.results import Counterexample, Finding
-from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations
-from audit.trees import evaluate
-from audit.trees.forest import Link
-from audit.wording import count, score
-
-# For a link, by whether it is worked out in float32. onnxruntime's sigmoid is only good to about 1e-7.
-LINK_TOLERANCE = {True: 1e-6, False: 1e-12}
+from audit.report.ledger import Caveat
+from audit.trees.contract import Contract
+from audit.trees.forest import Forest, Link
+from audit.wording import count
 
 
-class OnnxFile(OnnxAsRead):
+class OnnxFile(TreeArtifact):
     noun = "onnxruntime"
 
-    def __init__(
-        self, name: str, source: Source, model: Model, data: UserData, raw: bool, cleanup: ExitStack
-    ) -> None:
-        super().__init__(name, source, model, data, raw)
-        self._runtime = Runtime(source, cleanup)
+    def __init__(self, model: ReferenceModel, source: Source, raw_is_enough: bool) -> None:
+        super().__init__(model, source)
+        self.raw_is_enough, self.runtime = raw_is_enough, Runtime(source, model.workspace)
 
-    def limits(self) -> Iterator[Caveat]:
-        yield from super().limits()
-        if self._raw_is_enough and self.model.forest().link != Link("identity"):
-            yield Caveat("for", "raw scores")
+    @once
+    def graph(self) -> Graph:
+        with self.source.reading():
+            return read_graph(self.source.content())
 
-    def scores(self, rows: Floats) -> Answers:
-        return self._answers(self._main_output(), self._run(rows)[self._main_output()])
+    @once
+    def forest(self) -> Forest:
+        forest = self.graph().forest
+        if self.graph().declares_width:
+            return forest
+        return replace(forest, n_features=max(forest.n_features, self.model.signature().n_features))
+
+    def signature(self) -> Signature:
+        labels = list(self.graph().labels or ()) or None
+        return replace(self.model.signature(), n_features=self.forest().n_features, labels=labels)
+
+    def contract(self) -> Contract:
+        gives_raw = self.is_raw(self.graph().outputs[self.main_output()])
+        return Contract(float32=self.graph().float32_input, whole_categories=True, gives_raw=gives_raw)
+
+    def predict(self, rows: Floats) -> Predictions:
+        return self.as_predictions(self.main_output(), self.outputs(rows)[self.main_output()])
+
+    def outputs(self, rows: Floats) -> dict[str, Any]:
+        return self.runtime.outputs(self.graph(), rows)
+
+    def as_predictions(self, name: str, output: Any) -> Predictions:
+        wanted = self.model.signature()
+        if output.dtype.kind == "f" and output.shape[1] == wanted.n_outputs:
+            return Predictions(output)
+        if output.dtype.kind == "f" and output.shape[1] == 2 and wanted.is_binary:
+            is_raw = self.is_raw(self.graph().outputs[name])
+            return Predictions(output[:, 1:]) if is_raw else second_class(Predictions(output), 0)
+        given, needed = count(output[0].size, "value"), count(wanted.n_outputs, "score")
+        text = f"gives {given} where {self.model.library} gives {needed}"
+        return Predictions(np.full((len(output), wanted.n_outputs), np.nan), PredictionError(0, text))
+
+    @once
+    def main_output(self) -> str:
+        """The output to compare: the raw score if there is one, and otherwise the prediction."""
+        outputs = self.graph().outputs
+        return min(
+            outputs, key=lambda name: (isinstance(outputs[name], Label), not self.is_raw(outputs[name]))
+        )
+
+    def is_raw(self, flow: object) -> bool:
+        return isinstance(flow, Scores) and flow.is_sum and self.factor_in_leaves() == 1
 
     def rounds(self) -> bool:
         return self.graph().float32_numbers or self.graph().float32_input
 
-    def expected(self, rows: Floats, lightgbms: Floats) -> Floats:
-        """A float32 file must match the gate's own walk of it. The parity rules judge the rounding."""
-        if not self.rounds():
-            return lightgbms
-        self._require_same_trees()
-        return self._own_walk(rows, self.contract().gives_raw)
-
-    def rounded_astray(self, rows: Floats) -> Bools:
-        if not self.rounds():
-            return super().rounded_astray(rows)
-        return rows_that_turn(self.model.forest(), self.reference(), self.contract(), rows)
-
-    def wrong(self, expected: Floats, actual: Floats) -> Bools:
-        return self._wrong(self.graph().outputs[self._main_output()], expected, actual)
-
-    def probe_rows(self) -> Floats:
-        return self._probes().rows
-
     @once
-    def lightgbms_probe_scores(self) -> Floats:
-        self._require_sound()
-        return self.model.scores(self.probe_rows(), self.contract().gives_raw)
+    def factor_in_leaves(self) -> float:
+        """The slope or average that the converter has put into the leaves, or else 1."""
+        reference = self.model.forest()
+        size, usual = (np.abs(forest.value[~forest.is_split]).sum() for forest in (self.forest(), reference))
+        is_scaled = abs(size - reference.scale * usual) < abs(size - usual)
+        return reference.scale if is_scaled and not self.raw_is_enough else 1
 
-    @once
-    def coverage(self) -> Coverage:
-        return self._probes().coverage(lambda rows, row, tree: self._leaves(rows)[row, tree])
+    def caveats(self) -> Iterator[Caveat]:
+        yield from super().caveats()
+        if self.raw_is_enough and self.model.signature().link != Link("identity"):
+            yield Caveat("for", "raw scores")
 
-    def other_outputs(self) -> Observations:
-        others = {
-            name: flow for name, flow in self.graph().outputs.items() if flow and name != self._main_output()
-        }
-        if not others:
-            raise NotApplicable("It has only one output.")
-        rows = np.vstack([self.probe_rows(), random_rows(self.forest(), self.contract())])
-        self._require_same_trees()
-        outputs, predictions = self._run(rows), self._own_walk(rows, raw=False)
-        for name, flow in others.items():
-            if isinstance(flow, Label):
-                yield self._check_labels(name, outputs[name], rows, predictions)
-                continue
-            expected = self._own_walk(rows, raw=True) if self._is_raw(flow) else predictions
-            actual = self._answers(name, outputs[name]).scores
-            if (wrong := self._wrong(flow, expected, actual)).any():
-                at = wrong.argmax()
-                message = (
-                    f"For a row, its output {name} is {score(actual[at])}, and should be "
-                    f"{score(expected[at])}."
-                )
-                yield Finding(
-                    message,
-                    self.source.name,
-                    counterexample=Counterexample.of(rows[at], expected[at], actual[at]),
-                    cause=f"wrong {name}",
-                    fix=self.mend,
-                )
-            else:
-                yield Established(f"{self.name}: its output {name}, on {count(len(rows), 'row')}.")
+    def fix(self) -> str:
+        if not (export := self.model.export_command()):
+            return "Convert the model again."
+        if self.model.forest().linear:
+            return f"Train without linear_tree, or ship tree JSON: `{export}`"
+        out = shlex.quote(f"{self.source.path.stem}-exact.onnx")
+        return (
+            "Write an exact file. It takes doubles, and its outputs are raw_score and prediction: "
+            f"`{export} --out {out}`"
+        )
 
     def how_it_runs(self) -> str:
         return "in onnxruntime"
-
-    def _check_labels(
-        self, name: str, given: Any, rows: Floats, predictions: Floats
-    ) -> Finding | Established | NotRun:
-        chances = np.hstack([1 - predictions, predictions]) if predictions.shape[1] == 1 else predictions
-        labels = self.own_labels() or list(range(chances.shape[1]))
-        chosen = np.array(
-            [labels.index(label) if label in labels else -1 for label in given.ravel().tolist()]
-        )
-        lead = chances.max(axis=1) - np.where(chosen >= 0, chances[np.arange(len(rows)), chosen], -1)
-        has_quirk = predictions.shape[1] == 1 and (self.forest().value[~self.forest().is_split] >= 0).all()
-        if (wrong := lead > LINK_TOLERANCE[True]).any():
-            at, best = wrong.argmax(), chances[wrong.argmax()].argmax()
-            message = (
-                f"For a row, its output {name} is {given.ravel()[at]}, though {labels[best]} has the chance "
-                f"{chances[at, best]:.4g}."
-            )
-            if has_quirk:
-                message += " Where no leaf is negative, onnxruntime compares the raw score with 0.5."
-            shown = Counterexample.of(rows[at], [best], [chosen[at]])
-            return Finding(
-                message, self.source.name, counterexample=shown, cause="wrong label", fix=self.mend
-            )
-        least = np.minimum.reduceat(
-            np.where(self.forest().is_split, np.inf, self.forest().value), self.forest().roots
-        ).sum()
-        if has_quirk and least <= 0.5:
-            return NotRun(
-                f"No leaf is negative, so onnxruntime's {name} is wrong for a raw score up to 0.5, "
-                "which no row had."
-            )
-        return Established(f"{self.name}: its output {name}, on {count(len(rows), 'row')}.")
-
-    @once
-    def _probes(self) -> Probes:
-        """From the file's own thresholds, so that the rows reach each of its leaves."""
-        self._require_sound()
-        self._runtime.start()
-        return Probes(self.forest(), self.contract())
-
-    def _require_same_trees(self) -> None:
-        """Otherwise a file that agrees with its own trees would seem to agree with LightGBM."""
-        if self.difference():
-            raise NotRun(
-                f"{self.source.name} was not judged, since parity.equivalence finds that its trees are not "
-                "the booster's. Mend that first."
-            )
-
-    def _require_sound(self) -> None:
-        if self.forest().n_features != self.model.forest().n_features:
-            raise NotRun(f"{self.name} has other columns than its booster; see parity.columns.")
-        # An output that the gate cannot follow may still be shown to be wrong.
-        if None not in self.graph().outputs.values() and self.wrong_link():
-            raise NotRun(
-                f"{self.source.name} was not run, since parity.objective finds its outputs wrong. "
-                "Mend that first."
-            )
-
-    def _run(self, rows: Floats) -> dict[str, Any]:
-        self._require_sound()
-        return self._runtime.outputs(self.graph(), rows)
-
-    def _answers(self, name: str, output: Any) -> Answers:
-        booster = self.model.forest()
-        if output.dtype.kind == "f" and output.shape[1] == booster.n_classes:
-            return Answers(output)
-        if output.dtype.kind == "f" and output.shape[1] == 2 and booster.is_binary:
-            is_raw = self._is_raw(self.graph().outputs[name])
-            return Answers(output[:, 1:]) if is_raw else second_class(Answers(output), 0)
-        text = (
-            f"gives {count(output[0].size, 'value')} where LightGBM gives {count(booster.n_classes, 'score')}"
-        )
-        return Answers(np.full((len(output), booster.n_classes), np.nan), Refusal(0, text))
-
-    def _leaves(self, rows: Floats) -> Any:
-        return np.vstack(
-            [evaluate.leaves(self.forest(), block) for block in evaluate.in_blocks(self.forest(), rows)]
-        )
-
-    def _own_walk(self, rows: Floats, raw: bool) -> Floats:
-        """As onnxruntime adds on one thread: each ensemble's trees in order, in its input's precision."""
-        graph, forest = self.graph(), self.forest()
-        precision = np.float32 if graph.float32_sums else np.float64
-        of_round = graph.ensemble_of_tree[:: forest.n_classes]
-        blocks = []
-        for block in evaluate.in_blocks(forest, self.contract().nearest(rows)):
-            added = evaluate.outputs(forest, block).astype(precision)
-            sums = [
-                added[:, of_round == one].cumsum(axis=1)[:, -1].astype(float) for one in np.unique(of_round)
-            ]
-            blocks.append(sum(map(evaluate.single, sums)) if graph.float32_numbers else sum(sums))
-        total = evaluate.single(np.vstack(blocks)) if graph.float32_numbers else np.vstack(blocks)
-        return total if raw else evaluate.apply_link(self.model.forest(), total / self._factor_in_leaves())
-
-    def _wrong(self, flow: object, expected: Floats, actual: Floats) -> Bools:
-        float32 = not isinstance(flow, Scores) or flow.float32
-        is_one_sum = self._is_raw(flow) and len(np.unique(self.graph().ensemble_of_tree)) == 1
-        is_exact = is_one_sum and float32 == self.graph().float32_numbers
-        return evaluate.differing(expected, actual, 0 if is_exact else LINK_TOLERANCE[float32])

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Floats
-from audit.trees.forest import TINY
 
 LINKS = {"Exp": "exp", "Sigmoid": "sigmoid", "Softmax": "softmax", "Softplus": "softplus"}
 PASS_THROUGH = ("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "ZipMap")
@@ -30,6 +29,7 @@ class Input:
     float32: bool
     nan_becomes: Floats | float = np.nan
     zero_is_missing: Any = False
+    zero_band: float = 0
     is_widened: bool = False  # to doubles, on the way to the trees
 
 
@@ -40,6 +40,7 @@ class InputTest:
     of: Input
     what: str
     columns: Any = True
+    zero_band: float = 0
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,12 @@ class Scores:
     form: str = "each class"
 
     @property
-    def is_plain_sum(self) -> bool:
+    def is_sum(self) -> bool:
+        """Whether it is the trees' sum, untouched."""
+        return (self.link, self.scale, self.base, self.factor) == ("identity", 1, 0, 1)
+
+    @property
+    def is_before_link(self) -> bool:
         return (self.link, self.form) == ("identity", "each class")
 
 
@@ -68,7 +74,7 @@ class Label:
 
 
 def follow(operator: str, inputs: list[Any], attributes: dict[str, Any]) -> Any:
-    """An input is one of the types above, or a constant array."""
+    """What an operator gives. Each input is one of the types above, or a constant array."""
     first = inputs[0]
     if operator == "Where" or isinstance(first, Input | InputTest):
         return _before_the_trees(operator, inputs, attributes)
@@ -106,20 +112,23 @@ def _before_the_trees(operator: str, inputs: list[Any], attributes: dict[str, An
             return InputTest(rows, "magnitude")
         case "IsNaN", Input() as rows:
             return InputTest(rows, "is NaN")
-        case "LessOrEqual", InputTest(rows, "magnitude"), np.ndarray() as limits:
-            return (
-                InputTest(rows, "is zero", limits == TINY)
-                if ((limits == TINY) | (limits < 0)).all()
-                else OTHER
-            )
+        case "LessOrEqual", InputTest(rows, "magnitude"), np.ndarray() as limits if limits.dtype.kind == "f":
+            # A negative limit leaves its column alone.
+            bands = np.unique(limits[~(limits < 0)])
+            if len(bands) == 1 and bands[0] < 1:
+                return InputTest(rows, "is zero", limits >= 0, float(bands[0]))
         case "Where", InputTest(rows, "is NaN"), np.ndarray() as fill, same if same is rows and _is_fresh(
             rows
         ):
             return replace(rows, nan_becomes=fill.astype(np.float64))
-        case "Where", InputTest(rows, "is zero", columns), np.ndarray() as fill, same if same is rows:
+        case "Where", InputTest(rows, "is zero", columns, band), np.ndarray() as fill, same if same is rows:
             is_apart = not np.any(columns & ~np.isnan(rows.nan_becomes))
-            if np.isnan(fill).all() and is_apart:
-                return replace(rows, zero_is_missing=columns | rows.zero_is_missing)
+            if (
+                np.isnan(fill).all()
+                and is_apart
+                and (band == rows.zero_band or not np.any(rows.zero_is_missing))
+            ):
+                return replace(rows, zero_is_missing=columns | rows.zero_is_missing, zero_band=band)
     return OTHER
 
 
@@ -130,10 +139,10 @@ def _is_fresh(rows: Input) -> bool:
 def _with_constant(operator: str, scores: Scores, constant: float, scores_come_first: bool) -> Any:
     if operator == "Mul" or (operator == "Div" and scores_come_first and constant):
         times = constant if operator == "Mul" else 1 / constant
-        if scores.is_plain_sum:
+        if scores.is_before_link:
             return replace(scores, scale=scores.scale * times, base=scores.base * times)
         return replace(scores, factor=scores.factor * times)
-    if operator == "Add" and scores.is_plain_sum:
+    if operator == "Add" and scores.is_before_link:
         return replace(scores, base=scores.base + constant)
     if (operator, constant, scores.link, scores.form, scores.factor) == ("Add", 1, "exp", "each class", 1):
         return replace(scores, form="plus one")
@@ -146,18 +155,18 @@ def _with_constant(operator: str, scores: Scores, constant: float, scores_come_f
 
 def _of_scores(operator: str, scores: list[Scores], attributes: dict[str, Any]) -> Any:
     first, last = scores[0], scores[-1]
-    if operator in ("Add", "Sum") and all(one.is_plain_sum and one.scale == first.scale for one in scores):
+    if operator in ("Add", "Sum") and all(one.is_before_link and one.scale == first.scale for one in scores):
         ensembles = tuple(ensemble for one in scores for ensemble in one.ensembles)
         return Scores(
             ensembles, any(one.float32 for one in scores), first.scale, sum(one.base for one in scores)
         )
-    if operator in LINKS and first.is_plain_sum and attributes.get("axis", 1) in (1, -1):
+    if operator in LINKS and first.is_before_link and attributes.get("axis", 1) in (1, -1):
         return replace(first, link=LINKS[operator])
-    if operator == "Abs" and first.is_plain_sum:
+    if operator == "Abs" and first.is_before_link:
         return replace(first, form="magnitude")
     if operator == "Log" and (first.form, first.factor) == ("plus one", 1):
         return replace(first, link="softplus", form="each class")
-    if operator == "Mul" and first.is_plain_sum and last == replace(first, form="magnitude"):
+    if operator == "Mul" and first.is_before_link and last == replace(first, form="magnitude"):
         return replace(first, link="signed_square")
     if operator == "Concat" and scores == [
         replace(last, form="other class"),

@@ -1,4 +1,4 @@
-"""A booster as float32 can hold it, and what that rounding does."""
+"""A forest as float32 can hold it, and what that rounding does."""
 
 from dataclasses import replace
 
@@ -14,48 +14,52 @@ FLOAT32 = Contract(float32=True)
 UNIT = 2.0**-24
 
 
-def rounded_like(export: Forest, booster: Forest) -> Forest:
-    """The booster in float32, with each number rounded in the direction that the export chose."""
-    exact = np.where(booster.is_numeric, booster.cut, booster.value)
+def rounded_like(export: Forest, reference: Forest) -> Forest:
+    """The reference in float32, with each number rounded in the direction that the export chose."""
+    exact = np.where(reference.is_numeric, reference.cut, reference.value)
     # Rounding could move a threshold across zero, and NaN with it.
-    sides = np.where(booster.nan_left, Kind.NAN_LEFT, Kind.NAN_RIGHT)
-    kind = np.where(booster.is_numeric & (booster.kind == Kind.PLAIN), sides, booster.kind)
-    nearest = replace(booster, value=evaluate.single(exact), kind=kind, zeroes_tiny_inputs=False)
+    sides = np.where(reference.nan_left, Kind.NAN_LEFT, Kind.NAN_RIGHT)
+    kind = np.where(reference.is_numeric & (reference.kind == Kind.PLAIN), sides, reference.kind)
+    nearest = replace(reference, value=evaluate.to_float32(exact), kind=kind, zeroes_tiny_inputs=False)
     pairs = align(export, nearest, Contract())
     is_alike = pairs.numeric | pairs.leaves
-    theirs, given = pairs.theirs[is_alike], export.value[pairs.ours[is_alike]]
-    beside = (given == FLOAT32.at_or_below(exact[theirs])) | (given == -FLOAT32.at_or_below(-exact[theirs]))
+    in_reference, given = pairs.in_reference[is_alike], export.value[pairs.in_export[is_alike]]
+    beside = (given == FLOAT32.at_or_below(exact[in_reference])) | (
+        given == -FLOAT32.at_or_below(-exact[in_reference])
+    )
     value = nearest.value.copy()
-    value[theirs[beside]] = given[beside]
+    value[in_reference[beside]] = given[beside]
     return replace(nearest, value=value)
 
 
-def moved_thresholds(booster: Forest, rounded: Forest, contract: Contract) -> Bools:
+def moved_thresholds(reference: Forest, rounded: Forest, contract: Contract) -> Bools:
     """The splits at which some input of the contract goes the other way."""
     return np.asarray(
-        booster.is_numeric & (contract.at_or_below(booster.cut) != contract.at_or_below(rounded.cut))
+        reference.is_numeric & (contract.at_or_below(reference.cut) != contract.at_or_below(rounded.cut))
     )
 
 
-def rows_that_turn(booster: Forest, rounded: Forest, contract: Contract, rows: Floats) -> Bools:
+def rerouted_rows(reference: Forest, rounded: Forest, contract: Contract, rows: Floats) -> Bools:
     """Which rows reach another leaf, once they and the thresholds are rounded."""
     return np.concatenate(
         [
-            (evaluate.leaves(booster, block) != evaluate.leaves(rounded, contract.nearest(block))).any(axis=1)
-            for block in evaluate.in_blocks(booster, rows)
+            (evaluate.leaves(reference, block) != evaluate.leaves(rounded, contract.nearest(block))).any(
+                axis=1
+            )
+            for block in evaluate.in_blocks(reference, rows)
         ]
     )
 
 
-def error_bound(booster: Forest, rounded: Forest) -> float:
+def error_bound(reference: Forest, rounded: Forest) -> float:
     """The most that rounding can move a raw score: each tree's worst leaf, plus the float32 sum."""
-    is_leaf, terms = ~booster.is_split, booster.n_trees // booster.n_classes
+    is_leaf, terms = ~reference.is_split, reference.n_iterations
     errors, sizes = (
-        np.maximum.reduceat(np.where(is_leaf, np.abs(values), 0), booster.roots)
+        np.maximum.reduceat(np.where(is_leaf, np.abs(values), 0), reference.roots)
         .reshape(terms, -1)
         .sum(axis=0)
         for values in (
-            np.where(is_leaf, booster.value, 0) - np.where(is_leaf, rounded.value, 0),
+            np.where(is_leaf, reference.value, 0) - np.where(is_leaf, rounded.value, 0),
             rounded.value,
         )
     )

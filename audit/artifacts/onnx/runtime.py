@@ -25,7 +25,10 @@ class Runtime:
         self._source, self._cleanup = source, cleanup
 
     def outputs(self, graph: Graph, rows: Floats) -> dict[str, Any]:
-        """By name: a matrix of scores, or a list of labels. The graph has been read, so it names no file."""
+        """Each output by name: a matrix of scores, or a list of labels.
+
+        The graph has been read, so it names no other file.
+        """
         self._load()
         parts: list[list[Any]] = [[] for _ in graph.outputs]
         for start in range(0, len(rows), ROWS_AT_ONCE):

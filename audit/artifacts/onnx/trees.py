@@ -26,9 +26,7 @@ class _Tree:
 def read_forest(ensembles: list[Ensemble], rows: Input, n_features: int | None) -> tuple[Forest, Ints]:
     """The forest, and for each tree the ensemble that it came from."""
     n_classes = ensembles[0].n_outputs
-    trees = _in_lightgbms_order(
-        [tree for at, one in enumerate(ensembles) for tree in _trees(at, one)], ensembles
-    )
+    trees = _by_iteration([tree for at, one in enumerate(ensembles) for tree in _trees(at, one)], ensembles)
     sizes = np.array([len(tree.nodes) for tree in trees])
     starts = np.append(0, sizes.cumsum())
 
@@ -77,7 +75,7 @@ def read_forest(ensembles: list[Ensemble], rows: Input, n_features: int | None) 
         left=if_true + is_mirrored,
         right=if_true + ~is_mirrored,
         kind=np.select([~is_split, is_set], [Kind.PLAIN, Kind.CATEGORY], kind),
-        zeroes_tiny_inputs=False,
+        zero_band=rows.zero_band,
         sets={node: _codes(members) for node, (members, _) in sets.items()},
         sets_with_nan=tuple(
             node
@@ -130,8 +128,8 @@ def _codes(members: list[float]) -> tuple[int, ...]:
     return tuple(sorted({*map(int, members)}))
 
 
-def _in_lightgbms_order(trees: list[_Tree], ensembles: list[Ensemble]) -> list[_Tree]:
-    """LightGBM has one tree for each class, then the next iteration."""
+def _by_iteration(trees: list[_Tree], ensembles: list[Ensemble]) -> list[_Tree]:
+    """Orders the trees as a Forest has them: one for each class, then the next iteration."""
     by_class: list[list[_Tree]] = [[] for _ in range(min(ensembles[0].n_outputs, len(trees)))]
     for at, tree in enumerate(trees):
         ensemble = ensembles[tree.ensemble]

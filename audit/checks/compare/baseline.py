@@ -1,24 +1,46 @@
-import json
+"""Whether a release can replace the one that is in use."""
 
+import json
+from collections.abc import Iterator
+
+from audit.artifacts.comparison import Comparison
 from audit.artifacts.folder import TREES
-from audit.artifacts.tree_file import TreeFile
-from audit.checks.compare.baseline_scores import NOT_COMPARED, baseline_row, compare_scores, recorded_scores
-from audit.checks.export.context import Evidence
-from audit.report.results import Finding
-from audit.report.rule import Caveat, Established, Observations, Unavailable
+from audit.checks.compare.baseline_scores import NOT_COMPARED, SCORES_FELL, baseline_row, compare_scores
+from audit.checks.compare.context import CompareContext, recorded_scores
+from audit.checks.rule import Subject, rule
+from audit.models.predictor import Signature
+from audit.report.findings import Finding
+from audit.report.ledger import Caveat
+from audit.report.observations import NotApplicable, Observations, Passed, Unavailable
 from audit.wording import count
 
 CHANGE_TOGETHER = (
-    "Keep it as in the baseline, or ship the page that expects the change and waive it for this file."
+    "Keep it as in the baseline, or ship the page that expects the change, and waive this cause."
 )
+CATEGORIES_CHANGED = "categories changed"
 
 
-def baseline(evidence: Evidence, name: str) -> Observations:
+def each_model_of_either(context: CompareContext) -> list[Subject]:
+    return [
+        Subject(context, name, model=name)
+        for name in sorted({*context.baseline().models, *context.export.models})
+    ]
+
+
+@rule(
+    "budget.baseline",
+    "compared with the baseline",
+    topic="comparison with the last release",
+    each=each_model_of_either,
+    is_main=True,
+    grave=(SCORES_FELL,),
+)
+def baseline(context: CompareContext, name: str) -> Observations:
     """Columns, outputs and labels mean what they did in the baseline, and no score has fallen beyond chance.
 
     Pass the release now in use as --baseline DIR. Pages and extractors rely on the column order, and on each
     model's link, labels and number of outputs. A change to these fails, and so does a model that is gone;
-    waive this rule for that tree file in a release that changes the page with them.
+    waive that cause in a release that changes the page with them.
 
     With --rows, both releases score the same rows, and the report says how many predictions changed. With
     --target too, their scores are compared in pairs, on the same bootstrap resamples. Use rows that neither
@@ -31,14 +53,10 @@ def baseline(evidence: Evidence, name: str) -> Observations:
 
     Without --target or recorded scores, accuracy is not compared, and the verdict says so.
     """
-    old, new = (
-        next((file for file in release.tree_files() if file.name == name), None)
-        for release in (evidence.baseline(), evidence)
-    )
+    old, new = context.baseline().models.get(name), context.export.models.get(name)
     if new is None:
-        yield Finding(
-            "The baseline has this model, and this release does not.", name + TREES, fix=CHANGE_TOGETHER
-        )
+        message = "The baseline has this model, and this release does not."
+        yield Finding(message, name + TREES, cause="model gone", fix=CHANGE_TOGETHER)
         return
     before = _measures(old) if old else {}
     for key, now in _measures(new).items():
@@ -46,79 +64,80 @@ def baseline(evidence: Evidence, name: str) -> Observations:
         change = "new" if was is None else "same" if now == was else f"{now - was:+,}"
         yield baseline_row(name, key, "none" if was is None else f"{was:,}", f"{now:,}", change)
     if old is None:
-        yield Established(f"{name} is new, so nothing about it was compared.")
-        yield Caveat(NOT_COMPARED, f"the new model {name}")
-        return
-    yield from _compare_columns(old, new)
-    yield from _compare_unnamed_categories(old, new)
-    yield _compare_outputs(old, new)
-    yield from compare_scores(
-        old, new, *(recorded_scores(one).get(name, {}) for one in (evidence.baseline(), evidence))
-    )
-
-
-def models_of_either(evidence: Evidence) -> list[str]:
-    return sorted({*evidence.baseline().folder().model_names(), *evidence.folder().model_names()})
-
-
-def _measures(file: TreeFile) -> dict[str, int]:
-    forest = file.forest()
-    return {"bytes": len(file.source.content()), "trees": forest.n_trees, "columns": forest.n_features}
-
-
-def _compare_columns(old: TreeFile, new: TreeFile) -> Observations:
-    before, after = old.forest(), new.forest()
-    named = before.has_real_names and after.has_real_names
-    pairs = list(zip(before.feature_names, after.feature_names, strict=False)) if named else []
-    moved = [column for column, (was, now) in enumerate(pairs) if was != now]
-    recoded = [
-        column
-        for column, names in old.category_names().items()
-        if new.category_names().get(column, [])[: len(names)] != names
-    ]
-    if moved:
-        was, now = pairs[moved[0]]
-        message = (
-            f"Column {moved[0]} was {was} and is now {now}; {count(len(moved), 'column')} changed meaning."
+        raise NotApplicable(
+            "It is new, so there is nothing to compare it with.", needs="a baseline that has it"
         )
-    elif before.n_features != after.n_features:
-        message = f"It takes {count(after.n_features, 'column')}, and the baseline {before.n_features:,}."
-    elif recoded:
-        message = f"The category codes of {after.column_name(recoded[0])} changed meaning."
-    else:
-        yield Established(
-            f"{new.name}: the same {'columns' if named else 'number of columns (not both are named)'}."
-        )
-        if not named:
-            yield Caveat(NOT_COMPARED, "the order of columns")
-        return
-    yield Finding(message, new.source.name, fix=CHANGE_TOGETHER)
-
-
-def _compare_outputs(old: TreeFile, new: TreeFile) -> Finding | Established:
-    before, after = (
-        f"{count(file.forest().n_classes, 'output')} with the link {file.forest().link}"
-        for file in (old, new)
-    )
-    if (old.forest().n_classes, old.forest().link) != (new.forest().n_classes, new.forest().link):
-        return Finding(f"It gives {after}, and the baseline {before}.", new.source.name, fix=CHANGE_TOGETHER)
-    # As JSON, since Python takes True for 1.
-    were, are = (json.dumps(file.own_labels(), ensure_ascii=False) for file in (old, new))
-    if were not in ("null", are):
-        now = "It has no labels" if are == "null" else f"Its labels are {are[:200]}"
-        return Finding(f"{now}, and the baseline's are {were[:200]}.", new.source.name, fix=CHANGE_TOGETHER)
-    return Established(f"{new.name}: {after}, as before.")
-
-
-def _compare_unnamed_categories(old: TreeFile, new: TreeFile) -> Observations:
-    """An export without category names takes codes, so compare the two boosters' lists."""
-    if old.category_names() or not (new.model.source.exists and (lists := new.columns().lists)):
-        return
+    signatures = old.artifact.signature(), new.artifact.signature()
+    changes = dict(_changes(*signatures))
+    if not all(signature.feature_names for signature in signatures):
+        yield Caveat(NOT_COMPARED, "the order of columns")
     try:
-        before = old.columns().lists
+        if _has_other_codes(old, new):
+            changes[CATEGORIES_CHANGED] = (
+                "The codes of its categories changed meaning, and the page passes codes."
+            )
     except Unavailable:
         yield Caveat(NOT_COMPARED, "category codes")
-        return
-    if any(list(now[: len(was)]) != was for was, now in zip(before, lists, strict=False)):
-        message = "The codes of its categories changed meaning, and the page passes codes."
-        yield Finding(message, new.source.name, fix=CHANGE_TOGETHER)
+    for cause, message in changes.items():
+        yield Finding(message, new.artifact.source.name, cause=cause, fix=CHANGE_TOGETHER)
+    if not changes:
+        yield Passed(
+            f"{name}: {count(signatures[1].n_features, 'column')} and {_outputs(signatures[1])}, as before."
+        )
+    yield from compare_scores(
+        old, new, recorded_scores(context.baseline(), name), recorded_scores(context, name)
+    )
+
+
+def _measures(comparison: Comparison) -> dict[str, int]:
+    file = comparison.readable()
+    return {
+        "bytes": len(file.source.content()),
+        "trees": file.forest().n_trees,
+        "columns": file.forest().n_features,
+    }
+
+
+def _changes(old: Signature, new: Signature) -> Iterator[tuple[str, str]]:
+    """Yields the cause and a sentence for each change that would break a caller."""
+    pairs = list(zip(old.feature_names, new.feature_names, strict=False))
+    if moved := [column for column, (was, now) in enumerate(pairs) if was != now]:
+        was, now = pairs[moved[0]]
+        yield (
+            "columns changed",
+            f"Column {moved[0]} was {was} and is now {now}; {count(len(moved), 'column')} changed meaning.",
+        )
+    elif old.n_features != new.n_features:
+        yield (
+            "columns changed",
+            f"It takes {count(new.n_features, 'column')}, and the baseline {old.n_features:,}.",
+        )
+    # A column that only moved keeps its categories, and one that is gone has been reported.
+    places = {name: column for column, name in enumerate(new.feature_names)}
+    for column, names in old.categories.items():
+        place = (
+            places.get(old.feature_names[column]) if column < len(old.feature_names) and places else column
+        )
+        if place is not None and new.categories.get(place, [])[: len(names)] != names:
+            name = new.feature_names[place] if place < len(new.feature_names) else f"column {place}"
+            yield CATEGORIES_CHANGED, f"The category codes of {name} changed meaning."
+    if (old.n_outputs, old.link) != (new.n_outputs, new.link):
+        yield "outputs changed", f"It gives {_outputs(new)}, and the baseline {_outputs(old)}."
+    # As JSON, since Python takes True for 1.
+    were, are = (json.dumps(signature.labels, ensure_ascii=False) for signature in (old, new))
+    if old.n_outputs == new.n_outputs and were not in ("null", are):
+        now = "It has no labels" if are == "null" else f"Its labels are {are[:200]}"
+        yield "labels changed", f"{now}, and the baseline's are {were[:200]}."
+
+
+def _outputs(signature: Signature) -> str:
+    return f"{count(signature.n_outputs, 'output')} with the link {signature.link}"
+
+
+def _has_other_codes(old: Comparison, new: Comparison) -> bool:
+    """Whether the two boosters number their categories otherwise, where the export takes only codes."""
+    if old.artifact.signature().categories or not new.model.source.exists:
+        return False
+    lists = new.model.columns().category_lists
+    pairs = zip(old.model.columns().category_lists if lists else (), lists, strict=False)
+    return any(list(now[: len(was)]) != was for was, now in pairs)

@@ -6,29 +6,31 @@ from contextlib import suppress
 import numpy as np
 
 from audit.arrays import Floats
+from audit.artifacts.comparison import Comparison
 from audit.artifacts.folder import MANIFEST, booster_file
-from audit.artifacts.tree_file import TreeFile
-from audit.checks.compare import on_rows
+from audit.artifacts.user_data import ROWS
+from audit.checks.compare import measure
+from audit.checks.compare.context import Recorded
 from audit.checks.compare.metrics import bootstrap
 from audit.checks.compare.regressions import (
-    fell_on_other_rows,
-    fell_on_the_same_rows,
     has_left_interval,
     loss,
+    regressed_on_other_rows,
+    regressed_on_the_same_rows,
 )
-from audit.checks.compare.target import CLASSIFYING, Target, predicted_classes, read_target
-from audit.checks.export.context import Evidence
+from audit.checks.compare.target import Target, read_target
 from audit.errors import UsageError
-from audit.io.rows import Rows
-from audit.report.results import Finding, Table
-from audit.report.rule import Caveat, Established, Failed, NotRun, Observations
-from audit.trees import evaluate
+from audit.io.rows import Names, Rows
+from audit.report.findings import Finding
+from audit.report.ledger import Caveat
+from audit.report.observations import Failed, NotApplicable, NotRun, Observations, Passed
+from audit.report.results import Table
+from audit.trees.evaluate import differing, predicted_classes
 from audit.wording import METRICS, joined, with_interval
 
 LOOK_AT_TRAINING = "Look at what changed in the data or settings."
 NOT_COMPARED = "without comparing"
-
-Recorded = dict[str, dict[str, float]]
+SCORES_FELL = "scores fell"
 
 
 def baseline_row(model: str, measure: str, before: str, after: str, change: str = "") -> Table:
@@ -39,23 +41,21 @@ def baseline_row(model: str, measure: str, before: str, after: str, change: str 
     )
 
 
-def _change(metric: str, was: float, now: float, *, has_fallen: bool, has_risen: bool) -> str:
+def _change(metric: str, was: float, now: float, *, has_regressed: bool, has_improved: bool) -> str:
     if was == now:
         return "same"
     how = "worse" if loss(metric, was, now) > 0 else "better"
-    return f"{how}, {'beyond' if has_fallen or has_risen else 'within'} chance"
+    return f"{how}, {'beyond' if has_regressed or has_improved else 'within'} chance"
 
 
-def recorded_scores(release: Evidence) -> dict[str, Recorded]:
-    """By model and metric: the value, and the ends of its interval."""
-    models = release.folder().training_record()["heads"] if release.claims("training") else {}
-    return {name: entry["scores"] for name, entry in models.items()}
-
-
-def compare_scores(old: TreeFile, new: TreeFile, old_scores: Recorded, new_scores: Recorded) -> Observations:
-    can_pair = old.forest().n_classes == new.forest().n_classes and (
-        old.forest().link.gives_chances == new.forest().link.gives_chances
-    )
+def compare_scores(
+    old: Comparison, new: Comparison, old_scores: Recorded, new_scores: Recorded
+) -> Observations:
+    outputs = [
+        (one.n_outputs, one.link.gives_probabilities)
+        for one in (old.artifact.signature(), new.artifact.signature())
+    ]
+    can_pair = outputs[0] == outputs[1]
     is_paired = can_pair and new.data.target is not None
     if can_pair and new.data.rows:
         before = _baselines_predictions(old, new)
@@ -68,97 +68,98 @@ def compare_scores(old: TreeFile, new: TreeFile, old_scores: Recorded, new_score
             "Pass --rows and --target."
         )
     if not (old_scores or is_paired):
-        yield Established(
-            f"{new.name}: scores were not compared. That needs like outputs, --rows and --target."
-        )
+        needs = "--rows and --target" if can_pair else "two models with like outputs"
+        yield NotApplicable("Its scores were not compared.", needs, topic="scores beside the last release's")
         yield Caveat(NOT_COMPARED, "scores")
     for metric, was in old_scores.items():
         if metric in new_scores:
             yield from _by_intervals(new.name, metric, was, new_scores[metric])
 
 
-def _what_changed(new: TreeFile, before: Floats) -> Observations:
-    after = on_rows.predictions(new)
-    changes, changed = np.abs(after - before).max(axis=1), int(evaluate.differing(before, after).sum())
+def _what_changed(new: Comparison, before: Floats) -> Observations:
+    after = measure.predictions(new)
+    changes, changed = np.abs(after - before).max(axis=1), int(differing(before, after).sum())
     how = f"{changed:,} of {len(changes):,}"
     if changed:
         how += f", by {np.nansum(changes) / changed:.3g} on average and {np.nanmax(changes):.3g} at most"
     yield baseline_row(new.name, "predictions changed", "", how)
-    yield Established(f"{new.name}: on your rows, the predictions that changed are {how}.")
-    if new.model.booster().objective in CLASSIFYING:
+    yield Passed(f"{new.name}: on your rows, the predictions that changed are {how}.")
+    if new.model.task().kind == "classification":
         moved = int((predicted_classes(before) != predicted_classes(after)).sum())
         yield baseline_row(new.name, "classes changed", "", f"{moved:,} of {len(changes):,}")
 
 
-def _in_pairs(old: TreeFile, new: TreeFile, before: Floats) -> Observations:
+def _in_pairs(old: Comparison, new: Comparison, before: Floats) -> Observations:
     old_scores = bootstrap(_baselines_target(old, new).measure(before), len(before))
-    falls, slips = [], []
-    for metric, now in on_rows.measured(new).items():
+    regressions, slips = [], []
+    for metric, now in measure.scores(new).items():
         was = old_scores[metric]
         if not (math.isfinite(was.value) and math.isfinite(now.value)):
             continue
         shown = [with_interval(score.value, *score.interval()) for score in (was, now)]
-        has_fallen = fell_on_the_same_rows(metric, was, now, len(old_scores))
-        has_risen = fell_on_the_same_rows(metric, now, was, len(old_scores))
-        mark = _change(metric, was.value, now.value, has_fallen=has_fallen, has_risen=has_risen)
+        has_regressed = regressed_on_the_same_rows(metric, was, now, len(old_scores))
+        has_improved = regressed_on_the_same_rows(metric, now, was, len(old_scores))
+        mark = _change(metric, was.value, now.value, has_regressed=has_regressed, has_improved=has_improved)
         yield baseline_row(new.name, f"{METRICS[metric]} on your rows", shown[0], shown[1], mark)
         change = f"{METRICS[metric]} went from {was.value:.4g} to {now.value:.4g}"
-        if has_fallen:
-            falls.append(change)
+        if has_regressed:
+            regressions.append(change)
         elif has_left_interval(metric, *was.interval(), now.value):
             slips.append(change)
-    if falls or slips:
-        how = "beyond chance" if falls else "though it may be the luck of a few rows"
-        message = f"On your rows {new.name} is worse than the baseline, {how}: {joined(falls or slips)}."
-        # Against the booster, so that a waiver for the tree file's columns does not cover it.
+    if regressions or slips:
+        how = "beyond chance" if regressions else "though it may be the luck of a few rows"
+        message = (
+            f"On your rows {new.name} is worse than the baseline, {how}: {joined(regressions or slips)}."
+        )
         yield Finding(
-            message, new.model.source.name, cause="scores fell", fix=LOOK_AT_TRAINING, warning=not falls
+            message, new.model.source.name, cause=SCORES_FELL, fix=LOOK_AT_TRAINING, warning=not regressions
         )
     else:
-        yield Established(f"{new.name}: no score on your rows has fallen beyond chance.")
+        yield Passed(f"{new.name}: no score on your rows has fallen beyond chance.")
 
 
-def _baselines_target(old: TreeFile, new: TreeFile) -> Target:
-    """By the baseline's own labels, unless they have been renamed since."""
+def _baselines_target(old: Comparison, new: Comparison) -> Target:
+    """The target by the baseline's own labels, unless they have been renamed since."""
     with suppress(UsageError):
-        cells = new.user_rows("--rows").target or []
-        return read_target(old.name, cells, new.model.booster(), old.own_labels() or new.labels())
-    return on_rows.target(new)
+        labels = old.artifact.signature().labels or new.target_labels()
+        return read_target(new.model, new.user_rows(ROWS).target or [], labels)
+    return measure.target(new)
 
 
-def _baselines_predictions(old: TreeFile, new: TreeFile) -> Floats:
+def _baselines_predictions(old: Comparison, new: Comparison) -> Floats:
     if old.model.source.exists:
         try:
-            return on_rows.predictions_for(old.model, new.data.read("--rows", old.columns()))
+            return measure.after_link(old.model, new.data.read(ROWS, old.artifact.columns()))
         except Failed as damage:
             raise NotRun(f"The baseline's booster cannot be used. {damage.finding.message}") from None
         except UsageError as error:
             raise NotRun(f"The baseline cannot score your rows. {error}.") from None
-    elif old.forest().n_features == new.forest().n_features and (
-        old.category_names() or not new.columns().lists
-    ):
-        raw = evaluate.raw_scores(old.forest(), _with_codes_of(old, new.user_rows("--rows")))
-    else:
+    signature = old.artifact.signature()
+    knows_the_codes = signature.categories or not new.model.columns().category_lists
+    if signature.n_features != new.artifact.signature().n_features or not knows_the_codes:
         raise NotRun(f"To score your rows, the baseline needs its booster as {booster_file(old.name)}.")
-    return evaluate.apply_link(old.forest(), raw)
+    return measure.after_link(old.readable(), _with_codes(new.user_rows(ROWS), signature.categories))
 
 
-def _with_codes_of(file: TreeFile, rows: Rows) -> Floats:
+def _with_codes(rows: Rows, categories: dict[int, Names]) -> Rows:
     numbers = rows.numbers.copy()
-    for column in rows.labels.keys() & file.category_names().keys():
-        codes = {name: code for code, name in enumerate(file.category_names()[column])}
+    for column in rows.labels.keys() & categories.keys():
+        codes = {name: code for code, name in enumerate(categories[column])}
         numbers[:, column] = [codes.get(label, math.nan) for label in rows.labels[column]]
-    return numbers
+    return Rows(numbers, numbers)
 
 
 def _by_intervals(name: str, metric: str, was: dict[str, float], now: dict[str, float]) -> Observations:
     before, after = with_interval(**was), with_interval(**now)
-    has_fallen, has_risen = fell_on_other_rows(metric, was, now), fell_on_other_rows(metric, now, was)
-    mark = _change(metric, was["value"], now["value"], has_fallen=has_fallen, has_risen=has_risen)
+    has_regressed, has_improved = (
+        regressed_on_other_rows(metric, was, now),
+        regressed_on_other_rows(metric, now, was),
+    )
+    mark = _change(metric, was["value"], now["value"], has_regressed=has_regressed, has_improved=has_improved)
     yield baseline_row(name, METRICS.get(metric, metric), before, after, mark)
-    if has_fallen or has_left_interval(metric, was["low"], was["high"], now["value"]):
-        how = "beyond chance" if has_fallen else "though a new hold-out alone could do that"
+    if has_regressed or has_left_interval(metric, was["low"], was["high"], now["value"]):
+        how = "beyond chance" if has_regressed else "though a new hold-out alone could do that"
         message = (
             f"{name}: {METRICS.get(metric, metric)} went from {before} to {after}. That is worse, {how}."
         )
-        yield Finding(message, MANIFEST, fix=LOOK_AT_TRAINING, warning=not has_fallen)
+        yield Finding(message, MANIFEST, cause=SCORES_FELL, fix=LOOK_AT_TRAINING, warning=not has_regressed)

@@ -13,14 +13,14 @@ from audit.arrays import Floats
 RESAMPLES, FEWEST_RESAMPLES = 1_000, 200
 MOST_DRAWS = 100_000_000
 DRAWS_AT_ONCE = 100_000
-LEAST_CHANCE = np.finfo(float).eps
+LEAST_PROBABILITY = np.finfo(float).eps
 
 Measure = Callable[[Floats], dict[str, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """The same number of rows always gets the same resamples, so two models' values come in pairs."""
+    """A score on the rows and on their resamples. The resamples are seeded, so two models' come in pairs."""
 
     value: float
     resampled: Floats  # NaN where a resample has no score
@@ -52,7 +52,7 @@ def values(measure: Measure, n_rows: int) -> dict[str, float]:
 
 
 def two_classes(truth: Floats, rank: Floats, guess: Floats) -> Measure:
-    """`truth` and `guess` are 0 or 1, and `rank` is any score that rises with the chance of a 1."""
+    """Measures a binary classifier. `rank` is any score that rises with the probability of a 1."""
     order = np.argsort(rank)
     ties = np.flatnonzero(np.append(True, np.diff(rank[order]) != 0))
 
@@ -70,7 +70,7 @@ def two_classes(truth: Floats, rank: Floats, guess: Floats) -> Measure:
 
 
 def several_classes(truth: Floats, guess: Floats) -> Measure:
-    """F1 is the mean over the classes that occur or are guessed."""
+    """Measures a classifier. F1 is the mean over the classes that occur or are guessed."""
     classes = np.union1d(truth, guess)
     hits = ((truth == guess)[:, None] & (truth[:, None] == classes)).astype(np.float32)
     either = (truth[:, None] == classes).astype(np.float32) + (guess[:, None] == classes)
@@ -101,5 +101,5 @@ def with_mean_loss(measure: Measure, name: str, losses: Floats) -> Measure:
     return lambda counts: measure(counts) | {name: counts @ losses / len(losses)}
 
 
-def surprise(chances: Floats) -> Floats:
-    return np.asarray(-np.log(chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)))
+def log_loss(probabilities: Floats) -> Floats:
+    return np.asarray(-np.log(probabilities.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)))

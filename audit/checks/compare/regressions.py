@@ -21,23 +21,25 @@ def loss(metric: str, was: float, now: float) -> float:
     return now - was if metric in LOWER_IS_BETTER else was - now
 
 
-def fell_on_the_same_rows(metric: str, was: Measured, now: Measured, n_scores: int) -> bool:
-    """Each resample is scored by both models, so the luck of the rows cancels out."""
+def regressed_on_the_same_rows(metric: str, was: Measured, now: Measured, n_scores: int) -> bool:
+    """Whether a score fell beyond chance. Both models score each resample, so the rows' luck cancels out."""
     spread = float(np.nanstd(np.append(now.resampled - was.resampled, now.value - was.value)))
     share_lost = _share_of_lead_lost(metric, was.value, was.interval()[0], now.value)
     # A few wild predictions make the spread as large as the fall, however large that is.
     if share_lost >= 1:
         return True
-    chance = FALSE_ALARMS_FOR_A_LARGE_FALL if share_lost > LARGE_SHARE else FALSE_ALARMS / n_scores
-    return loss(metric, was.value, now.value) > _standard_errors(chance) * spread + ROUNDING * abs(was.value)
+    significance = FALSE_ALARMS_FOR_A_LARGE_FALL if share_lost > LARGE_SHARE else FALSE_ALARMS / n_scores
+    return loss(metric, was.value, now.value) > _standard_errors(significance) * spread + ROUNDING * abs(
+        was.value
+    )
 
 
-def fell_on_other_rows(metric: str, was: Mapping[str, float], now: Mapping[str, float]) -> bool:
-    """For scores on different rows. Each is given as its value and 95% interval."""
+def regressed_on_other_rows(metric: str, was: Mapping[str, float], now: Mapping[str, float]) -> bool:
+    """The same for scores on different rows. Each is given as its value and 95% interval."""
     spread = float(np.hypot(was["high"] - was["low"], now["high"] - now["low"])) / 2 / _standard_errors(0.025)
     is_large = _share_of_lead_lost(metric, was["value"], was["low"], now["value"]) > LARGE_SHARE
-    chance = FALSE_ALARMS_FOR_A_LARGE_FALL if is_large else FALSE_ALARMS
-    return loss(metric, was["value"], now["value"]) > _standard_errors(chance) * spread
+    significance = FALSE_ALARMS_FOR_A_LARGE_FALL if is_large else FALSE_ALARMS
+    return loss(metric, was["value"], now["value"]) > _standard_errors(significance) * spread
 
 
 def has_left_interval(metric: str, low: float, high: float, now: float) -> bool:
@@ -51,5 +53,5 @@ def _share_of_lead_lost(metric: str, was: float, was_at_least: float, now: float
     return (was - now) / (was - CHANCE_LEVELS[metric])
 
 
-def _standard_errors(chance: float) -> float:
-    return NormalDist().inv_cdf(1 - chance)
+def _standard_errors(significance: float) -> float:
+    return NormalDist().inv_cdf(1 - significance)

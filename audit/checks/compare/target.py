@@ -10,18 +10,15 @@ from audit.arrays import Floats
 from audit.checks.compare import metrics
 from audit.errors import UsageError
 from audit.io.cells import number
-from audit.models.lightgbm.text import Booster
-from audit.report.rule import NotRun
+from audit.models.reference import ReferenceModel
+from audit.report.observations import NotRun
+from audit.trees.evaluate import predicted_classes
 from audit.wording import some
-
-RANKING = ("lambdarank", "rank_xendcg")
-CLASSIFYING = ("binary", "multiclass", "multiclassova")
-TAKING_CHANCES = ("cross_entropy", "xentropy")
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """`truth` has each row's class number, or its value. Predictions are (rows, outputs), after the link."""
+    """Each row's class number, or its value. Predictions are (rows, outputs), after the link."""
 
     truth: Floats
     is_class: bool
@@ -34,13 +31,16 @@ class Target:
             return metrics.with_mean_loss(metrics.regression(truth, first), "pinball", pinball)
         if not self.is_class:
             return metrics.regression(truth, first)
-        guess = predicted_classes(predictions)
+        guess = predicted_classes(predictions).astype(float)
         if predictions.shape[1] == 1:
-            measure, chances = metrics.two_classes(truth, first, guess), np.where(truth, first, 1 - first)
+            measure, probabilities = (
+                metrics.two_classes(truth, first, guess),
+                np.where(truth, first, 1 - first),
+            )
         else:
             measure = metrics.several_classes(truth, guess)
-            chances = predictions[np.arange(len(truth)), truth.astype(int)] / predictions.sum(axis=1)
-        return metrics.with_mean_loss(measure, "log_loss", metrics.surprise(chances))
+            probabilities = predictions[np.arange(len(truth)), truth.astype(int)] / predictions.sum(axis=1)
+        return metrics.with_mean_loss(measure, "log_loss", metrics.log_loss(probabilities))
 
     def average(self, n_outputs: int) -> Floats:
         """The same prediction for every row: the mean, or each class's share."""
@@ -51,21 +51,17 @@ class Target:
         return np.tile(mean, (len(self.truth), 1))
 
 
-def predicted_classes(predictions: Floats) -> Floats:
-    return (predictions[:, 0] > 0.5 if predictions.shape[1] == 1 else predictions.argmax(axis=1)).astype(
-        float
-    )
-
-
-def read_target(name: str, cells: Sequence[object], booster: Booster, labels: list[object] | None) -> Target:
-    n_outputs = booster.forest.n_classes
-    if booster.objective in RANKING:
+def read_target(model: ReferenceModel, cells: Sequence[object], labels: list[object] | None) -> Target:
+    name, task, n_outputs = model.name, model.task(), model.signature().n_outputs
+    if task.kind == "ranking":
         raise NotRun(f"{name} ranks rows within groups, and the gate has no scores for that.")
-    if booster.objective == "custom" and n_outputs > 1:
-        raise NotRun(f"{name} has a custom objective, so the gate cannot turn its scores into classes.")
+    if task.kind not in ("classification", "probability") and n_outputs > 1:
+        raise NotRun(
+            f"The gate does not know how the outputs of {name} stand for classes, so it cannot score them."
+        )
     known = {cell: _number(cell) for cell in {*cells}}
-    is_class = booster.objective in CLASSIFYING or (
-        booster.objective in TAKING_CHANCES and bool(labels or {*known.values()} <= {0, 1})
+    is_class = task.kind == "classification" or (
+        task.kind == "probability" and bool(labels or {*known.values()} <= {0, 1})
     )
     if is_class:
         known = {cell: _class_of(cell, labels or range(max(2, n_outputs))) for cell in known}
@@ -77,7 +73,7 @@ def read_target(name: str, cells: Sequence[object], booster: Booster, labels: li
             f"--target: a label for {name} must be {wanted}, and is not in {len(bad):,} of the rows: "
             f"{some(bad)}.{advice}"
         )
-    return Target(truth, is_class, booster.quantile)
+    return Target(truth, is_class, task.quantile)
 
 
 def _class_of(cell: object, labels: Sequence[object]) -> float:

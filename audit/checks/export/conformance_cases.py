@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audit.arrays import Floats
-from audit.artifacts.artifact import Readable
-from audit.artifacts.javascript.context import Call
+from audit.artifacts.comparison import probes
+from audit.artifacts.javascript.realm import Call
+from audit.artifacts.walked_trees import WalkedTrees
 from audit.probes.random_rows import random_rows
 
 # A form of row is read the same way whatever the trees, so a large model gets few rows in each.
@@ -21,52 +22,52 @@ FITS_INT32 = 2**30
 
 
 @dataclass(frozen=True, eq=False)
-class Promise:
+class Case:
     what: str
     call: Call
     rows: Floats
 
 
-def functions(artifact: Readable) -> tuple[str, ...]:
+def functions(artifact: WalkedTrees) -> tuple[str, ...]:
     """The functions that the walker must have, besides score."""
     first = ("load", "predict", "sigmoid")
     return ((), first, (*first, "classify"))[artifact.contract().walker_edition]
 
 
-def accepted(artifact: Readable) -> Iterator[Promise]:
-    """Each call must give LightGBM's answer for its rows."""
+def accepted(artifact: WalkedTrees) -> Iterator[Case]:
+    """The calls that must give the model's answer."""
     rows = _rows(artifact)
     yield from _in_both_methods(_forms_of_row(artifact, rows))
     few = rows[:FEWEST_ROWS]
     if artifact.code.name.endswith(".mjs"):
-        yield Promise("its named exports", Call(route="named exports"), few)
+        yield Case("its named exports", Call(route="named exports"), few)
     else:
-        yield Promise("the walker from require", Call(route="require"), few)
-        yield Promise("the global that import sets", Call(route="import"), few)
-    yield Promise("a model from JSON.parse", Call(route="JSON.parse"), few)
-    yield Promise("a model loaded by a URL object", Call(route="URL"), few)
+        yield Case("the walker from require", Call(route="require"), few)
+        yield Case("the global that import sets", Call(route="import"), few)
+    yield Case("a model from JSON.parse", Call(route="JSON.parse"), few)
+    yield Case("a model loaded by a URL object", Call(route="URL"), few)
 
 
-def refused(artifact: Readable) -> Iterator[Promise]:
-    """Each call must throw."""
+def refused(artifact: WalkedTrees) -> Iterator[Case]:
+    """The calls that must throw."""
     yield from _in_both_methods(_bad_rows(artifact))
-    if "classify" in functions(artifact) and not artifact.own_labels():
-        yield Promise("a model with no labels", Call("classify"), np.zeros((1, artifact.forest().n_features)))
+    if "classify" in functions(artifact) and not artifact.signature().labels:
+        yield Case("a model with no labels", Call("classify"), np.zeros((1, artifact.forest().n_features)))
 
 
-def _in_both_methods(promises: Iterator[Promise]) -> Iterator[Promise]:
-    for promise in promises:
-        yield promise
-        yield replace(promise, call=replace(promise.call, method="predict"))
+def _in_both_methods(cases: Iterator[Case]) -> Iterator[Case]:
+    for case in cases:
+        yield case
+        yield replace(case, call=replace(case.call, method="predict"))
 
 
-def _forms_of_row(artifact: Readable, rows: Floats) -> Iterator[Promise]:
-    names = artifact.category_names()
-    yield Promise("null for NaN", Call(null_for_nan=True), rows)
-    yield Promise("a Float64Array", Call(row="Float64Array"), rows)
+def _forms_of_row(artifact: WalkedTrees, rows: Floats) -> Iterator[Case]:
+    names = artifact.signature().categories
+    yield Case("null for NaN", Call(null_for_nan=True), rows)
+    yield Case("a Float64Array", Call(row="Float64Array"), rows)
     small = rows.clip(-FITS_INT32, FITS_INT32)
-    yield Promise("a Float32Array", Call(row="Float32Array"), small.astype(np.float32).astype(np.float64))
-    yield Promise("an Int32Array", Call(row="Int32Array"), np.trunc(np.nan_to_num(small)))
+    yield Case("a Float32Array", Call(row="Float32Array"), small.astype(np.float32).astype(np.float64))
+    yield Case("an Int32Array", Call(row="Int32Array"), np.trunc(np.nan_to_num(small)))
 
     named = rows.copy()
     for column, listed in names.items():
@@ -76,46 +77,44 @@ def _forms_of_row(artifact: Readable, rows: Floats) -> Iterator[Promise]:
     numbered = {column: by_name[column] for column, listed in names.items() if _are_numbers(listed)}
     in_words = {column: cells for column, cells in by_name.items() if column not in numbered}
     if in_words:
-        yield Promise("category names in a list", Call(cells=in_words), named)
-    if (keyed := _keyed(artifact)) and not artifact.takes_lists_only():
+        yield Case("category names in a list", Call(cells=in_words), named)
+    if (keyed := _keyed(artifact)) and not _takes_lists_only(artifact):
         # Text such as "2" must not be sent as a code either.
         digits = {
             column: by_name[column]
             for column in in_words
             if any(str(name).isdigit() for name in names[column])
         }
-        yield Promise("a row keyed by name", replace(keyed, cells=numbered | digits), named)
-        # LightGBM writes the spaces in a name as underscores.
+        yield Case("a row keyed by name", replace(keyed, cells=numbered | digits), named)
+        # A library may write the spaces in a name as underscores.
         spaced = [key.replace("_", " ") for key in keyed.keys]
         as_typed = replace(keyed, keys=spaced, cells=by_name, null_for_nan=True)
-        yield Promise("a row keyed as in the DataFrame", as_typed, named)
+        yield Case("a row keyed as in the DataFrame", as_typed, named)
 
 
-def _bad_rows(artifact: Readable) -> Iterator[Promise]:
+def _bad_rows(artifact: WalkedTrees) -> Iterator[Case]:
     width = artifact.forest().n_features
     row, keyed = np.zeros((1, width)), _keyed(artifact)
     for kind in ("Array", "Float64Array"):
-        yield Promise(f"too short a row ({kind})", Call(row=kind), row[:, 1:])
-        yield Promise(f"too long a row ({kind})", Call(row=kind), np.zeros((1, width + 1)))
+        yield Case(f"too short a row ({kind})", Call(row=kind), row[:, 1:])
+        yield Case(f"too long a row ({kind})", Call(row=kind), np.zeros((1, width + 1)))
     if keyed:
-        yield Promise("an absent key", replace(keyed, keys=keyed.keys[:-1]), row[:, :-1])
-    if keyed and artifact.takes_lists_only():
-        yield Promise("a row keyed by name, for a model that takes lists only", keyed, row)
-    yield Promise("a list with a hole", Call(undefined_column=0, has_hole=True), row)
-    numeric = sorted({*range(width)} - {*artifact.category_names()})
+        yield Case("an absent key", replace(keyed, keys=keyed.keys[:-1]), row[:, :-1])
+    if keyed and _takes_lists_only(artifact):
+        yield Case("a row keyed by name, for a model that takes lists only", keyed, row)
+    yield Case("a list with a hole", Call(undefined_column=0, has_hole=True), row)
+    numeric = sorted({*range(width)} - {*artifact.signature().categories})
     for call in filter(None, (Call(), keyed)):
-        for column in sorted({0, width - 1, *artifact.category_names()}):
-            yield Promise(f"undefined ({call.row})", replace(call, undefined_column=column), row)
+        for column in sorted({0, width - 1, *artifact.signature().categories}):
+            yield Case(f"undefined ({call.row})", replace(call, undefined_column=column), row)
         if artifact.contract().walker_edition > 1:
             yield from _bad_categories(artifact, call, row)
         for column, text in zip([*numeric[:1], *numeric[-1:]], ("1", ""), strict=False):
-            yield Promise(
-                f"text in a numeric column ({call.row})", replace(call, cells={column: [text]}), row
-            )
+            yield Case(f"text in a numeric column ({call.row})", replace(call, cells={column: [text]}), row)
 
 
-def _bad_categories(artifact: Readable, call: Call, row: Floats) -> Iterator[Promise]:
-    for column, names in artifact.category_names().items():
+def _bad_categories(artifact: WalkedTrees, call: Call, row: Floats) -> Iterator[Case]:
+    for column, names in artifact.signature().categories.items():
         cells: dict[str, object] = {"a list": names[:1], "an object": {}}
         for code, name in enumerate(names):
             if (
@@ -126,19 +125,23 @@ def _bad_categories(artifact: Readable, call: Call, row: Floats) -> Iterator[Pro
             ):
                 cells["a number that could be a code or a name"] = int(name)
         for what, cell in cells.items():
-            yield Promise(f"{what} for a category", replace(call, cells={column: [cell]}), row)
+            yield Case(f"{what} for a category", replace(call, cells={column: [cell]}), row)
 
 
-def _rows(artifact: Readable) -> Floats:
+def _rows(artifact: WalkedTrees) -> Floats:
     forest, contract = artifact.model.forest(), artifact.contract()
-    probes = artifact.model.probes(contract).rows
-    if artifact.category_names():
-        return probes
-    rows = np.vstack([np.full((1, forest.n_features), np.nan), probes, random_rows(forest, contract)])
+    made = probes(artifact.model, contract).rows
+    if artifact.signature().categories:
+        return made
+    rows = np.vstack([np.full((1, forest.n_features), np.nan), made, random_rows(forest, contract)])
     return rows[:: max(1, len(rows) // forest.affordable_rows(STEPS_PER_FORM, FEWEST_ROWS))]
 
 
-def _keyed(artifact: Readable) -> Call | None:
+def _takes_lists_only(artifact: WalkedTrees) -> bool:
+    return bool(artifact.trees.document().get("lists_only"))
+
+
+def _keyed(artifact: WalkedTrees) -> Call | None:
     keys = artifact.forest().feature_names
     return Call(row="Object", keys=keys) if len(set(keys)) == artifact.forest().n_features else None
 
@@ -148,7 +151,7 @@ def _are_numbers(names: list[object]) -> bool:
 
 
 def _labels(codes: Floats, names: list[object]) -> list[object]:
-    """A missing category is by turns null and a name that the model has not seen."""
+    """The names for these codes. A missing one is by turns null and a name that the model has not seen."""
     unseen = -987654321.5 if _are_numbers(names) else "no such category"
     missing = (None, unseen)
     return [missing[row % 2] if np.isnan(code) else names[int(code)] for row, code in enumerate(codes)]

@@ -1,286 +1,152 @@
-"""All that the gate was given: a folder or one artifact, the files beside it, and the engines to run them.
+"""What the export check was given: a folder or one artifact, and each model with the user's rows for it."""
 
-Everything is loaded when a rule first asks. Where it cannot be had, asking raises the reason.
-"""
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
-import shlex
-from contextlib import ExitStack, closing
-from pathlib import Path, PurePosixPath
+from msgspec.structs import replace
 
 from audit.artifacts import folder as names
-from audit.artifacts.artifact import Artifact, Readable, UserData
+from audit.artifacts import kinds
+from audit.artifacts.artifact import TreeArtifact
+from audit.artifacts.comparison import Comparison
 from audit.artifacts.folder import Folder
 from audit.artifacts.javascript.page import Page
-from audit.artifacts.kinds import Lone, Terms, lone_artifact, name_of
 from audit.artifacts.tree_file import TreeFile
+from audit.artifacts.user_data import ROWS, SERVED_ROWS, UserData
 from audit.artifacts.walked_trees import WalkedTrees
-from audit.checks.leakage.folds import Fold, read_folds
+from audit.checks.rule import Context
 from audit.errors import UsageError
-from audit.io.source import InMemory, Source
-from audit.models.lightgbm.oracle import Oracle
-from audit.models.reference import Model
+from audit.io.source import Source
+from audit.io.workspace import Workspace
+from audit.models.libraries import open_file, open_fitted
+from audit.models.reference import ReferenceModel
 from audit.once import once
-from audit.options.settings import Settings, suggestion
-from audit.options.values import InPython
-from audit.report.results import Finding
-from audit.report.rule import Failed, NeedsPersonalData, NotApplicable, NotRun
+from audit.options.declared import CheckOptions
+from audit.options.values import UNNAMED
+from audit.report.observations import Measurement, NotRun, Unavailable
+from audit.report.results import ModelFacts, Replayed, Report
 from audit.trees.contract import COLORPOLY, COLORPOLY_FIRST, OTHER_EXPORTERS, Contract
+from audit.wording import count, suggestion
+
+TOP_COLUMNS = 10
 
 
-class Evidence(ExitStack):
-    """The subject is None for a folds file or an encoder. Use it in a `with`, which stops the engines."""
+class ExportContext(Context):
+    """`models` has each model beside the artifact that holds it, by name."""
 
     def __init__(
-        self,
-        subject: Lone | None,
-        settings: Settings,
-        *,
-        attesting: bool = False,
-        in_python: InPython | None = None,
-        terms: Terms | None = None,
+        self, workspace: Workspace, subject: Folder | Path | Callable[[Any], Any], options: CheckOptions
     ) -> None:
-        super().__init__()
-        settings.refuse_absent_files()
-        path = subject if isinstance(subject, Path) and subject.is_dir() else None
-        if path and settings.baseline and path.resolve() == settings.baseline.resolve():
-            raise UsageError(f"{path} is its own baseline; give --baseline a copy of the last release")
-        self.settings, self.attesting = settings, attesting
-        self._folder = Folder(path) if path else None
-        self._in_python = in_python or InPython()
-        self.rows = settings.rows | self._in_python.rows
-        self.served_rows = settings.served_rows | self._in_python.served_rows
-        self.has_folder = path is not None
-        self._given: dict[Path, Source] = {}
-        self.oracle = self.enter_context(closing(Oracle(takes_frames=bool(self.rows))))
-        self.encoder: object = None
-        self.subject, self._lone = subject, None
-        if subject is not None and path is None:
-            name = name_of(subject)
-            self._require_names([name])
-            given = self._model(name), self._user_data(name), terms or Terms()
-            self._lone = lone_artifact(subject, self.given_file, *given, self)
+        super().__init__(workspace, subject if isinstance(subject, Folder) else None)
+        self.options = options
+        self._names = subject.require_models() if isinstance(subject, Folder) else [kinds.name_of(subject)]
+        self.models = {name: self._open(name, subject) for name in self._names}
 
-    def folder(self) -> Folder:
-        if self._folder is None:
-            raise NotApplicable("There is no release folder.")
-        return self._folder
+    def tree_files(self) -> list[TreeFile]:
+        return [one.artifact for one in self.models.values() if isinstance(one.artifact, TreeFile)]
 
-    def claims(self, what: str) -> bool:
-        return self._folder is not None and self._folder.claims(what)
-
-    def given_file(self, path: Path, guard: str, name: str | None = None) -> Source:
-        return self._given.setdefault(path, Source(name or str(path), path, guard))
-
-    def require_models(self) -> None:
-        if self._lone:
-            return
-        if not (found := self.folder().model_names()):
-            raise UsageError(
-                f"{self.subject} holds no models: there is no *{names.TREES} file in it. For another kind of "
-                "file, name the file itself"
-            )
-        self._require_names(found)
-
-    def _require_names(self, found: list[str]) -> None:
-        settings = self.settings
-        targets = [*self._in_python.target, *(settings.target if isinstance(settings.target, dict) else ())]
-        for name in (*self._in_python.boosters, *settings.boosters, *self.rows, *self.served_rows, *targets):
-            if name not in found:
-                raise UsageError(f"there is no model named {name}. {suggestion(name, found)}")
-        for name, served in self.served_rows.items():
-            if name not in self.rows:
-                raise UsageError(
-                    f"--served-rows {name}=... needs --rows {name}=..., the same cases as trained on"
-                )
-            trained = self.rows[name]
-            if served is trained or (
-                isinstance(served, Path) and isinstance(trained, Path) and served.samefile(trained)
-            ):
-                raise UsageError(
-                    f"{name}'s --rows and --served-rows are one and the same, so no skew could show"
-                )
-        if {*targets} - {*self.rows} or (settings.target and not self.rows):
-            raise UsageError("--target needs --rows, the rows that it labels")
+    def walkers(self) -> dict[Source, Contract]:
+        """Each walker with its contract. A folder's own are what ships, so --walker never replaces them."""
+        walkers = {}
+        if self.has_folder:
+            folder = self.folder()
+            script, module = folder.file(names.WALKER), folder.file(names.MODULE_WALKER)
+            if script.exists or folder.is_release():
+                walkers[script] = self._exporters_contract()
+            if module.exists or folder.has_own_module():
+                walkers[module] = COLORPOLY if folder.has_own_module() else OTHER_EXPORTERS
+        given = self.options.walker
+        if given and given.resolve() not in [walker.path.resolve() for walker in walkers]:
+            walkers[self.workspace.file(given, "replay.whole")] = OTHER_EXPORTERS
+        return walkers
 
     @once
-    def tree_files(self) -> list[TreeFile]:
-        if isinstance(self._lone, TreeFile):
-            return [self._lone]
-        if self._lone:
-            raise NotApplicable("This is for tree JSON.")
-        return [
-            TreeFile(
-                name,
-                self.folder().file(name + names.TREES),
-                self._model(name),
-                self._exporters_contract(),
-                self._user_data(name),
-            )
-            for name in self.folder().model_names()
+    def scorers(self) -> list[Comparison]:
+        """Each model under each walker, or where there is none, by itself."""
+        files, path = self.tree_files(), self.folder().path if self.has_folder else None
+        pages = [
+            Page(walker, contract, path, files, self.workspace) for walker, contract in self.walkers().items()
         ]
+        walked = [
+            Comparison(WalkedTrees(file, page), self.models[file.name].data)
+            for page in pages
+            for file in files
+        ]
+        return walked or list(self.models.values())
 
-    def models(self) -> list[Artifact]:
-        """One artifact for each model."""
-        return [self._lone] if self._lone else [*self.tree_files()]
+    def add_sections(self, report: Report, measurements: list[Measurement]) -> Report:
+        facts = []
+        for comparison in self.models.values():
+            with suppress(Unavailable):
+                facts.append(_facts(comparison))
+        return replace(
+            report, heads=facts, replays=[one for one in measurements if isinstance(one, Replayed)]
+        )
 
-    def readable(self) -> list[Readable]:
-        if not self.can_be_proved():
-            raise NotApplicable("The gate cannot read the trees in it, so they are tested and not proved.")
-        return [artifact for artifact in self.models() if isinstance(artifact, Readable)]
+    def _open(self, name: str, subject: Folder | Path | Callable[[Any], Any]) -> Comparison:
+        model, data = self._model(name), self._user_data(name)
+        if isinstance(subject, Folder):
+            return Comparison(
+                TreeFile(model, subject.file(name + names.TREES), self._exporters_contract()), data
+            )
+        kind = kinds.kind_of(subject)
+        given = self.workspace.file(subject, kind.guard) if isinstance(subject, Path) else subject
+        return kind.open(model, given, self.options, data)
 
-    def can_be_proved(self) -> bool:
-        return isinstance(self._lone, Readable | None)
-
-    def _model(self, name: str) -> Model:
-        source: Source
-        if fitted := self._in_python.boosters.get(name):
-            source = InMemory(f"the booster given for {name}", fitted.text, "structure.booster")
-        elif name in self.settings.boosters:
-            source = self.given_file(self.settings.boosters[name], "structure.booster")
+    def _model(self, name: str) -> ReferenceModel:
+        given = self._by_model(self.options.boosters).get(name)
+        if isinstance(given, Path):
+            source = self.workspace.file(given, "structure.booster")
+        elif given is not None:
+            return open_fitted(name, given, self.workspace)
         elif self.has_folder:
             source = self.folder().file(names.booster_file(name))
         else:
             raise UsageError("the gate needs the model to compare with: pass --booster FILE, from save_model")
-        absent = NotRun(
-            f"The gate needs the LightGBM model behind {name}{names.TREES}, as save_model writes it. "
-            f"Pass --booster {name}=FILE."
-        )
-        return Model(source, self.oracle, absent, fitted.labels if fitted else None)
+        flag = f"--booster {name}=FILE"
+        reason = f"The gate needs the model behind {name}{names.TREES}, as save_model writes it. Pass {flag}."
+        return open_file(name, source, self.workspace, NotRun(reason, needs=flag))
 
     def _user_data(self, name: str) -> UserData:
-        by_flag = {"--rows": self.rows, "--served-rows": self.served_rows}
-        column = self.settings.target
-        target = self._in_python.target.get(name, column if isinstance(column, str) else column.get(name))
+        options = self.options
+        by_flag = {ROWS: self._by_model(options.rows), SERVED_ROWS: self._by_model(options.served_rows)}
         rows = {flag: given[name] for flag, given in by_flag.items() if name in given}
-        return UserData(rows, target if rows else None)
+        # A column's name, given for no model, is for each that has rows.
+        if isinstance(column := options.target.get(UNNAMED), str):
+            target = column if rows or not options.rows else None
+        else:
+            target = self._by_model(options.target).get(name)
+        return UserData(rows, target, is_one_of_several=len(self._names) > 1)
 
-    def has_given_boosters(self) -> bool:
-        return bool(self.settings.boosters or self._in_python.boosters)
+    def _by_model(self, given: dict[str, Any]) -> dict[str, Any]:
+        if UNNAMED in given and len(self._names) > 1:
+            raise UsageError(
+                f"{self.folder().path} holds {count(len(self._names), 'model')}, so say which each file is "
+                "for, as NAME=FILE"
+            )
+        for name in given.keys() - {UNNAMED, *self._names}:
+            raise UsageError(f"there is no model named {name}. {suggestion(name, self._names)}")
+        return {name or self._names[0]: value for name, value in given.items()}
 
     def _exporters_contract(self) -> Contract:
         if not self.folder().is_release():
             return OTHER_EXPORTERS
         return COLORPOLY if self.folder().has_own_module() else COLORPOLY_FIRST
 
-    def walkers(self) -> dict[Source, Contract]:
-        """The folder's own walkers are what ships, so --walker is run as well and never instead."""
-        given = self.settings.walker
-        if self._lone:
-            return {self.given_file(given, "replay.whole"): OTHER_EXPORTERS} if given else {}
-        folder = self.folder()
-        script, module = folder.file(names.WALKER), folder.file(names.MODULE_WALKER)
-        walkers = {script: self._exporters_contract()} if script.exists or folder.is_release() else {}
-        if folder.has_own_module():
-            walkers[module] = COLORPOLY
-        elif module.exists:
-            walkers[module] = OTHER_EXPORTERS
-        if given and given.resolve() not in [walker.path.resolve() for walker in walkers]:
-            walkers[self.given_file(given, "replay.whole")] = OTHER_EXPORTERS
-        return walkers
 
-    @once
-    def walked_trees(self) -> list[WalkedTrees]:
-        """Each model under each walker."""
-        files, path = self.tree_files(), self.folder().path if self.has_folder else None
-        pages = [Page(walker, contract, path, files, self) for walker, contract in self.walkers().items()]
-        if not pages:
-            raise NotRun(f"There is no {names.WALKER} to run the trees with. Pass --walker FILE.")
-        return [WalkedTrees(file, page) for page in pages for file in files]
-
-    def runnable(self) -> list[Artifact]:
-        if self._lone and not isinstance(self._lone, TreeFile):
-            return [self._lone]
-        return [*self.walked_trees()]
-
-    def artifacts(self) -> list[Artifact]:
-        """Each model under each walker, or if there is none, by itself."""
-        return self.runnable() if self.walkers() else self.models()
-
-    def needs(self, what: str) -> NeedsPersonalData:
-        """The error for when the "sessions" or the "folds" of a trained release cannot be found."""
-        name = PurePosixPath(self.folder().training_record()[what]["path"]).name
-        wanted = (
-            f"The gate needs {name}, the {what} file that this release was trained with. "
-            f"Pass it with --{what}."
-        )
-        if self.attesting:
-            return NeedsPersonalData(wanted)
-        given = {"--sessions": self.settings.sessions, "--folds": self.settings.folds}
-        flags = [f"{flag}={path}" for flag, path in given.items() if path]
-        command = shlex.join(["audit", "check", str(self.subject), *flags, "--attest"])
-        return NeedsPersonalData(
-            f"{wanted} If it must stay on another machine, run this there and commit what it "
-            f"writes: `{command}`"
-        )
-
-    def folds_file(self) -> Source:
-        if self.settings.folds:
-            return self.given_file(self.settings.folds, "leakage.overlap")
-        if not self.claims("training"):
-            raise NotApplicable("There is no folds file; --folds gives one.")
-        if (path := self.folder().recorded_path("folds")) is None:
-            raise self.needs("folds")
-        return self.given_file(path, "leakage.overlap", self.folder().training_record()["folds"]["path"])
-
-    @once
-    def folds(self) -> dict[str, Fold]:
-        """The folds that the manifest names, and no others: another release's would hide this one's leaks."""
-        file = self.folds_file()
-        if self.claims("training") and not file.text_has_hash(
-            self.folder().training_record()["folds"]["sha256"]
-        ):
-            message = "is not the folds file that the manifest names: its hash differs."
-            if self.settings.folds:
-                raise NotRun(f"{file.name} {message} Pass the one that this release was trained with.")
-            raise Failed(
-                "provenance.folds", Finding(f"It {message}", file.name, fix="Restore it, or train again.")
-            )
-        with file.reading():
-            return read_folds(file.validate("folds"))
-
-    @once
-    def baseline(self) -> "Evidence":
-        if self.settings.baseline is None:
-            raise NotApplicable("No --baseline was given.")
-        baseline = Evidence(self.settings.baseline, Settings())
-        baseline.oracle = self.oracle
-        baseline.require_models()
-        try:
-            baseline.claims("training")
-            for file in baseline.tree_files():
-                file.forest()
-        except Failed as damage:
-            # A fault in the old release is not this one's.
-            raise NotRun(
-                f"The baseline's {damage.finding.file} cannot be used. {damage.finding.message}"
-            ) from None
-        return baseline
-
-    def involves_survey(self) -> bool:
-        if self.settings.grids or self.settings.folds:
-            return True
-        if not self.has_folder:
-            return False
-        files = map(self.folder().file, (names.GRIDS_NPZ, names.GRIDS_JSON))
-        return any(file.exists for file in files) or self.lists_own_grids()
-
-    def lists_own_grids(self) -> bool:
-        return self.has_folder and "grids" in self.folder().manifest_if_sound().get("claims", ())
-
-    def inputs(self) -> list[Path]:
-        paths = [*self.settings.files(), *self._given]
-        if self.settings.baseline:
-            paths += Evidence(self.settings.baseline, Settings()).inputs()
-        if folder := self._folder:
-            listed = filter(names.stays_inside, folder.manifest_if_sound().get("files", ()))
-            known = (*listed, *names.SCHEMAS, names.WALKER, names.MODULE_WALKER, names.GRIDS_NPZ)
-            paths += [
-                *(folder.path / name for name in known),
-                *(file.source.path for file in self.tree_files()),
-            ]
-            paths += filter(None, map(folder.recorded_path, ("sessions", "folds")))
-        return paths
-
-    def files_read(self) -> list[Source]:
-        own = self._folder.sources.values() if self._folder else ()
-        return [source for source in (*own, *self._given.values()) if source.was_read]
+def _facts(comparison: Comparison) -> ModelFacts:
+    artifact, model, importance = comparison.artifact, comparison.model, {}
+    forest = artifact.forest() if isinstance(artifact, TreeArtifact) else model.forest()
+    with suppress(Unavailable):
+        importance = model.importance()
+    return ModelFacts(
+        artifact.name,
+        bytes=len(artifact.source.content()),
+        columns=forest.n_features,
+        trees=forest.n_trees,
+        leaves=int((~forest.is_split).sum()),
+        depth=int(forest.depths.max()),
+        importance=sorted(importance.items(), key=lambda pair: -pair[1])[:TOP_COLUMNS],
+    )

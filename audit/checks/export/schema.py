@@ -1,10 +1,26 @@
+"""Whether the JSON files are well formed."""
+
 from audit.artifacts.folder import ATTESTATION, GRIDS_JSON, SCHEMAS
 from audit.artifacts.tree_layouts import schema_of
-from audit.checks.export.context import Evidence
+from audit.checks.export.context import ExportContext
+from audit.checks.rule import Subject, rule
 from audit.io.source import Source
-from audit.report.rule import Established, Observations, Rule
+from audit.report.observations import Observations, Passed
+
+FORMAT = "the files' format"
 
 
+def each_json_file(context: ExportContext) -> list[Subject]:
+    files = [trees.source for trees in context.tree_files()]
+    if context.has_folder:
+        names = {*SCHEMAS} if context.folder().is_release() else {GRIDS_JSON}
+        if context.options.attest:
+            names.discard(ATTESTATION)
+        files += [context.folder().file(name) for name in SCHEMAS if name in names]
+    return [Subject(file, file=file.name) for file in files if file.exists]
+
+
+@rule("schema.strict", "strict JSON", topic=FORMAT, each=each_json_file)
 def strict(file: Source) -> Observations:
     """Every JSON file is strict JSON.
 
@@ -12,9 +28,10 @@ def strict(file: Source) -> Observations:
     rule also fails a file that is cut short, empty, binary, a Git LFS pointer or a link out of the folder.
     """
     file.parse()
-    yield Established(f"{file.name} is strict JSON.")
+    yield Passed(f"{file.name} is strict JSON.")
 
 
+@rule("schema.valid", "files meet their schemas", topic=FORMAT, each=each_json_file, is_main=True)
 def valid(file: Source) -> Observations:
     """Every JSON file meets its published schema.
 
@@ -23,21 +40,4 @@ def valid(file: Source) -> Observations:
     """
     with file.reading():
         file.validate(SCHEMAS.get(file.name) or schema_of(file.parse()))
-    yield Established(f"{file.name} meets its schema.")
-
-
-def _json_files(evidence: Evidence) -> list[Source]:
-    if not evidence.has_folder:
-        return [trees.source for trees in evidence.tree_files()]
-    folder = evidence.folder()
-    names = [*SCHEMAS] if folder.is_release() else [GRIDS_JSON]
-    if evidence.attesting and ATTESTATION in names:
-        names.remove(ATTESTATION)
-    files = [*(trees.source for trees in evidence.tree_files()), *map(folder.file, names)]
-    return [file for file in files if file.exists]
-
-
-RULES = [
-    Rule("schema.strict", "strict JSON", strict, _json_files),
-    Rule("schema.valid", "files meet their schemas", valid, _json_files),
-]
+    yield Passed(f"{file.name} meets its schema.")

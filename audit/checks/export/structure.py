@@ -1,30 +1,43 @@
-from audit.artifacts.artifact import Artifact, Readable
-from audit.checks.export.context import Evidence
-from audit.report.rule import Established, Observations, Rule
+"""Whether the exported trees and the boosters are whole."""
+
+from audit.artifacts.artifact import TreeArtifact
+from audit.artifacts.comparison import Comparison
+from audit.checks.export.schema import FORMAT
+from audit.checks.export.subjects import each_model
+from audit.checks.rule import rule
+from audit.report.observations import NotApplicable, Observations, Passed
 from audit.wording import count
 
 
-def trees(file: Readable) -> Observations:
+def has_trees(comparison: Comparison) -> None:
+    if not isinstance(comparison.artifact, TreeArtifact):
+        raise NotApplicable("It has no trees that the gate can read.")
+
+
+@rule("structure.trees", "each tree is a tree", topic=FORMAT, each=each_model, needs=has_trees, is_main=True)
+def trees(comparison: Comparison) -> Observations:
     """Each exported tree is a tree.
 
     Indexes are whole and in range, there is no cycle, shared node or orphan, and n_trees and n_nodes are
     true. A walker given anything else loops forever or reads past the end of a list.
     """
-    forest = file.forest()
-    yield Established(f"{file.name}: {count(forest.n_trees, 'tree')}, {count(len(forest.feature), 'node')}.")
+    forest = comparison.readable().forest()
+    yield Passed(f"{comparison.name}: {count(forest.n_trees, 'tree')}, {count(len(forest.feature), 'node')}.")
 
 
-def booster(file: Artifact) -> Observations:
-    """Each booster is a whole LightGBM model.
+@rule(
+    "structure.booster",
+    "boosters are whole",
+    topic=FORMAT,
+    each=each_model,
+    prepare=lambda one: one.model.start(),
+)
+def booster(comparison: Comparison) -> Observations:
+    """Each booster is a whole model.
 
-    LightGBM trusts its text format, and a damaged file can crash it, hang it or score wrongly without a word.
-    So the gate reads the text itself first, and only then has LightGBM load it, in a child process.
+    A library trusts its own format, and a damaged file can crash it, hang it or score wrongly without a word.
+    So the gate reads the file itself first, and only then has the library load it, in a child process.
     """
-    file.model.load_in_lightgbm()
-    yield Established(f"{file.name}: LightGBM loads all of {file.model.source.name}.")
-
-
-RULES = [
-    Rule("structure.trees", "each tree is a tree", trees, Evidence.readable),
-    Rule("structure.booster", "boosters are whole", booster, Evidence.models),
-]
+    model = comparison.model
+    model.load()
+    yield Passed(f"{model.name}: {model.library} loads all of {model.source.name}.")

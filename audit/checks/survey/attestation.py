@@ -2,49 +2,86 @@
 
 import hashlib
 import json
+from typing import Any
 
 from audit.artifacts.folder import ATTESTATION, MANIFEST, Folder, stays_inside
+from audit.checks.survey.context import SurveyContext
 from audit.errors import UsageError
-from audit.report.results import Result
-from audit.report.rule import Unavailable
-from audit.report.status import UNUSED_WAIVER, Attested
+from audit.options.declared import CheckOptions
+from audit.report.fill import Attestation
+from audit.report.observations import NotApplicable, Unavailable
+from audit.report.results import Report, Result
+from audit.report.waivers import UNUSED_WAIVER
+from audit.wording import count
 
 FAMILIES = ("leakage", "provenance")
 
 
-def attested_rules(folder: Folder) -> Attested | None:
+def attested_rules(folder: Folder, options: CheckOptions) -> Attestation:
     """What the attestation records. None if it is void, because a file has changed since."""
     if not folder.file(ATTESTATION).exists:
         return {}
     try:
-        rules: Attested = folder.document(ATTESTATION)["rules"]
+        rules: dict[str, Any] = folder.document(ATTESTATION)["rules"]
         intact = folder.file(ATTESTATION).content() == _render(folder, rules)
     except Unavailable:
         return None
-    return rules if intact else None
+    # A booster given on the command line is not the one that was attested.
+    return rules if intact and not options.boosters else None
 
 
-def refuse_to_replace_another_file(folder: Folder) -> None:
-    """A damaged attestation, as after a merge, is still recognised and replaced."""
+def refuse_to_attest(folder: Folder, options: CheckOptions, force: bool) -> None:
+    """Raises if no attestation may be written. A damaged one, as after a merge, may be replaced."""
+    if options.boosters:
+        raise UsageError("--attest vouches for the release's own boosters, so it cannot go with --booster")
     path = folder.path / ATTESTATION
-    if path.is_file() and (content := path.read_bytes().strip()) and b'"(folds file)"' not in content:
+    if (
+        not force
+        and path.is_file()
+        and (content := path.read_bytes().strip())
+        and b'"(folds file)"' not in content
+    ):
         raise UsageError(
             f"{path} exists and is not an earlier attestation; move it, or replace it with --force"
         )
 
 
-def write_attestation(folder: Folder, results: list[Result]) -> int:
-    """How many rules it vouches for. Those that did not run this time keep their earlier entries."""
-    ran = {r.rule: r for r in results if r.family in FAMILIES and r.status != "deselected"}
+def attest(context: SurveyContext, report: Report) -> str:
+    """Writes the attestation, and says what it did."""
+    try:
+        if not context.claims("training"):
+            raise NotApplicable("Only a release that colorpoly trained rests on personal data.")
+        context.sessions()
+        context.leakage.folds()
+        n_rules = _write(
+            context.folder(), report.results, attested_rules(context.folder(), context.release().options)
+        )
+    except Unavailable as reason:
+        if report.verdict != "fail":
+            raise UsageError(f"there is nothing to attest. {reason}") from None
+        return f"No attestation was written. {reason}"
+    return (
+        f"Wrote {context.folder().path / ATTESTATION}, which vouches for the {count(n_rules, 'rule')} that "
+        "held "
+        "here on personal data. Commit it with the release."
+    )
+
+
+def _write(folder: Folder, results: list[Result], earlier: Attestation) -> int:
+    """Returns how many rules it vouches for. Those that did not run this time keep their earlier entries."""
+    ran = {
+        result.rule: result
+        for result in results
+        if result.family in FAMILIES and result.status != "deselected"
+    }
     if not ran:
         raise UsageError("there is nothing to attest: no leakage or provenance rule is selected")
-    earlier = attested_rules(folder) or {}
-    rules = {rule: entry for rule, entry in earlier.items() if rule not in ran}
+    rules = {rule: entry for rule, entry in (earlier or {}).items() if rule not in ran}
     for rule, result in ran.items():
         if result.status in ("pass", "warn", "waived"):
             # A finding's message may name rows, so it stays out.
             findings = [
-                {"file": finding.file, "warning": finding.warning}
+                {"file": finding.file, "warning": finding.warning, "cause": finding.cause}
                 for finding in result.findings
                 if finding.cause != UNUSED_WAIVER
             ]
@@ -56,8 +93,8 @@ def write_attestation(folder: Folder, results: list[Result]) -> int:
     return len(rules)
 
 
-def _render(folder: Folder, rules: Attested) -> bytes:
-    """It lists the manifest's hash. That covers the sessions too, whose digest is in the manifest."""
+def _render(folder: Folder, rules: Attestation) -> bytes:
+    """The file's bytes. It lists the manifest's hash, which covers the sessions too through their digest."""
     names = sorted({MANIFEST, *filter(stays_inside, folder.manifest()["files"])})
     files = {name: folder.file(name).sha256() for name in names}
     files["(folds file)"] = folder.training_record()["folds"]["sha256"]

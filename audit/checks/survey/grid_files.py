@@ -10,15 +10,12 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Floats
-from audit.artifacts.folder import GRIDS_JSON, GRIDS_NPZ
-from audit.checks.export.context import Evidence
 from audit.errors import Unreadable, Unsupported
 from audit.io.npy import read_npy
 from audit.io.source import Source
 from audit.io.strict_json import doubles
 from audit.io.text import refuse_placeholder
 from audit.once import once
-from audit.report.rule import NotApplicable
 
 GRID_NAMES = ("girly_grid", "masc_grid", "age_grid", "mood_grid")
 CONSTANTS = {"pick_value": 16 / 70, "not_pick_value": -7 / 70, "bucket_width": 32, "bucket_center_offset": 16}
@@ -30,18 +27,6 @@ ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSEr
 class Grids:
     values: dict[str, Floats]  # (512,)
     constants: dict[str, float]
-
-
-def grid_files(evidence: Evidence) -> list[Source]:
-    folder = evidence.folder()
-    files = [folder.file(GRIDS_NPZ), folder.file(GRIDS_JSON)]
-    if not folder.claims("grids"):
-        files = [file for file in files if file.exists]
-    if evidence.settings.grids:
-        files.append(evidence.given_file(evidence.settings.grids, "property.grids"))
-    if not files:
-        raise NotApplicable("The folder has no bucket grids; --grids gives them.")
-    return files
 
 
 @once

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
-from scipy import sparse
 
 from audit.arrays import Bools, Floats, Ints
 from audit.checks.leakage.folds import Fold
@@ -47,9 +46,11 @@ class Recomputed:
 
 
 class GridMaker:
-    """Rows are positions in the sessions file."""
+    """Builds grids from the sessions. Rows are positions in their file."""
 
     def __init__(self, sessions: Sessions) -> None:
+        from scipy import sparse  # slow to import, and most runs have no sessions
+
         self.scorable = sessions.scorable
         self.targets = {"gender": sessions.gender, "age": sessions.age, "mood": sessions.mood}
         rows = np.flatnonzero(self.scorable)

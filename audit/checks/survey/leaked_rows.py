@@ -22,8 +22,8 @@ class LeakEquation:
         self._maker, self._name, self._fit, self._stored = maker, name, fit, stored
         counts = maker.counts_in(name)
         self.rows, counted = pool[counts[pool]], fit[counts[fit]]
-        honest = maker.recompute(name, fit)
-        self._n, self._excess = honest.n_terms, honest.n_terms * (stored - honest.grid)
+        leak_free = maker.recompute(name, fit)
+        self._n, self._excess = leak_free.n_terms, leak_free.n_terms * (stored - leak_free.grid)
         self._deltas = maker.deltas[self.rows].toarray()  # (candidates, 512)
         self._centred, self._effects = np.zeros(len(self.rows)), self._deltas - stored
         if GRID_HEAD[name] != "gender" and len(counted):

@@ -6,8 +6,8 @@ import numpy as np
 
 from audit.arrays import Floats
 from audit.models.lightgbm.text import Booster
+from audit.models.lightgbm.trees import TINY
 from audit.trees import evaluate
-from audit.trees.forest import TINY
 
 # Columns that pass through cbrt, log or sin can differ in their last bits between machines.
 FEATURE_TOLERANCE = 1e-9

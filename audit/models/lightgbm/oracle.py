@@ -6,6 +6,7 @@ from typing import Any
 from audit.errors import Unreadable, UsageError
 from audit.io.child import Child, Died, Message, OverLimit, python_child
 from audit.io.source import Source
+from audit.io.workspace import Workspace
 from audit.once import once
 
 SECONDS = 60
@@ -13,10 +14,10 @@ SECONDS_PER_STEP = 1e-6
 
 
 class Oracle:
-    """If one model crashes LightGBM, only that model fails. The others are loaded again in a new process."""
+    """LightGBM's process. If one model crashes it, the others are loaded again in a new one."""
 
-    def __init__(self, takes_frames: bool = False) -> None:
-        self._libraries = ("pandas", "pyarrow") if takes_frames else ()
+    def __init__(self, workspace: Workspace) -> None:
+        self._libraries = ("pandas", "pyarrow") if workspace.has_tables else ()
         self._child: Child | None = None
         self._keys: dict[Source, int] = {}
         self._lock = threading.RLock()

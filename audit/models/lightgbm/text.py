@@ -4,6 +4,7 @@ import json
 import math
 import re
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -42,8 +43,6 @@ class Booster:
 
 
 def read_booster(text: str) -> Booster:
-    if not "tree\n".startswith(text[:5]):
-        raise Unsupported("is not a LightGBM text model; write one with save_model")
     body, ended, tail = text.partition("\nend of trees")
     top, *blocks = body.split("\nTree=")
     header = _fields(top)
@@ -80,6 +79,11 @@ def read_booster(text: str) -> Booster:
     return Booster(
         forest, gain, _ranges(infos), *categories, infos, objective, float(alpha[1]) if alpha else None
     )
+
+
+def line_of_tree(text: str, tree: int) -> int | None:
+    start = next((match.end() for match in islice(re.finditer("\nTree=", text), tree, None)), None)
+    return None if start is None else text.count("\n", 0, start) + 1
 
 
 def _fields(block: str) -> Fields:

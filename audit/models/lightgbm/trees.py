@@ -16,6 +16,8 @@ from audit.trees.shape import check_shape, refuse_nodes, refuse_oversize
 
 Fields = dict[str, str]
 
+# LightGBM reads any input from -TINY to TINY as zero.
+TINY = 1.0000000180025095e-35
 DECIMALS = Decoder(list[list[float]], strict=False)
 WHOLE_NUMBERS = Decoder(list[list[Annotated[int, Meta(ge=-(2**32), lt=2**32)]]])
 # By decision_type: bit 0 categorical, bit 1 default_left, bits 2-3 missing type None, Zero or NaN.
@@ -61,6 +63,7 @@ def read_trees(
         left=child("left_child"),
         right=child("right_child"),
         kind=KINDS[np.clip(decision, 0, len(KINDS) - 1)],
+        zero_band=TINY,
         zeroes_tiny_inputs=True,
         feature_names=names,
     )

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from audit.report.results import LOWER_IS_BETTER, Finding, Number, Report, Result, Score, Status, Waiver
+from audit.report.findings import Finding, Number
+from audit.report.ledger import Status
+from audit.report.migration import ledger_of
+from audit.report.requirements import unmet
+from audit.report.results import LOWER_IS_BETTER, Report, Result, Score
 from audit.report.summary import doubt_about
-from audit.wording import METRICS, count, figure, printable, with_interval
+from audit.report.waivers import Waiver
+from audit.wording import METRICS, count, figure, joined, printable, with_interval
 
 STATUS_LABELS: dict[str, str] = {
     "pass": "pass",
@@ -22,7 +27,7 @@ STATUS_LABELS: dict[str, str] = {
 }
 SIMULATED = "Trained on simulated sessions: the scores say nothing about people."
 MEANINGS = {
-    "auc": "AUC is the chance that a row of one class is ranked above a row of the other; 1 is perfect.",
+    "auc": "AUC is the probability that a row of one class is ranked above a row of the other; 1 is perfect.",
     "accuracy": "Accuracy is the share of rows given the right class.",
     "f1": "F1 balances missed cases against false ones; 1 is perfect.",
     "log_loss": "Log loss grows when the model is sure and wrong.",
@@ -38,7 +43,7 @@ REPLAY_COLUMNS = ("Model", "Trees", "Rows", "Leaves reached", "Splits reached", 
 
 
 def without_log_commands(text: str) -> str:
-    """CI services obey a line that starts with ::, and ##name[ anywhere. A backslash breaks both."""
+    """Defuses what CI services would obey: a line that starts with ::, and ##name[ anywhere."""
     return re.sub(r"(?m)^ *:(?=:)|#(?=#\w*\[)", lambda order: order[0] + "\\", text)
 
 
@@ -75,7 +80,10 @@ def with_commands(line: str) -> list[tuple[str, bool]]:
 
 
 def findings(report: Report) -> list[tuple[Result, Finding]]:
-    """Failures first. Findings that differ only in their file become one, and replay names a cause once."""
+    """Lists the findings to show, failures first.
+
+    Those that differ only in their file become one, and replay names a cause once.
+    """
     merged: list[tuple[Result, Finding]] = []
     for result in report.results:
         alike: dict[str, list[Finding]] = {}
@@ -99,12 +107,29 @@ def findings(report: Report) -> list[tuple[Result, Finding]]:
 
 
 def gaps(report: Report) -> dict[str, list[str]]:
-    """Each reason why something was not examined, with the rules that it held up."""
-    rules_by_reason: dict[str, list[str]] = {}
-    for result in report.results:
-        for reason in () if is_skipped(result) else result.lacking:
-            rules_by_reason.setdefault(printable(reason), []).append(printable(result.rule))
-    return rules_by_reason
+    """Each reason why something could not be examined, with the rules that it held up."""
+    rules_by_reason: dict[str, dict[str, None]] = {}
+    for cell in ledger_of(report).cells:
+        for skip in (skip for skip in cell.skips if skip.blocks):
+            rules_by_reason.setdefault(printable(skip.reason), {})[printable(cell.rule)] = None
+    return {reason: list(rules) for reason, rules in rules_by_reason.items()}
+
+
+def requirements(report: Report) -> dict[str, list[str]]:
+    """Each required rule or family that was not checked, with why and what to supply."""
+    found = unmet(ledger_of(report))
+    return {printable(name): [printable(reason) for reason in reasons] for name, reasons in found.items()}
+
+
+def models_left_out(report: Report) -> dict[str, list[str]]:
+    """By rule, the models that it did not check, although it checked others."""
+    ledger = ledger_of(report)
+    return {rule.name: models for rule in ledger.rules if (models := ledger.models_left_out(rule))}
+
+
+def status_label(report: Report, result: Result) -> str:
+    models = models_left_out(report).get(result.rule)
+    return STATUS_LABELS[result.status] + (f", but not for {joined(models)}" if models else "")
 
 
 def skips(report: Report) -> dict[tuple[Status, str], list[str]]:
@@ -127,8 +152,8 @@ class ReplaySummary:
     max_delta: str
 
 
-def replay_summary(report: Report, head: str) -> ReplaySummary:
-    batches = [batch for batch in report.replays if batch.head == head]
+def replay_summary(report: Report, model: str) -> ReplaySummary:
+    batches = [batch for batch in report.replays if batch.head == model]
     if not batches:
         return ReplaySummary("0", "-", "-", "not run")
     leaves = splits = "-"
@@ -145,8 +170,8 @@ def replay_summary(report: Report, head: str) -> ReplaySummary:
 def replay_rows(report: Report) -> list[list[str]]:
     """The rows of the table whose headings are REPLAY_COLUMNS."""
     return [
-        [printable(head.name), f"{head.trees:,}", *vars(replay_summary(report, head.name)).values()]
-        for head in (report.heads if report.replays else ())
+        [printable(model.name), f"{model.trees:,}", *vars(replay_summary(report, model.name)).values()]
+        for model in (report.heads if report.replays else ())
     ]
 
 
@@ -159,7 +184,7 @@ def score_rows(report: Report, *, on_your_rows: bool) -> list[list[str]]:
             f"{METRICS.get(score.metric, score.metric)}{unit}; "
             f"{'lower' if score.metric in LOWER_IS_BETTER else 'higher'} is better"
         )
-        evidence = doubt_about(score, report.results) or ("measured here" if on_your_rows else "verified")
+        evidence = doubt_about(score, ledger_of(report)) or ("measured here" if on_your_rows else "verified")
         value = with_interval(score.value, score.low, score.high)
         rows.append(
             [printable(cell) for cell in (score.head, name, value, _beside_the_average(score), evidence)]

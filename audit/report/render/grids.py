@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import jinja2
-
 from audit.report.results import Grid
 
 CELL, PANEL, LABEL = 10, 86, 11
@@ -34,8 +32,3 @@ def squares(grid: Grid, sign: int) -> list[Square]:
             colour = "#" + bytes(16 + 32 * channel for channel in (red, green, blue)).hex()
             found.append(Square(round(x, 1), round(y, 1), round(side, 1), colour, value))
     return sorted(found, key=lambda square: -abs(square.value))
-
-
-def render_grids(grids: list[Grid], environment: jinja2.Environment) -> str:
-    template = environment.get_template("grids.html")
-    return template.render(grids=grids, squares=squares, corner=corner)

@@ -6,7 +6,7 @@ import jinja2
 from markupsafe import Markup
 
 from audit.report import summary
-from audit.report.render import common
+from audit.report.render import common, grids
 from audit.report.render.words import words_used
 from audit.report.results import Report
 from audit.wording import printable
@@ -23,11 +23,6 @@ def render_html(report: Report) -> str:
     )
     environment.filters |= {"thousands": "{:,}".format, "as_json": json.dumps}
     template = environment.get_template("report.html")
-    pictures = ""
-    if report.grids:
-        from audit.report.render.grids import render_grids
-
-        pictures = render_grids(report.grids, environment)
     return template.render(
-        report=report, summary=summary, common=common, words=words_used(report), pictures=Markup(pictures)
+        report=report, summary=summary, common=common, words=words_used(report), grids=grids
     )

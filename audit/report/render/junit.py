@@ -29,14 +29,16 @@ def render_junit(report: Report) -> str:
     for name, value in facts:
         if value:
             SubElement(properties, "property", name=name, value=printable(value))
+    left_out = common.models_left_out(report)
     for result in report.results:
         _add_case(suite, result)
+        for model in left_out.get(result.rule, ()):
+            case = _case(suite, f"audit.{result.family}", f"{result.rule} for {model}")
+            SubElement(case, "skipped", message=printable(" ".join(result.lacking)))
+    for name, reasons in common.requirements(report).items():
+        SubElement(_case(suite, "audit.required", name), "error", message=" ".join(reasons))
     if report.verdict == "incomplete" and suite.find("testcase/error") is None:
-        SubElement(
-            SubElement(suite, "testcase", classname="audit", name="scope"),
-            "error",
-            message=printable(report.scope),
-        )
+        SubElement(_case(suite, "audit", "scope"), "error", message=printable(report.scope))
     for counter, path in (
         ("tests", ""),
         ("failures", "/failure"),
@@ -49,9 +51,12 @@ def render_junit(report: Report) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
+def _case(suite: Element, classname: str, name: str) -> Element:
+    return SubElement(suite, "testcase", classname=printable(classname), name=printable(name))
+
+
 def _add_case(suite: Element, result: Result) -> None:
-    rule = printable(result.rule)
-    case = SubElement(suite, "testcase", classname=f"audit.{rule.partition('.')[0]}", name=rule)
+    case = _case(suite, f"audit.{result.family}", result.rule)
     details = [
         line for f in result.findings for line in (f"{common.label(f)} {common.place(f)}", *common.lines(f))
     ]

@@ -23,9 +23,9 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"{_text(report.scope[:1].upper() + report.scope[1:])}."
     if topics := summary.checked(report):
         yield "Checked:"
-        yield "\n".join(f"- **{common.STATUS_LABELS[status]}**: {words}" for words, status in topics)
+        yield "\n".join(f"- **{common.STATUS_LABELS[status]}**: {_text(words)}" for words, status in topics)
     if topics := summary.not_checked(report):
-        yield f"Not checked: {'; '.join(f'{words} ({why})' for words, why in topics)}."
+        yield f"Not checked: {_text('; '.join(f'{words} ({why})' for words, why in topics))}."
     yield summary.limit_of_a_pass(report)
     if report.simulated:
         yield f"> {common.SIMULATED}"
@@ -38,6 +38,9 @@ def _blocks(report: Report) -> Iterator[str]:
     for reason, rules in common.gaps(report).items():
         yield f"### NOT RUN {', '.join(map(_code, rules))}"
         yield _fenced([reason])
+    for name, reasons in common.requirements(report).items():
+        yield f"### REQUIRED {_code(name)}"
+        yield _fenced(reasons)
     if report.waivers:
         yield "### Waivers"
         yield _fenced(map(common.waiver_line, report.waivers))
@@ -52,7 +55,7 @@ def _blocks(report: Report) -> Iterator[str]:
         yield _table(report.baseline.columns, [[_code(cell) for cell in row] for row in report.baseline.rows])
     yield "<details><summary>Every rule</summary>"
     rule_rows = [
-        [common.STATUS_LABELS[result.status], _code(result.rule), _text(result.claim)]
+        [_text(common.status_label(report, result)), _code(result.rule), _text(result.claim)]
         for result in report.results
     ]
     yield _table(("Status", "Rule", "Holds when"), rule_rows)

@@ -7,17 +7,17 @@ from urllib.parse import quote
 
 import msgspec
 
-from audit.checks.catalogue import all_rules
+from audit.report import summary
+from audit.report.findings import Finding
+from audit.report.migration import ledger_of
 from audit.report.render import common
-from audit.report.results import Finding, Report, Result
+from audit.report.results import Report, Result
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
 def render_sarif(report: Report) -> str:
-    explanations = {
-        rule.name: rule.explanation for rule in all_rules(with_survey=bool(report.grids or report.folds))
-    }
+    explanations = {rule.name: rule.help for rule in ledger_of(report).rules}
     results = []
     for index, result in enumerate(report.results):
         # GitHub ignores suppressions, and would open an alert for a waived finding.
@@ -43,6 +43,8 @@ def render_sarif(report: Report) -> str:
         "properties": {
             "verdict": report.verdict,
             "scope": report.scope,
+            "notChecked": [f"{words} ({why})" for words, why in summary.not_checked(report)],
+            "required": common.requirements(report),
             "simulated": report.simulated,
             "settingsFile": report.run.settings_file,
             "waivers": [common.waiver_line(waiver) for waiver in report.waivers],
@@ -61,7 +63,7 @@ def _rule(result: Result, explanation: str | None) -> dict[str, Any]:
 
 
 def _location(report: Report, finding: Finding) -> dict[str, Any]:
-    """GitHub needs a file and a line, so a finding about the whole audit goes on the first file read."""
+    """A file and a line, which GitHub needs. A finding about the whole audit goes on the first file read."""
     files = {file.name: file.location for file in report.files}
     place = (
         files.get(finding.file or "")

@@ -9,9 +9,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from audit.report import summary
+from audit.report.families import FAMILIES
 from audit.report.render import common
-from audit.report.results import Report, Status
-from audit.wording import printable
+from audit.report.results import Report, Result
+from audit.wording import joined, printable
 
 COLOURS = {
     "pass": "green",
@@ -19,24 +20,12 @@ COLOURS = {
     "fail": "bold red",
     "warn": "yellow",
     "waived": "yellow",
+    "partial": "yellow",
     "not_run": "bold yellow",
     "incomplete": "bold yellow",
 }
 FINDINGS_PER_RULE = 10
 WIDTH_FOR_TITLES = 72
-FAMILY_TITLES = {
-    "schema": "the JSON is well formed",
-    "structure": "the trees and boosters are whole",
-    "manifest": "the folder is as it was released",
-    "parity": "it equals the LightGBM model",
-    "replay": "the code gives LightGBM's scores",
-    "property": "the survey's arithmetic holds",
-    "leakage": "no label leaks into training",
-    "provenance": "it came from its training data",
-    "skew": "served rows score the same",
-    "budget": "no limit that is set is exceeded",
-    "encoder": "no label leaks into the features",
-}
 
 Block = list[Text]
 
@@ -56,44 +45,58 @@ def render_terminal(report: Report, width: int, verbose: bool = False) -> Text:
 def _wrapped(block: Block, console: Console) -> Iterator[Text]:
     for line in block:
         if line.no_wrap:
-            yield Text(common.without_log_commands(line.plain))
+            yield _defused(line)
             continue
         indent = len(line) - len(line.plain.lstrip())
         for part in line[indent:].wrap(console, max(console.width - indent, 8), overflow="fold"):
             part.rstrip()
-            defused = common.without_log_commands(part.plain)
-            yield Text(" " * indent) + (part if defused == part.plain else Text(defused))
+            yield Text(" " * indent) + _defused(part)
+
+
+def _defused(line: Text) -> Text:
+    plain = common.without_log_commands(line.plain)
+    return line if plain == line.plain else Text(plain)
 
 
 def _indented(*lines: str) -> Block:
-    """A command stands on a line of its own, however long, so that it can be pasted."""
+    """Indents lines. A command stands on a line of its own, however long, so that it can be pasted."""
     parts = (part for line in lines for part in common.with_commands(line))
     return [Text(f"{'    ' if is_command else '  '}{text}", no_wrap=is_command) for text, is_command in parts]
 
 
 def _rules(report: Report, width: int, verbose: bool) -> Block:
-    def line(status: Status, name: str, title: str) -> Text:
+    def line(status: str, name: str, title: str) -> Text:
         start = Text.assemble(
             (f"{common.STATUS_LABELS[status]:<9}", COLOURS.get(status, "dim")), f"{printable(name):<25}"
         )
         return start.append(printable(title), "dim") if width >= WIDTH_FOR_TITLES else start
 
+    def line_of(result: Result) -> Text:
+        if result.rule not in left_out:
+            return line(result.status, result.rule, result.title)
+        status = "partial" if result.status in ("pass", "attested") else result.status
+        return line(status, result.rule, f"{result.title}; not for {joined(left_out[result.rule])}")
+
+    left_out = common.models_left_out(report)
     lines = [Text(f"Audit of {printable(report.subject)}", "bold")]
     for family, members in groupby(report.results, lambda result: result.family):
         results = [result for result in members if not common.is_skipped(result)]
         statuses = {result.status for result in results}
         is_whole = not any(one.family == family and one.status == "deselected" for one in report.results)
+        is_whole &= not any(result.rule in left_out for result in results)
         if len(results) > 1 and statuses in ({"pass"}, {"attested"}) and is_whole and not verbose:
-            lines.append(line(results[0].status, family, FAMILY_TITLES.get(family, "")))
+            lines.append(
+                line(results[0].status, family, FAMILIES[family].title if family in FAMILIES else "")
+            )
         else:
-            lines += [line(result.status, result.rule, result.title) for result in results]
+            lines += map(line_of, results)
     if verbose:
         for (status, _), rules in common.skips(report).items():
             lines.append(
                 Text(f"{common.STATUS_LABELS[status].capitalize()}: {printable(', '.join(rules))}", "dim")
             )
     if topics := summary.not_checked(report):
-        lines.append(Text(f"Not checked: {'; '.join(words for words, _ in topics)}.", "dim"))
+        lines.append(Text(f"Not checked: {'; '.join(dict(topics))}.", "dim"))
     return lines
 
 
@@ -137,6 +140,8 @@ def _findings(report: Report) -> Iterator[Block]:
 def _notes(report: Report) -> Iterator[Block]:
     for reason, rules in common.gaps(report).items():
         yield [Text.assemble(("NOT RUN", COLOURS["not_run"]), " ", ", ".join(rules)), *_indented(reason)]
+    for name, reasons in common.requirements(report).items():
+        yield [Text.assemble(("REQUIRED", COLOURS["not_run"]), " ", name), *_indented(*reasons)]
     if report.waivers:
         yield [Text("Waivers", "yellow"), *_indented(*map(common.waiver_line, report.waivers))]
     if report.run.attestation:
@@ -149,10 +154,12 @@ def _notes(report: Report) -> Iterator[Block]:
 
 
 def _verdict(report: Report) -> Block:
-    """Programs read the last line, so a note on warnings, waivers or left-out rules goes above it."""
+    """The last line, which programs read, so it is never wrapped. Any note on it goes above."""
     headline = summary.headline(report)
     last = Text.assemble(
-        (report.verdict.upper(), f"bold {COLOURS[headline.tone]}"), f": {printable(report.scope)}"
+        (report.verdict.upper(), f"bold {COLOURS[headline.tone]}"),
+        f": {printable(report.scope)}",
+        no_wrap=True,
     )
     is_plain = headline.tone in ("pass", "fail")
     return [last] if is_plain else [Text(headline.sentence, COLOURS["warn"]), last]

@@ -5,14 +5,14 @@ import re
 from audit.report.results import Report
 
 MEANINGS = {
-    "booster": "The trained LightGBM model, which the gate takes as the truth.",
+    "booster": "The trained model, which the gate takes as the truth.",
     "walker": "The JavaScript that scores a row with the exported trees.",
     "threshold": "The number that a tree compares a column with, to send a row left or right.",
     "raw score": "The sum of the trees' outputs.",
     "link": "The function that turns a raw score into a prediction, such as a probability.",
-    "float32": "A number with about 7 digits. LightGBM works with about 16.",
+    "float32": "A number with about 7 digits. A double has about 16.",
     "NaN": "A missing value.",
-    "-1e-35": "One particular tiny number, which LightGBM reads as zero. Real data hardly ever holds it.",
+    "-1e-35": "One particular tiny number, which the model reads as zero. Real data hardly ever holds it.",
     "extractor": "The code that computes a row's features.",
     "hold-out": "Rows that are kept out of training, to measure the model on.",
     "session": "One person's run through the colour survey.",

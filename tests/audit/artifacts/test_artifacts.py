@@ -5,12 +5,14 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from audit.artifacts.artifact import Readable
-from audit.artifacts.kinds import name_of
-from audit.checks.export.context import Evidence
-from audit.options.settings import Settings
+from audit.artifacts.artifact import TreeArtifact
+from audit.artifacts.folder import Folder
+from audit.checks.export.context import ExportContext
+from audit.io.workspace import Workspace
+from audit.options.declared import CheckOptions
+from audit.options.option import build
 from audit.trees import evaluate
-from audit.trees.contract import Edge
+from audit.trees.contract import SpecialInput
 from tests.campaign.kinds import planted
 from tests.campaign.site import Site
 
@@ -37,51 +39,53 @@ KINDS = {
 
 @contextmanager
 def opened(site):
-    settings = Settings(boosters=site.options.get("boosters", {}))
-    if site.subject:
-        name, rows = name_of(site.subject), site.root / "rows.csv"
-        settings = Settings(boosters={name: site.booster}, rows={name: rows} if rows.exists() else {})
-    with site, Evidence(site.subject or site.folder, settings) as evidence:
-        yield evidence.artifacts()[-1]
+    rows = site.root / "rows.csv"
+    keywords = {"boosters": site.options.get("boosters"), "rows": rows if rows.exists() else None}
+    with site, Workspace() as workspace:
+        subject = site.subject or Folder(site.folder, [])
+        yield ExportContext(workspace, subject, build(CheckOptions, keywords, {})).scorers()[-1]
 
 
 @pytest.fixture(scope="module", params=KINDS)
 def kind(request):
     make, *facts = KINDS[request.param]
-    with opened(make()) as artifact:
-        yield artifact, *facts
+    with opened(make()) as comparison:
+        yield comparison, *facts
 
 
 def test_it_gives_what_it_is_held_to_on_rows_that_reach_everything(kind):
-    artifact, rows = kind[0], kind[0].probe_rows()
-    answers, expected = artifact.scores(rows), artifact.expected(rows, artifact.lightgbms_probe_scores())
-    assert (answers.refusal, artifact.coverage().is_whole) == (None, True)
-    assert not artifact.wrong(expected, answers.scores).any()
-    assert artifact.wrong(expected, answers.scores + 1e-5).all()
+    comparison, rows = kind[0], kind[0].probe_rows()
+    predictions, expected = (
+        comparison.artifact.predict(rows),
+        comparison.expected(rows, comparison.probe_scores()),
+    )
+    assert (predictions.error, comparison.coverage().is_whole) == (None, True)
+    assert not comparison.mismatches(expected, predictions.scores).any()
+    assert comparison.mismatches(expected, predictions.scores + 1e-5).all()
 
 
 def test_where_its_contract_covers_nan_it_is_right_there(kind):
-    artifact, _, answers_for_nan = kind
-    rows = np.full((1, artifact.model.forest().n_features), np.nan)
-    lightgbms = artifact.model.scores(rows, artifact.contract().gives_raw)
-    assert answers_for_nan == (Edge.NAN not in artifact.contract().excused)
-    assert np.allclose(artifact.scores(rows).scores, lightgbms, atol=1e-6) or not answers_for_nan
+    comparison, _, answers_for_nan = kind
+    artifact, rows = comparison.artifact, np.full((1, comparison.model.signature().n_features), np.nan)
+    assert answers_for_nan == (SpecialInput.NAN not in artifact.contract().excused)
+    is_right = np.allclose(artifact.predict(rows).scores, comparison.reference_scores(rows), atol=1e-6)
+    assert is_right or not answers_for_nan
 
 
 def test_the_forest_that_is_proved_is_the_one_that_scores(kind):
-    artifact, is_readable, _ = kind
-    assert isinstance(artifact, Readable) == is_readable
-    rows, forest = artifact.probe_rows(), artifact.forest() if is_readable else artifact.model.forest()
-    raw = evaluate.raw_scores(forest, rows)
-    walked = raw if artifact.contract().gives_raw else evaluate.apply_link(artifact.model.forest(), raw)
-    assert not artifact.wrong(walked, artifact.scores(rows).scores).any()
+    comparison, is_readable, _ = kind
+    artifact, rows = comparison.artifact, comparison.probe_rows()
+    assert isinstance(artifact, TreeArtifact) == is_readable
+    raw = evaluate.raw_scores((artifact if is_readable else comparison.model).forest(), rows)
+    walked = raw if artifact.contract().gives_raw else evaluate.apply_link(comparison.model.forest(), raw)
+    assert not comparison.mismatches(walked, artifact.predict(rows).scores).any()
 
 
 def test_a_rows_score_does_not_depend_on_its_batch(kind, monkeypatch):
-    artifact, rows = kind[0], kind[0].probe_rows()[:30]
-    together = artifact.scores(rows).scores
-    monkeypatch.setattr("audit.artifacts.javascript.context.CELLS_AT_ONCE", 80)
+    comparison, rows = kind[0], kind[0].probe_rows()[:30]
+    together = comparison.artifact.predict(rows).scores
+    monkeypatch.setattr("audit.artifacts.javascript.realm.CELLS_AT_ONCE", 80)
     monkeypatch.setattr("audit.artifacts.onnx.runtime.ROWS_AT_ONCE", 7)
     monkeypatch.setattr("audit.trees.evaluate.WALKS_AT_ONCE", 200)
-    assert not artifact.wrong(together, artifact.scores(rows).scores).any()
-    assert not artifact.wrong(together[7:8], artifact.scores(rows[7:8]).scores).any()
+    assert not comparison.mismatches(together, comparison.artifact.predict(rows).scores).any()
+    assert not comparison.mismatches(together[7:8], comparison.artifact.predict(rows[7:8]).scores).any()

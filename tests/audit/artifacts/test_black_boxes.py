@@ -9,6 +9,7 @@ import pytest
 
 import audit
 from audit.errors import Unreadable
+from audit.io.rows import Columns
 from audit.io.scores import read_scores
 from tests.campaign import converters, foreign, models
 from tests.campaign.kinds import planted
@@ -193,7 +194,9 @@ def test_probes_do_not_replace_the_users_rows():
     ],
 )
 def test_scores_as_programs_write_them(content):
-    assert np.array_equal(read_scores(content, 3, [1], ["x"]), [[0.5], [np.nan], [2]], equal_nan=True)
+    assert np.array_equal(
+        read_scores(content, 3, [1], Columns(["x"])), [[0.5], [np.nan], [2]], equal_nan=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -208,7 +211,7 @@ def test_scores_as_programs_write_them(content):
 )
 def test_scores_that_do_not_fit_are_refused(content, said):
     with pytest.raises(Unreadable, match=said):
-        read_scores(content, 3, [1], ["x"])
+        read_scores(content, 3, [1], Columns(["x"]))
 
 
 @pytest.mark.parametrize(

@@ -111,8 +111,8 @@ def test_a_sound_trained_release_passes_every_rule_that_applies_and_nothing_is_w
         "not_applicable",
     )
     assert report.scope == (
-        "export, bucket arithmetic, leakage, provenance and budget verified; "
-        "skew verified, but not for age and mood"
+        "export verified, without checking predictions on your own rows for age and mood; "
+        "bucket arithmetic, leakage, provenance and budget verified; skew verified, but not for age and mood"
     )
     assert report.simulated
     assert all(score.verified for score in report.scores)

@@ -93,7 +93,7 @@ def test_wrong_usage_exits_with_2_and_one_line(folder, arguments, said):
 
 def test_every_rule_is_listed_and_explained():
     listing = subprocess.run([sys.executable, "-m", "audit", "rules"], capture_output=True, text=True).stdout
-    assert all(rule.name in listing and rule.claim.endswith(".") and rule.explanation for rule in all_rules())
+    assert all(rule.name in listing and rule.claim.endswith(".") and rule.help for rule in all_rules())
     assert "evidence and not proof" in " ".join(run("audit", "explain", "provenance").stdout.split())
 
 

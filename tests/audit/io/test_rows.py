@@ -13,6 +13,7 @@ from audit.errors import Unreadable
 from audit.io.rows import Columns, read_rows
 
 NAMES = ["a", "b_c"]
+COLUMNS = Columns(NAMES, spell=lambda heading: heading.replace(" ", "_"))
 
 
 def npy(array):
@@ -60,9 +61,7 @@ FRAME = pd.DataFrame({"b c": [None, 1000], "id": ["x", "y"], "a": [0.5, -2]}, in
     ids=itertools.count(),
 )
 def test_rows_as_people_save_them(content):
-    assert np.array_equal(
-        read_rows(content, Columns(NAMES)).numbers, [[0.5, np.nan], [-2, 1000]], equal_nan=True
-    )
+    assert np.array_equal(read_rows(content, COLUMNS).numbers, [[0.5, np.nan], [-2, 1000]], equal_nan=True)
 
 
 def test_categories_are_read_by_name():
@@ -97,7 +96,7 @@ def test_categories_are_read_by_name():
 )
 def test_bad_rows_are_refused_by_place_and_never_by_value(content, said):
     with pytest.raises(Unreadable, match=said) as refusal:
-        read_rows(content, Columns(NAMES))
+        read_rows(content, COLUMNS)
     assert "secret" not in str(refusal.value)
 
 
@@ -123,7 +122,7 @@ def test_only_the_exact_name_of_a_category_is_known_as_in_the_walker(spelling):
 def test_every_digit_of_a_csv_is_kept():
     numbers = np.random.default_rng(0).normal(size=(2000, 2)) * 10.0 ** np.array([-30, 7])
     content = pd.DataFrame(numbers, columns=NAMES).to_csv().encode()
-    assert np.array_equal(read_rows(content, Columns(NAMES)).numbers, numbers)
+    assert np.array_equal(read_rows(content, COLUMNS).numbers, numbers)
 
 
 def test_a_frame_goes_by_position_only_for_a_model_without_names():

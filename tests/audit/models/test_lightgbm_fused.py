@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 
 import audit
+from audit.io.workspace import Workspace
+from audit.models.lightgbm.adapter import LightGBMModel
 from audit.models.lightgbm.oracle import Oracle
-from audit.models.reference import Model
 from audit.trees import evaluate
-from audit.trees.forest import TINY
 from colorpoly.export import export_models
 from tests.campaign import models
 from tests.support.helpers import failures
+from tests.support.small_trees import TINY
 
 
 def fused_leaf(forest, leaf, row):
@@ -32,7 +33,7 @@ def fused_leaf(forest, leaf, row):
 
 @pytest.fixture
 def release(tmp_path, monkeypatch):
-    ask = Model._ask
+    ask = LightGBMModel._ask
 
     def fusing(model, command, n_rows, *blobs, **options):
         if command != "predict":
@@ -43,7 +44,7 @@ def release(tmp_path, monkeypatch):
         with np.errstate(invalid="ignore"):
             return np.cumsum(outputs, axis=1)[:, -1].tobytes()
 
-    monkeypatch.setattr(Model, "_ask", fusing)
+    monkeypatch.setattr(LightGBMModel, "_ask", fusing)
     monkeypatch.setattr(Oracle, "fuses_linear_leaves", lambda _: True)
     export_models({"m": models.train("linear", trees=4, leaves=6)}, tmp_path)
     return tmp_path
@@ -57,7 +58,7 @@ def test_a_sound_linear_model_passes_and_the_verdict_says_what_differs(release):
 
 def test_without_the_recognition_the_trees_would_be_blamed(release, monkeypatch):
     monkeypatch.setattr(Oracle, "fuses_linear_leaves", lambda _: False)
-    assert "the trees are at fault" in failures(audit.check(release, select=["replay"]))[0].message
+    assert failures(audit.check(release, select=["replay"]))[0].cause == "wrong trees"
 
 
 def test_a_walker_that_is_off_in_the_last_bits_still_fails(release):
@@ -70,5 +71,5 @@ def test_a_walker_that_is_off_in_the_last_bits_still_fails(release):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="other builds may fuse")
 def test_the_x86_build_does_not_fuse():
-    with closing(Oracle()) as oracle:
+    with closing(Oracle(Workspace())) as oracle:
         assert oracle.fuses_linear_leaves() is False

@@ -13,11 +13,10 @@ from audit.models.lightgbm.text import read_booster
 from audit.probes.coverage import Probes
 from audit.trees import evaluate
 from audit.trees.contract import COLORPOLY, OTHER_EXPORTERS
-from audit.trees.forest import TINY
 from tests.campaign import models
 from tests.campaign.booster_text import booster_text
 from tests.campaign.site import train
-from tests.support.small_trees import EVERY_ROW, any_split, trees
+from tests.support.small_trees import EVERY_ROW, TINY, any_split, trees
 
 
 def probe(text, contract=COLORPOLY, spoil=lambda leaves: leaves):

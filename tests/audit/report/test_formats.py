@@ -16,7 +16,7 @@ from audit.report.render.junit import render_junit
 from audit.report.render.markdown import render_markdown
 from audit.report.render.sarif import render_sarif
 from audit.report.render.terminal import render_terminal
-from audit.report.results import Waiver
+from audit.report.waivers import Waiver
 from tests.campaign.booster_text import booster_text
 from tests.support.helpers import foreign_folder, result
 from tests.support.machine import FIXTURES, ROOT, shared
@@ -154,7 +154,8 @@ def test_text_stays_text_in_markdown(failing):
 @pytest.mark.parametrize("width", [30, 80, 200])
 def test_text_stays_text_in_a_terminal_of_any_width(failing, width):
     text = render_terminal(failing, width).plain
-    assert max(map(len, text.splitlines())) <= width
+    assert max(map(len, text.splitlines()[:-1])) <= width
+    assert text.splitlines()[-1] == f"FAIL: {failing.scope}"
     assert SHOWN.replace(" ", "") in "".join(text.split())
     assert text.replace("\n", "").isprintable()
 

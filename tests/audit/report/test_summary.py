@@ -76,7 +76,7 @@ def test_a_tampered_release_under_one_rule_passes_only_in_part():
     with planted("one threshold off by one double") as site:
         report = site.audit(select="schema.strict")
     assert heading(report).startswith("PASS in part.")
-    assert "the trees against LightGBM's, for every input" in dict(summary.not_checked(report))
+    assert "the trees against the model's, for every input" in dict(summary.not_checked(report))
 
 
 def test_a_warning_is_in_the_headline(tmp_path):
@@ -105,8 +105,8 @@ def test_scores_with_no_limit_are_not_called_within_limits():
     frame = penguins()
     export_models({"m": fit(frame)})
     report = audit.check("models-js", rows=frame, target="species")
-    assert "accuracy" not in dict(summary.checked(report))
-    assert ("limits on accuracy", "none is set") in summary.not_checked(report)
+    assert dict(summary.checked(report))["accuracy"] == "partial"
+    assert "min-scores" in dict(summary.not_checked(report))["limits on accuracy"]
 
 
 def test_a_subject_that_was_checked_in_part_is_marked_so_in_markdown_too(tmp_path):
@@ -134,11 +134,6 @@ def test_a_report_explains_the_words_that_it_uses(sound, tmp_path):
     assert [
         ("<dt>grid</dt>" in page, "<dt>booster</dt>" in page) for page in map(render_html, (sound, plain))
     ] == [(True, True), (False, True)]
-
-
-def test_every_rule_is_under_a_topic(sound):
-    named = {rule for topic in summary.TOPICS for rule in topic.rules}
-    assert [result.rule for result in sound.results if not {result.rule, result.family} & named] == []
 
 
 def test_an_incomplete_report_names_its_files_and_its_command_works_when_pasted():

@@ -16,7 +16,6 @@ import audit
 from audit.models.lightgbm.text import read_booster
 from audit.probes.random_rows import random_rows
 from audit.trees.contract import COLORPOLY
-from audit.trees.forest import BELOW_TINY, TINY
 from colorpoly.errors import InputError
 from colorpoly.export import export_models, name_heads
 from colorpoly.export.categories import category_fields
@@ -25,6 +24,7 @@ from tests.campaign.booster_text import booster_text
 from tests.campaign.models import TOWNS, draw_rows
 from tests.campaign.site import Site, train
 from tests.support.machine import program, shared
+from tests.support.small_trees import BELOW_TINY, TINY
 
 QUIET = {"verbose": -1, "num_threads": 1, "min_data_in_leaf": 5}
 OBJECTIVES = [

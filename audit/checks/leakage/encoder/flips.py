@@ -14,7 +14,7 @@ from audit.once import once
 
 FLIPS, FLIPS_FOR_OTHER_CLASSES = 32, 3
 SUSPECTS, RESTLESS, RARE_VALUES = 4, 4, 4
-OTHER_DEALS = 3
+OTHER_PERMUTATIONS = 3
 FEW_VALUES = 12
 
 
@@ -56,8 +56,8 @@ def leak(trial: Trial, name: str) -> Proof | None:
         # A row at the edge of a stratified fold may jump too, but not whatever the other labels are.
         if proof := series.columns[name].likely_leak():
             ways = {
-                _flip_among_others(trial, proof.row, series.step, deal).get(name, 0)
-                for deal in range(OTHER_DEALS)
+                _flip_among_others(trial, proof.row, series.step, permutation).get(name, 0)
+                for permutation in range(OTHER_PERMUTATIONS)
             }
             if ways in ({1}, {-1}):
                 return proof
@@ -65,9 +65,9 @@ def leak(trial: Trial, name: str) -> Proof | None:
 
 
 @once
-def _flip_among_others(trial: Trial, row: int, step: tuple[int, int], deal: int) -> dict[str, float]:
+def _flip_among_others(trial: Trial, row: int, step: tuple[int, int], permutation: int) -> dict[str, float]:
     """Which way the row's own cell goes, in each column where it stands out."""
-    labels = trial.labels.shuffled(trial.random(f"deal {deal}"))
+    labels = trial.labels.shuffled(trial.random(f"deal {permutation}"))
     before, after = (_flip(trial, labels, row, label) for label in step)
     return {
         name: float(np.sign(moved[row]))

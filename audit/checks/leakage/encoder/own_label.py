@@ -4,12 +4,12 @@ import numpy as np
 
 from audit.checks.leakage.encoder.flips import flips, leak
 from audit.checks.leakage.encoder.response import Proof, Response
-from audit.checks.leakage.encoder.shuffles import DEALS, Tracked, shuffles
+from audit.checks.leakage.encoder.shuffles import PERMUTATIONS, Tracked, shuffles
 from audit.checks.leakage.encoder.trial import Trial
-from audit.report.results import Finding
+from audit.report.findings import Finding
 from audit.wording import Lines, count, some
 
-MADE_UP = "Those are test labels, not your real ones."
+MADE_UP = "The gate made these labels up for the experiment."
 CROSS_FIT = (
     "Encode each row from other rows' labels only. With scikit-learn's TargetEncoder, call fit_transform in "
     "place of fit().transform(). Otherwise encode each of five folds from the other four."
@@ -90,7 +90,7 @@ def _on_average(trial: Trial, sums: Tracked) -> str:
         trial.labels.spelled(labels[row]) for labels in (trial.labels.lower, trial.labels.higher)
     )
     return (
-        f"Over {DEALS} deals of labels, its value in row {row} differs by "
-        f"{abs(sums.with_label[row]) / DEALS * 2:.3g} "
+        f"Over {PERMUTATIONS} permutations of the labels, its value in row {row} differs by "
+        f"{abs(sums.with_label[row]) / PERMUTATIONS * 2:.3g} "
         f"on average between the row's own label being {lower} and {higher}."
     )

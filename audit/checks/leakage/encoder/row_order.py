@@ -6,7 +6,7 @@ import pandas as pd
 from audit.arrays import Floats, Ints
 from audit.checks.leakage.encoder.features import Features, as_numbers
 from audit.errors import UsageError
-from audit.report.rule import NotRun
+from audit.report.observations import NotRun
 
 KEEP_THE_INDEX = (
     "Return a DataFrame that keeps the input's index, or return the rows in the order that they came in."

@@ -1,21 +1,48 @@
 """The rules of `audit encoder`. Each imports its work when it runs, since that needs pandas."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from audit.arrays import Bools, Ints
-from audit.report.results import Finding
-from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
+from audit.checks.leakage.context import EncoderContext
+from audit.checks.rule import Subject, rule
+from audit.report.findings import Finding
+from audit.report.ledger import Caveat
+from audit.report.observations import NotApplicable, NotRun, Observations, Passed
 from audit.wording import Lines, count
 
 if TYPE_CHECKING:
     from audit.checks.leakage.encoder.trial import Trial
 
 CUTS = 8
-NOT_CHECKED = "without checking"
+OWN_LABEL = "leaks from a row's own label"
 
 
+def the_trial(context: EncoderContext) -> list[Subject]:
+    return [Subject(context.trial, file=context.trial.name)]
+
+
+def given(flag: str, what: str) -> Callable[["Trial"], None]:
+    """Makes the `needs` of a rule that rests on an option."""
+
+    def needs(trial: "Trial") -> None:
+        if getattr(trial.table, flag) is None:
+            raise NotApplicable(
+                f"--{flag} was not given.", needs=f"--{flag}", caveat=Caveat("without checking", what)
+            )
+
+    return needs
+
+
+@rule(
+    "encoder.own-label",
+    "no feature moves with its row's label",
+    topic=OWN_LABEL,
+    each=the_trial,
+    is_main=True,
+)
 def own_label(trial: "Trial") -> Observations:
     """No row's features move with its own label.
 
@@ -30,13 +57,14 @@ def own_label(trial: "Trial") -> Observations:
 
     if not moving_columns(trial):
         yield Caveat("though no feature moved with", "any label")
-        yield Established("No feature moved with any label in the frame.")
+        yield Passed("No feature moved with any label in the frame.")
     for name in moving_columns(trial):
-        yield own_label_finding(trial, name) or Established(
+        yield own_label_finding(trial, name) or Passed(
             f"{name} moves with other rows' labels, and shows no trace of the row's own."
         )
 
 
+@rule("encoder.leave-one-out", "no value gives the label away", topic=OWN_LABEL, each=the_trial)
 def leave_one_out(trial: "Trial") -> Observations:
     """Within a category, no feature gives the label away.
 
@@ -70,9 +98,16 @@ def leave_one_out(trial: "Trial") -> Observations:
                 leaky[name] = Finding(
                     message, trial.name, rows=pair, cause="leave one out", fix=fix, column=name
                 )
-    yield from leaky.values() or [Established("No feature follows the label within its categories.")]
+    yield from leaky.values() or [Passed("No feature follows the label within its categories.")]
 
 
+@rule(
+    "encoder.holdout",
+    "no feature moves with a hold-out label",
+    topic="leaks from the hold-out",
+    each=the_trial,
+    needs=given("holdout", "a hold-out"),
+)
 def holdout(trial: "Trial") -> Observations:
     """No feature of any row moves with a label of the hold-out.
 
@@ -80,12 +115,10 @@ def holdout(trial: "Trial") -> Observations:
     hold-out's labels, and no cell may move. Give the hold-out with --holdout.
     """
     held_out = trial.table.holdout
-    if held_out is None:
-        yield Caveat(NOT_CHECKED, "a hold-out")
-        raise NotApplicable("No hold-out was given.")
+    assert held_out is not None
     held_out, labels = held_out & trial.table.labelled, trial.labels
     if not held_out.any():
-        yield Established("The hold-out has no labels, so none can leak.")
+        yield Passed("The hold-out has no labels, so none can leak.")
         return
     # The second set moves the hold-out's mean, which the first may leave as it is.
     mostly_higher = np.where(
@@ -108,9 +141,16 @@ def holdout(trial: "Trial") -> Observations:
     findings = _watched(trial, trials, "the hold-out's labels", "hold-out label", fix)
     yield from findings
     if not findings:
-        yield Established(f"No feature moves with the hold-out's {count(int(held_out.sum()), 'label')}.")
+        yield Passed(f"No feature moves with the hold-out's {count(int(held_out.sum()), 'label')}.")
 
 
+@rule(
+    "encoder.time",
+    "no feature moves with a later label",
+    topic="leaks from later rows",
+    each=the_trial,
+    needs=given("time", "time"),
+)
 def time(trial: "Trial") -> Observations:
     """No row's features move with the label of a later row.
 
@@ -119,9 +159,7 @@ def time(trial: "Trial") -> Observations:
     nor later. Give the time with --time.
     """
     times = trial.table.time
-    if times is None:
-        yield Caveat(NOT_CHECKED, "time")
-        raise NotApplicable("No time was given.")
+    assert times is not None
     last = int(times[trial.table.labelled].max())
     if last == 0:
         raise NotRun("No labelled row is later than any other, so time was not checked.")
@@ -139,9 +177,16 @@ def time(trial: "Trial") -> Observations:
     findings = _watched(trial, trials, "the labels of later rows", "later label", fix)
     yield from findings
     if not findings:
-        yield Established(f"At {count(len(cuts), 'moment')}, no earlier row moves with the later labels.")
+        yield Passed(f"At {count(len(cuts), 'moment')}, no earlier row moves with the later labels.")
 
 
+@rule(
+    "encoder.groups",
+    "no group crosses the hold-out",
+    topic="groups on both sides of the hold-out",
+    each=the_trial,
+    needs=given("groups", "groups"),
+)
 def groups(trial: "Trial") -> Observations:
     """No group has rows on both sides of the hold-out.
 
@@ -149,14 +194,12 @@ def groups(trial: "Trial") -> Observations:
     one. Give the group with --groups. This rule runs none of your code.
     """
     members, held_out = trial.table.groups, trial.table.holdout
-    if members is None or held_out is None:
-        yield Caveat(NOT_CHECKED, "groups")
-        raise NotApplicable("No groups were given.")
+    assert members is not None and held_out is not None
     if not ((members[held_out] >= 0).any() and (members[~held_out] >= 0).any()):
         raise NotRun("On one side of the hold-out no row has a group, so groups were not checked.")
     shared = np.intersect1d(members[held_out], members[~held_out & (members >= 0)])
     if not len(shared):
-        yield Established(f"Each of {count(int(members.max()) + 1, 'group')} is on one side of the hold-out.")
+        yield Passed(f"Each of {count(int(members.max()) + 1, 'group')} is on one side of the hold-out.")
         return
     rows = np.flatnonzero(held_out & np.isin(members, shared))
     partner = int((~held_out & (members == members[rows[0]])).argmax())
@@ -177,7 +220,7 @@ def groups(trial: "Trial") -> Observations:
 def _watched(
     trial: "Trial", trials: list[tuple[Ints, Bools]], whose: str, cause: str, fix: str
 ) -> list[Finding]:
-    """Each trial has other labels, and the rows whose cells must not move."""
+    """A finding for each column that moves. Each trial has other labels, and the rows that must not move."""
     base, found = trial.base(), dict[str, Finding]()
     for labels, watched in trials:
         after = trial.run(labels)
@@ -198,19 +241,3 @@ def _watched(
     if found:
         trial.require_repeat(base, trial.labels.base)
     return list(found.values())
-
-
-def _the_trial(evidence: Any) -> list["Trial"]:
-    return [evidence.encoder]
-
-
-RULES = [
-    Rule(f"encoder.{name}", title, check, _the_trial, "leakage")
-    for name, title, check in (
-        ("own-label", "no feature moves with its row's label", own_label),
-        ("leave-one-out", "no value gives the label away", leave_one_out),
-        ("holdout", "no feature moves with a hold-out label", holdout),
-        ("time", "no feature moves with a later label", time),
-        ("groups", "no group crosses the hold-out", groups),
-    )
-]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from audit.arrays import Bools, Ints
 from audit.errors import UsageError
-from audit.options.settings import suggestion
+from audit.wording import suggestion
 
 FEWEST_ROWS = 40
 TRUTHS = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}

@@ -16,7 +16,7 @@ from audit.checks.leakage.encoder.table import Table
 from audit.checks.leakage.encoder.user_code import check_encoder_type, encode, silenced
 from audit.errors import UsageError
 from audit.once import once
-from audit.report.rule import NotRun
+from audit.report.observations import NotRun
 from audit.wording import some
 
 

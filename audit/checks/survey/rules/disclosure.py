@@ -1,13 +1,35 @@
+"""Whether this release and the last, taken together, give a person away."""
+
 from audit.artifacts.folder import GRIDS_NPZ
-from audit.checks.export.context import Evidence
+from audit.checks.rule import Context, rule
+from audit.checks.survey.context import SurveyContext
 from audit.checks.survey.grid_files import read_grids
 from audit.checks.survey.under_test import FEWEST_SESSIONS, Published, few_changed
-from audit.report.results import Finding
-from audit.report.rule import Established, Failed, NotApplicable, NotRun, Observations
+from audit.report.findings import Finding
+from audit.report.observations import Failed, NotApplicable, NotRun, Observations, Passed
 from audit.wording import Lines
 
 
-def disclosure(evidence: Evidence) -> Observations:
+def has_two_real_releases(context: SurveyContext) -> None:
+    context.require_survey()
+    baseline = context.release().baseline()
+    if not (baseline.claims("grids") and context.claims("grids")):
+        raise NotApplicable("This release and the baseline do not both have grids.")
+    if not (baseline.claims("training") and context.claims("training")):
+        raise NotRun("Both releases have grids, but one has lost the record of its training.")
+    before, now = (release.folder().training_record() for release in (baseline, context))
+    # "simulated" is true of a mix as well, and an older manifest does not say which it was.
+    if before["simulated"] and now["simulated"] and not before.get("mixed") and now.get("mixed") is False:
+        raise NotApplicable("Both releases were trained on simulated sessions.")
+
+
+@rule(
+    "budget.disclosure",
+    "grids single nobody out",
+    topic="the risk that two releases give a person away",
+    needs=has_two_real_releases,
+)
+def disclosure(context: SurveyContext) -> Observations:
     """The release's sessions are the baseline's, or differ from them by at least 50.
 
     A grid is a mean over sessions. Two published grids whose data differ by one session reveal that person's
@@ -15,33 +37,31 @@ def disclosure(evidence: Evidence) -> Observations:
     replaced or relabelled, and `colorpoly train` goes by the same count. Releases that were both trained on
     simulated sessions alone are exempt. A mix of real and simulated sessions cannot be cleared.
     """
-    baseline = evidence.baseline()
-    if not (baseline.claims("grids") and evidence.claims("grids")):
-        raise NotApplicable("This release and the baseline do not both have grids.")
-    if not (baseline.claims("training") and evidence.claims("training")):
-        raise NotRun("Both releases have grids, but one has lost the record of its training.")
-    before, now = (release.folder().training_record() for release in (baseline, evidence))
-    # "simulated" is true of a mix as well, and an older manifest does not say which it was.
-    if before["simulated"] and now["simulated"] and not before.get("mixed") and now.get("mixed") is False:
-        raise NotApplicable("Both releases were trained on simulated sessions.")
+    baseline = context.release().baseline()
+    before, now = (release.folder().training_record() for release in (baseline, context))
     try:
         old = _published(baseline)
     except Failed as damage:
         raise NotRun(f"The baseline's {GRIDS_NPZ} cannot be used. {damage.finding.message}") from None
-    if few := few_changed(old, _published(evidence)):
+    if few := few_changed(old, _published(context)):
         why = "Anyone who has both could subtract their grids, and read those people's gender, age and mood."
         fix = f"Do not publish it. Train again once at least {FEWEST_SESSIONS} sessions have changed."
-        yield Finding(Lines(f"It differs from the baseline only by {few}.", why), GRIDS_NPZ, fix=fix)
+        yield Finding(
+            Lines(f"It differs from the baseline only by {few}.", why),
+            GRIDS_NPZ,
+            cause="few sessions changed",
+            fix=fix,
+        )
     elif before.get("mixed") or now.get("mixed"):
         raise NotRun(
             "One of the two mixes real sessions with simulated ones, which anyone can make again and "
             "subtract. So the grids do not show how many real people changed. Train on real sessions alone."
         )
     else:
-        yield Established("Its grids are the baseline's, or differ from them by many sessions.")
+        yield Passed("Its grids are the baseline's, or differ from them by many sessions.")
 
 
-def _published(release: Evidence) -> Published:
+def _published(release: Context) -> Published:
     folder = release.folder()
     return Published(
         read_grids(folder.file(GRIDS_NPZ)).values, int(folder.training_record()["sessions"]["usable"])

@@ -1,13 +1,17 @@
+"""Leakage that shows only beside the sessions."""
+
 from collections import defaultdict
 
 import numpy as np
 
-from audit.checks.export.context import Evidence
+from audit.checks.leakage.fold_rules import LEAKAGE
 from audit.checks.leakage.folds import Fold
-from audit.checks.survey import leaks, training
+from audit.checks.rule import rule
+from audit.checks.survey import leaks
+from audit.checks.survey.context import SurveyContext, the_training
 from audit.checks.survey.grids import GRID_HEAD, HEAD_GRIDS, known_grids
-from audit.report.results import Finding
-from audit.report.rule import Established, Failed, NotRun, Observations
+from audit.report.findings import Finding
+from audit.report.observations import Failed, NotRun, Observations, Passed
 from audit.wording import Lines, count, joined, some
 
 KNOWN = f"It knows {joined(GRID_HEAD)}, each a flat list of 512 numbers."
@@ -37,13 +41,18 @@ CAUSES = {
 }
 
 
-def repeats(evidence: Evidence) -> Observations:
+def has_folds(context: SurveyContext) -> None:
+    context.leakage.file()
+
+
+@rule("leakage.repeats", "no repeat crosses a fold", topic=LEAKAGE, each=the_training, needs=has_folds)
+def repeats(context: SurveyContext) -> Observations:
     """No scored row has a repeat among the fit rows.
 
     Sessions with the same offered colours, picks and final colour are one survey submitted twice. With one
     copy on each side, a row is in effect scored by its own label, whatever the ids say.
     """
-    folds, sessions = _checked_folds(evidence), training.sessions(evidence)
+    folds, sessions = _checked_folds(context), context.sessions()
     content = np.hstack([sessions.offered.reshape(len(sessions), -1), sessions.picks, sessions.final])
     first_seen: dict[bytes, int] = {}
     survey = np.array(
@@ -62,19 +71,23 @@ def repeats(evidence: Evidence) -> Observations:
             (min(a, b), max(a, b)) for a, b in zip(scored.tolist(), twins.tolist(), strict=True) if a != b
         }
     if not pairs:
-        yield Established(f"In {count(len(folds), 'fold')}, no scored session is repeated in fit.")
+        yield Passed(f"In {count(len(folds), 'fold')}, no scored session is repeated in fit.")
         return
     listed = sorted(pairs)
     yield Finding(
         f"One survey is on both sides of a fold in {count(len(pairs), 'pair')} of rows: "
         f"{some(f'({a}, {b})' for a, b in listed)}.",
-        evidence.folds_file().name,
+        context.leakage.file().name,
         rows=[row for pair in listed for row in pair],
+        cause="repeats",
         fix="Drop repeats before splitting, as colorpoly does unless it is given --keep-repeats.",
     )
 
 
-def grids(evidence: Evidence) -> Observations:
+@rule(
+    "leakage.grids", "fold grids hold only their fit rows", topic=LEAKAGE, each=the_training, needs=has_folds
+)
+def grids(context: SurveyContext) -> Observations:
     """Each fold's grids are the grids of its fit rows, and of no others.
 
     A grid is a sum over known rows, so the gate recomputes it with its own code, allowing for float32. On a
@@ -84,10 +97,10 @@ def grids(evidence: Evidence) -> Observations:
 
     A residual that nothing explains, but that is far below the effect of one row, is only a warning.
     """
-    if not any(map(known_grids, evidence.folds().values())):
+    if not any(map(known_grids, context.leakage.folds().values())):
         raise NotRun(f"No fold has a grid that the gate can recompute. {KNOWN}")
-    folds, maker = _checked_folds(evidence), training.grid_maker(evidence)
-    file = evidence.folds_file().name
+    folds, maker = _checked_folds(context), context.grid_maker()
+    file = context.leakage.file().name
     mentioned = np.unique(
         np.concatenate([rows for fold in folds.values() for rows in (fold.fit, fold.scored)])
     )
@@ -133,7 +146,7 @@ def grids(evidence: Evidence) -> Observations:
     yield from _omitted_grids(list(folds.values()))
     # Beside a named row, a count of sound class grids could hint at its gender.
     if not folds_by_rows and (n_sound or folds_by_cause):
-        yield Established(
+        yield Passed(
             f"{count(n_sound, 'grid')} in {count(len(folds), 'fold')} recomputed from their fit rows."
         )
 
@@ -150,9 +163,9 @@ def _omitted_grids(folds: list[Fold]) -> Observations:
             return
 
 
-def _checked_folds(evidence: Evidence) -> dict[str, Fold]:
+def _checked_folds(context: SurveyContext) -> dict[str, Fold]:
     """The folds, once their rows are known to be scorable rows of these sessions."""
-    folds, sessions = evidence.folds(), training.sessions(evidence)
+    folds, sessions = context.leakage.folds(), context.sessions()
     for fold in folds.values():
         rows = np.concatenate([fold.fit, fold.scored, fold.fit[:0] if fold.trained is None else fold.trained])
         bad = rows[(rows >= len(sessions)) | ~sessions.scorable[rows.clip(max=len(sessions) - 1)]]
@@ -162,7 +175,8 @@ def _checked_folds(evidence: Evidence) -> dict[str, Fold]:
                 Finding(
                     f"{fold.name} uses row {bad.min()}, which is not a session that can be scored; "
                     f"the sessions file has {count(len(sessions), 'row')}.",
-                    evidence.folds_file().name,
+                    context.leakage.file().name,
+                    cause="rows out of range",
                     fix="Give zero-based positions in the sessions file as it is, unusable rows counted.",
                 ),
             )

@@ -1,3 +1,5 @@
+"""Property tests of colorpoly's bucket arithmetic."""
+
 import itertools
 import random
 import tempfile
@@ -6,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from audit.checks.export.context import Evidence
+from audit.checks.rule import rule
 from audit.checks.survey import buckets, under_test
-from audit.report.results import Finding
-from audit.report.rule import Established, Observations
+from audit.checks.survey.context import SurveyContext
+from audit.report.findings import Finding
+from audit.report.observations import NotApplicable, Observations, Passed
 from audit.wording import Lines
 
 EXAMPLES = 60
@@ -17,10 +20,18 @@ EDGE_CHANNELS = (0, 15, 16, 17, 31, 32, 33, 48, 127, 128, 239, 240, 241, 255)
 # 64 colours, then 21 picks, then 21 winners, which a session may store apart from its picks.
 SESSION_BYTES = 192 + 21 + 21
 EDGE_SESSIONS = [bytes([value]) * SESSION_BYTES for value in EDGE_CHANNELS]
-FIX = "Mend colorpoly.buckets, or install a released colorpoly."
+FIX = "Fix colorpoly.buckets, or install a released colorpoly."
+ARITHMETIC = "the survey's colour arithmetic"
 
 
-def weights(_: Evidence) -> Observations:
+def has_own_grids(context: SurveyContext) -> None:
+    context.require_survey()
+    if not context.claims("grids"):
+        raise NotApplicable("This tests colorpoly's own arithmetic, which this folder does not rest on.")
+
+
+@rule("property.weights", "weights sum to 1", topic=ARITHMETIC, needs=has_own_grids, is_main=True)
+def weights(_: SurveyContext) -> Observations:
     """Trilinear weights are non-negative, sum to exactly 1, and fall on the right buckets.
 
     A bucket's centre lands in that one bucket, a midpoint splits in halves and the middle of a cell in
@@ -57,7 +68,8 @@ def weights(_: Evidence) -> Observations:
     return _hold(fault, 3, [edges, every_level], "colours")
 
 
-def deltas(_: Evidence) -> Observations:
+@rule("property.deltas", "deltas sum to 0", topic=ARITHMETIC, needs=has_own_grids, is_main=True)
+def deltas(_: SurveyContext) -> Observations:
     """A session's discrete and smooth deltas sum to exactly zero, and the discrete one is the gate's own.
 
     The 21 winners and the 48 declined colours cancel. If they did not, every total would carry an offset.
@@ -75,7 +87,8 @@ def deltas(_: Evidence) -> Observations:
     return _hold(fault, SESSION_BYTES, EDGE_SESSIONS, "sessions")
 
 
-def totals(_: Evidence) -> Observations:
+@rule("property.totals", "totals equal the lookups", topic=ARITHMETIC, needs=has_own_grids, is_main=True)
+def totals(_: SurveyContext) -> Observations:
     """A smooth delta times a grid equals the sum of each event's interpolated lookup.
 
     These are the two ways to compute a total, and an extractor in another language may use either. With a
@@ -124,7 +137,7 @@ def _hold(fault: Callable[[bytes], str | None], size: int, fixed: Iterable[bytes
 
     example = _shrunk_example(describe, size) or next((drawn for drawn in fixed if describe(drawn)), None)
     if example is None:
-        yield Established(f"It holds on the edge cases, and on {EXAMPLES} drawn {noun}.")
+        yield Passed(f"It holds on the edge cases, and on {EXAMPLES} drawn {noun}.")
     elif size == SESSION_BYTES:
         *_, picks, _, (offered, *winners) = _session(example)
         usual = max(offered, key=offered.count)
@@ -133,9 +146,9 @@ def _hold(fault: Callable[[bytes], str | None], size: int, fixed: Iterable[bytes
         session = (
             f"A generated session has the picks {picks}, the final {winners[-1]}, and every colour {colours}."
         )
-        yield Finding(Lines(session, describe(example)), fix=FIX)
+        yield Finding(Lines(session, describe(example)), cause="broken property", fix=FIX)
     else:
-        yield Finding(str(describe(example)), fix=FIX)
+        yield Finding(str(describe(example)), cause="broken property", fix=FIX)
 
 
 def _shrunk_example(fails: Callable[[bytes], object], size: int) -> bytes | None:

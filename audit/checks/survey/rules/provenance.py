@@ -1,67 +1,108 @@
+"""Whether a release came from the sessions and folds that it names."""
+
 import numpy as np
 
 from audit.artifacts.folder import GRIDS_JSON, GRIDS_NPZ, MANIFEST
-from audit.checks.export.context import Evidence
-from audit.checks.survey import training, under_test
+from audit.checks.rule import Subject, rule
 from audit.checks.survey import training_traces as traces
+from audit.checks.survey import under_test
+from audit.checks.survey.boosters import pass_one_model, shipped_model
+from audit.checks.survey.context import TRAIN_AGAIN, SurveyContext, each_trained_model, the_training
 from audit.checks.survey.grid_files import read_grids
 from audit.checks.survey.grids import Match
 from audit.checks.survey.metrics import is_plausible_interval, metrics, of_the_average
 from audit.checks.survey.stages import PASS_ONE, RELEASE, matrix, stage
-from audit.checks.survey.training import TRAIN_AGAIN
-from audit.report.results import Finding, Score
-from audit.report.rule import Established, NotRun, Observations
+from audit.report.findings import Finding
+from audit.report.observations import NotRun, Observations, Passed
+from audit.report.results import Score
 from audit.wording import Lines, count, some
 
 SCORE_TOLERANCE = 1e-9
+ORIGIN = "the release's origin in its training data"
+STAGES = (PASS_ONE, RELEASE)
 
 
-def sessions(evidence: Evidence) -> Observations:
+def each_grid_file(context: SurveyContext) -> list[Subject]:
+    context.training_record()
+    return [Subject(context, name, file=name) for name in (GRIDS_NPZ, GRIDS_JSON)]
+
+
+@rule(
+    "provenance.sessions",
+    "the sessions are the ones named",
+    topic=ORIGIN,
+    each=the_training,
+    needs=SurveyContext.training_record,
+)
+def sessions(context: SurveyContext) -> Observations:
     """The sessions are the ones that the manifest names.
 
     The digest is of their parsed content, so indentation and line ends do not matter. The manifest's counts,
     and its word on whether the data is simulated, must be true as well.
     """
-    record, table = evidence.folder().training_record(), training.sessions(evidence)
-    usable = training.usable_rows(evidence)
+    record, table = context.training_record(), context.sessions()
+    usable = context.usable_rows()
     trained_on = table.take(usable)
     facts = {"rows": len(table), "usable": len(usable), "simulated": trained_on.simulated}
     if "mixed" in record:
         facts["mixed"] = trained_on.mixed
     claims = record["sessions"] | {key: record.get(key) for key in ("simulated", "mixed")}
     if wrong := [f"{key} is {fact}, not {claims[key]}" for key, fact in facts.items() if claims[key] != fact]:
-        yield Finding(f"It misdescribes its sessions: {'; '.join(wrong)}.", MANIFEST, fix=TRAIN_AGAIN)
+        yield Finding(
+            f"It misdescribes its sessions: {'; '.join(wrong)}.",
+            MANIFEST,
+            cause="misdescribed sessions",
+            fix=TRAIN_AGAIN,
+        )
     else:
-        yield Established(f"The digest matches: {count(len(table), 'row')}, {len(usable):,} usable.")
+        yield Passed(f"The digest matches: {count(len(table), 'row')}, {len(usable):,} usable.")
 
 
-def folds(evidence: Evidence) -> Observations:
+@rule(
+    "provenance.folds",
+    "the folds are the ones named",
+    topic=ORIGIN,
+    each=the_training,
+    needs=SurveyContext.training_record,
+)
+def folds(context: SurveyContext) -> Observations:
     """The folds file is the one that the manifest names, and it accounts for every usable row.
 
     Each model has two stages. Pass one divides the usable rows into a training side and a hold-out, the
     release stage fits on all of them, and in both the inner folds score each training row once.
     """
-    stages = [stage(*which) for which in each_stage(evidence)]
-    yield Established(f"{count(len(stages), 'stage')} account for every usable row.")
+    stages = [stage(context, head, name) for head in context.training_record()["heads"] for name in STAGES]
+    yield Passed(f"{count(len(stages), 'stage')} account for every usable row.")
 
 
-def grids(evidence: Evidence, name: str) -> Observations:
+@rule("provenance.grids", "shipped grids recomputed", topic=ORIGIN, each=each_grid_file)
+def grids(context: SurveyContext, name: str) -> Observations:
     """The shipped grids are the grids of all usable rows.
 
     A new session gets its totals from these. Grids left over from another run, or from one fold, would give
     the boosters totals unlike those that they were trained on.
     """
-    usable, maker = training.usable_rows(evidence), training.grid_maker(evidence)
-    shipped = read_grids(evidence.folder().file(name)).values
+    usable, maker = context.usable_rows(), context.grid_maker()
+    shipped = read_grids(context.folder().file(name)).values
     if wrong := [grid for grid, values in shipped.items() if maker.match({grid: values}, usable) < Match.YES]:
         yield Finding(
-            f"Not the grid of the {len(usable):,} usable rows: {some(wrong)}.", name, fix=TRAIN_AGAIN
+            f"Not the grid of the {len(usable):,} usable rows: {some(wrong)}.",
+            name,
+            cause="other grids",
+            fix=TRAIN_AGAIN,
         )
     else:
-        yield Established(f"{name}: recomputed from {count(len(usable), 'row')}.")
+        yield Passed(f"{name}: recomputed from {count(len(usable), 'row')}.")
 
 
-def boosters(evidence: Evidence, head: str, name: str) -> Observations:
+@rule(
+    "provenance.boosters",
+    "boosters fit their training data",
+    topic=ORIGIN,
+    each=each_trained_model,
+    is_main=True,
+)
+def boosters(context: SurveyContext, head: str) -> Observations:
     """Each booster was trained on the matrix that the sessions and folds give.
 
     A booster records each column's extremes, its thresholds on the totals lie midway between neighbouring
@@ -71,8 +112,13 @@ def boosters(evidence: Evidence, head: str, name: str) -> Observations:
     This is evidence and not proof. It is strong when a whole matrix is wrong, but a change to a few rows that
     moves no extreme and no threshold leaves no trace. Labels are judged only if the first tree has 15 leaves.
     """
-    rows, features = matrix(evidence, head, stage(evidence, head, name).inner)
-    model = (training.pass_one_model if name == PASS_ONE else training.shipped_model)(evidence, head)
+    for name in STAGES:
+        yield from _check_booster(context, head, name)
+
+
+def _check_booster(context: SurveyContext, head: str, name: str) -> Observations:
+    rows, features = matrix(context, head, stage(context, head, name).inner)
+    model = (pass_one_model if name == PASS_ONE else shipped_model)(context, head)
     booster, file = model.booster(), model.source.name
     if len(rows) > traces.BINNED_ROWS:
         raise NotRun(f"Above {traces.BINNED_ROWS:,} rows, a booster records only a sample of its matrix.")
@@ -88,7 +134,7 @@ def boosters(evidence: Evidence, head: str, name: str) -> Observations:
             "on them do not fit.",
             "The folds file does not describe this training.",
         )
-    elif traces.fits_other_labels(booster, features, training.grid_maker(evidence).targets[head][rows]):
+    elif traces.fits_other_labels(booster, features, context.grid_maker().targets[head][rows]):
         message = f"Its first tree does not follow the sessions' {head}."
     else:
         labels = (
@@ -96,24 +142,25 @@ def boosters(evidence: Evidence, head: str, name: str) -> Observations:
             if traces.shows_labels(booster)
             else "(its first tree is too small to show the labels)"
         )
-        yield Established(
+        yield Passed(
             f"{head}/{name}: consistent with its {len(rows):,} x {features.shape[1]} matrix {labels}."
         )
         return
-    yield Finding(message, file, fix=TRAIN_AGAIN)
+    yield Finding(message, file, cause="other training data", fix=TRAIN_AGAIN)
 
 
-def scores(evidence: Evidence, head: str) -> Observations:
+@rule("provenance.scores", "scores recomputed", topic=ORIGIN, each=each_trained_model)
+def scores(context: SurveyContext, head: str) -> Observations:
     """The reported scores are those of the pass-one boosters on the hold-out.
 
     LightGBM scores the hold-out again, and the gate computes each metric itself. Values must agree within
     1e-9. Each interval must be plausible beside the gate's own bootstrap.
     """
-    rows, features = matrix(evidence, head, [stage(evidence, head, PASS_ONE).outer])
-    raw = training.pass_one_model(evidence, head).raw_scores(features)[:, 0]
-    truth, wrong = training.grid_maker(evidence).targets[head][rows], []
+    rows, features = matrix(context, head, [stage(context, head, PASS_ONE).outer])
+    raw = pass_one_model(context, head).scores(features, raw=True)[:, 0]
+    truth, wrong = context.grid_maker().targets[head][rows], []
     for metric, (value, resampled) in metrics(head, truth, raw).items():
-        claim = evidence.folder().training_record()["heads"][head]["scores"][metric]
+        claim = context.training_record()["heads"][head]["scores"][metric]
         if np.isfinite(average := of_the_average(head, truth)[metric]):
             yield Score(head, metric, **claim, holdout_rows=len(rows), verified=True, average=average)
         if not np.isfinite(value):
@@ -123,18 +170,8 @@ def scores(evidence: Evidence, head: str) -> Observations:
         elif not is_plausible_interval(claim["low"], claim["high"], resampled):
             wrong.append(f"{metric}'s interval is not a 95% bootstrap interval")
     if wrong:
-        yield Finding(f"On {head}'s hold-out, {'; '.join(wrong)}.", MANIFEST, fix=TRAIN_AGAIN)
+        yield Finding(
+            f"On {head}'s hold-out, {'; '.join(wrong)}.", MANIFEST, cause="other scores", fix=TRAIN_AGAIN
+        )
     else:
-        yield Established(f"{head}: recomputed on {count(len(rows), 'hold-out row')}.")
-
-
-def each_grid_file(evidence: Evidence) -> list[tuple[Evidence, str]]:
-    return [(evidence, GRIDS_NPZ), (evidence, GRIDS_JSON)]
-
-
-def each_head(evidence: Evidence) -> list[tuple[Evidence, str]]:
-    return [(evidence, head) for head in evidence.folder().training_record()["heads"]]
-
-
-def each_stage(evidence: Evidence) -> list[tuple[Evidence, str, str]]:
-    return [(evidence, head, name) for _, head in each_head(evidence) for name in (PASS_ONE, RELEASE)]
+        yield Passed(f"{head}: recomputed on {count(len(rows), 'hold-out row')}.")

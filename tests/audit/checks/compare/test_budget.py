@@ -8,7 +8,7 @@ import audit
 from audit import UsageError
 from audit.report.render.terminal import render_terminal
 from tests.campaign.site import Site
-from tests.support.helpers import code_blocks, failures, result
+from tests.support.helpers import code_blocks, failures, faults, result
 from tests.support.machine import ROOT
 
 
@@ -96,7 +96,7 @@ def test_a_waiver_covers_only_its_file_and_shows_in_the_scope(site):
     configure(site.root, f"max-bytes = 10000\nwaivers = [{', '.join(waivers)}]")
     report = site.audit(select=["budget.size"])
     assert (report.verdict, result(report, "budget.size").status) == ("pass", "waived")
-    assert "budget partly examined" in report.scope
+    assert "budget examined, with waivers" in report.scope
 
 
 def test_waiving_a_damaged_file_does_not_pass_what_went_unchecked(site):
@@ -138,8 +138,8 @@ def test_a_recorded_score_fails_if_it_fell_beyond_chance(site, head, metric, was
 
 def test_columns_that_changed_meaning_fail(site):
     site.edit("age_trees.json", lambda model: model["feature_names"].reverse())
-    (finding,) = failures(site.audit(baseline="old", select=["budget.baseline"]))
-    assert "Column 0 was off_r_mean and is now age_total" in finding.message
+    report = site.audit(baseline="old", select=["budget.baseline"])
+    assert faults(report) == [("budget.baseline", "age_trees.json", "columns changed")]
 
 
 def test_a_damaged_baseline_is_not_this_releases_fault(site):
@@ -152,15 +152,15 @@ def test_a_damaged_baseline_is_not_this_releases_fault(site):
 )
 def test_a_change_of_outputs_fails(old, new):
     with Site(f"ours {old}") as before, Site(f"ours {new}") as after:
-        (finding,) = failures(after.audit(baseline=before.folder, select=["budget.baseline"]))
-    assert "and the baseline 1 output with the link" in finding.message
+        report = after.audit(baseline=before.folder, select=["budget.baseline"])
+    assert faults(report) == [("budget.baseline", "model_trees.json", "outputs changed")]
 
 
 def test_a_model_that_is_gone_fails():
     with Site("foreign binary") as before, Site("foreign binary") as after:
         before.add_model("other")
         (finding,) = failures(after.audit(baseline=before.folder, select=["budget.baseline"]))
-    assert finding.file == "other_trees.json"
+    assert (finding.file, finding.cause) == ("other_trees.json", "model gone")
 
 
 def test_where_scores_were_not_compared_it_says_so_and_no_more():

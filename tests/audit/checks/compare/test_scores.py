@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 
 import audit
 from audit.checks.compare import metrics
-from audit.checks.compare.regressions import fell_on_the_same_rows
+from audit.checks.compare.regressions import regressed_on_the_same_rows
 from audit.checks.compare.target import Target
 from colorpoly.export import export_models
 from tests.support.commands import run
@@ -137,7 +137,7 @@ def test_in_pairs_a_small_real_fall_is_seen_and_an_equal_model_rarely_fails():
             )
             for size in (0.2, noise)
         )
-        return any(fell_on_the_same_rows(name, was[name], now[name], len(was)) for name in was)
+        return any(regressed_on_the_same_rows(name, was[name], now[name], len(was)) for name in was)
 
     assert sum(falls(seed, 0.2) for seed in range(100)) <= 3
     assert sum(falls(seed, 1.5) for seed in range(10)) >= 9
@@ -165,7 +165,7 @@ def test_a_few_wild_predictions_are_a_fall():
         metrics.bootstrap(metrics.regression(truth, guess), 400)["r2"]
         for guess in (good, np.append(good[:-1], 900))
     )
-    assert fell_on_the_same_rows("r2", was, now, 3)
+    assert regressed_on_the_same_rows("r2", was, now, 3)
 
 
 def two_species(frame):
@@ -193,7 +193,7 @@ def test_labels_that_do_not_fit_their_rows_are_caught():
     with pytest.warns(UserWarning, match="sorted"):
         export_models({"m": model.booster_}, classes=["Chinstrap", "Adelie"])
     (finding,) = failures(audit.check("models-js", rows=test, target="species", select="budget.scores"))
-    assert "worse than guessing" in finding.message
+    assert finding.cause == "worse than guessing"
     with pytest.raises(audit.UsageError, match="in another order"):
         audit.check("models-js", rows=test, target=test["species"].sort_values())
     with pytest.warns(UserWarning, match="classify will throw"):

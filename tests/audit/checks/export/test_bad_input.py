@@ -4,7 +4,6 @@ import json
 import os
 import re
 import zipfile
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +13,9 @@ import audit
 from audit.checks.survey.grid_files import read_grids_npz
 from audit.errors import Unreadable
 from audit.io.source import Source
+from audit.io.workspace import Workspace
+from audit.models.lightgbm.adapter import LightGBMModel
 from audit.models.lightgbm.oracle import Oracle
-from audit.models.reference import Model
 from colorpoly.errors import InputError
 from colorpoly.export import export_models
 from tests.campaign.booster_text import booster_text
@@ -105,14 +105,14 @@ def test_a_manifest_cannot_send_the_gate_outside_the_folder(name):
     with Site("ours binary") as site:
         site.edit("manifest.json", lambda manifest: manifest["files"].update({name: "0" * 64}))
         report = site.audit(select=["manifest.hashes"])
-    assert "outside the folder" in failures(report)[0].message
+    assert failures(report)[0].cause == "outside the folder"
     assert name not in [file.name for file in report.files]
 
 
 def test_line_ends_rewritten_in_our_release_are_named():
     with Site("ours binary") as site:
         site.booster.write_bytes(site.booster.read_bytes().replace(b"\n", b"\r\n"))
-        assert "CRLF" in failures(site.audit(select=["manifest.hashes"]))[0].message
+        assert failures(site.audit(select=["manifest.hashes"]))[0].cause == "line ends changed"
 
 
 def same_length(pattern, replacement):
@@ -149,12 +149,12 @@ def test_a_crash_in_lightgbm_is_one_boosters_fault_and_spares_the_others(tmp_pat
     (tmp_path / "sound").write_text(booster_text(TREES, 2))
     (tmp_path / "cut").write_text(text[: len(text) // 2])
     sound, cut = (Source(name, tmp_path / name, "structure.booster") for name in ("sound", "cut"))
-    with closing(Oracle()) as oracle:
-        model = Model(sound, oracle, None)
-        model.load_in_lightgbm()
+    with Workspace() as workspace:
+        model = LightGBMModel("sound", sound, workspace)
+        model.load()
         with pytest.raises(Unreadable, match="crashed"):
-            oracle.load(cut)
-        assert model.raw_scores(np.array([[1.0, 0.0]])).tolist() == [[2.0]]
+            workspace.shared(Oracle).load(cut)
+        assert model.scores(np.array([[1.0, 0.0]]), raw=True).tolist() == [[2.0]]
 
 
 def test_an_archive_is_refused_before_it_is_unpacked():

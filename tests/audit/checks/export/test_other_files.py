@@ -74,7 +74,7 @@ def test_other_files_are_named(site):
     (site.folder / "index.html").write_text("<p>off_r_mean</p>")
     (site.folder / "evidence/importance.csv").write_text("feature,gain\noff_r_mean,1\noff_g_mean,2\n")
     (warning,) = result(site.audit(select=["manifest.others"]), "manifest.others").findings
-    assert warning.warning
+    assert (warning.warning, warning.cause) == (True, "unlisted files")
     assert warning.message.endswith("evidence/importance.csv, index.html.")
 
 

@@ -8,18 +8,17 @@ from hypothesis import strategies as st
 
 import audit
 from audit.artifacts.tree_layouts import read_tree_json
-from audit.diagnosis.trees import explain
+from audit.diagnosis.trees import diagnose_trees
 from audit.models.lightgbm.text import read_booster
 from audit.trees import evaluate
 from audit.trees.alignment import align
 from audit.trees.contract import COLORPOLY, OTHER_EXPORTERS
 from audit.trees.equivalence import differences
-from audit.trees.forest import TINY
 from tests.campaign import foreign
 from tests.campaign.booster_text import booster_text
 from tests.campaign.kinds import planted
 from tests.support.helpers import booster_forest, foreign_folder, plain_forest, result, row_of
-from tests.support.small_trees import EVERY_ROW, THRESHOLDS, any_split, plain_split, trees
+from tests.support.small_trees import EVERY_ROW, THRESHOLDS, TINY, any_split, plain_split, trees
 
 
 @st.composite
@@ -111,13 +110,13 @@ def test_the_cause_is_named(fault, cause, seed):
         contract = COLORPOLY if site.origin == "ours" else OTHER_EXPORTERS
         export = read_tree_json(site.read(site.trees), contract)
         alignment = align(export, read_booster(site.booster.read_text()).forest, contract)
-    assert explain(alignment).name == (cause and cause.format(digits=6 + seed))
+    assert diagnose_trees(alignment).name == (cause and cause.format(digits=6 + seed))
 
 
 def test_shifted_columns_are_named_even_when_they_wrap_around():
     booster = booster_forest([(0, 0.5, (2, 0.5, 1.0, 2.0), 3.0)], 3)
     export = plain_forest([(1, 0.5, (0, 0.5, 1.0, 2.0), 3.0)], 3)
-    assert explain(align(export, booster, OTHER_EXPORTERS)).name == "columns shifted"
+    assert diagnose_trees(align(export, booster, OTHER_EXPORTERS)).name == "columns shifted"
 
 
 @pytest.mark.parametrize(

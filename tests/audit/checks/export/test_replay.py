@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import audit
-from audit.artifacts.javascript import context
+from audit.artifacts.javascript import realm
 from audit.report.render.json import render_json
 from colorpoly.release.walker import walker_files
 from tests.campaign import foreign
@@ -41,8 +41,8 @@ def test_a_walker_with_less_than_is_named_and_shown():
     ],
 )
 def test_a_walker_that_misbehaves_fails_once(tmp_path, monkeypatch, body, said):
-    monkeypatch.setattr(context, "SECONDS", 1 if "for (;;)" in body else 10)
-    monkeypatch.setattr(context, "MEMORY", 2**29)
+    monkeypatch.setattr(realm, "SECONDS", 1 if "for (;;)" in body else 10)
+    monkeypatch.setattr(realm, "MEMORY", 2**29)
     options = foreign_folder(tmp_path, TREES)
     (tmp_path / "tree_walker.js").write_text(foreign.WALKER.replace("let sum = 0;", f"{body} let sum = 0;"))
     (finding,) = failures(audit.check(tmp_path, select=["replay.whole", "budget.speed"], **options))
@@ -138,10 +138,10 @@ def with_predict(body):
 @pytest.mark.parametrize(
     ("edit", "status", "said"),
     [
-        (with_predict("this.sigmoid(-this.score(m, x))"), "fail", "Trying predict"),
-        (with_predict("this.score(m, x)"), "fail", "the link is missing"),
+        (with_predict("this.sigmoid(-this.score(m, x))"), "fail", "cause='wrong predict'"),
+        (with_predict("this.score(m, x)"), "fail", "cause='link lost'"),
         (with_predict("undefined"), "fail", "returns undefined"),
-        (with_predict("+(this.score(m, x) > 0)"), "warn", "LightGBM's class"),
+        (with_predict("+(this.score(m, x) > 0)"), "warn", "cause='predict gives the class'"),
         (with_predict("{ probability: 0.5 }"), "not_run", "returns object"),
         (("let sum", "if (!x.every(Number.isFinite)) throw new Error(); let sum"), "pass", "sigmoid"),
     ],

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import audit
-from audit.trees.forest import TINY
 from tests.campaign import foreign
 from tests.campaign.site import Site
 from tests.support.helpers import foreign_folder, result, row_of
+from tests.support.small_trees import TINY
 
 # LightGBM sends NaN right in column 0, and left in column 1.
 TREES = [(0, -1.5, 1.0, 2.0), (1, 0.5, 0.25, 0.5)]

@@ -208,7 +208,7 @@ def test_folds_nest_three_deep(tmp_path, innermost, verdict):
     (tmp_path / "f.json").write_text(json.dumps({"format_version": 1, "folds": folds}))
     report = audit.check_folds(tmp_path / "f.json", select="leakage.holdout")
     assert report.verdict == verdict
-    assert all("held out" in finding.message for finding in failures(report))
+    assert all(finding.cause == "hold-out used" for finding in failures(report))
 
 
 def test_audit_folds_takes_the_rule_flags_and_settings(tmp_path):

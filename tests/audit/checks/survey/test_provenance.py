@@ -17,7 +17,7 @@ from colorpoly.sessions import write_simulated
 from tests.campaign.fold_faults import retrain
 from tests.campaign.kinds import planted
 from tests.campaign.site import Site, exported
-from tests.support.helpers import failures, result
+from tests.support.helpers import cells, failures, faults, result
 
 PRIVATE = ["leakage", "provenance"]
 WITHOUT_ENGINES = ["leakage", "provenance.sessions", "provenance.folds", "provenance.grids"]
@@ -156,6 +156,8 @@ def test_a_waived_rule_is_attested_as_waived_and_names_no_row(site, monkeypatch)
     assert "both in fit" not in (site.folder / "evidence/attestation.json").read_text()
     remove_personal_data(site)
     assert result(site.audit(select=["leakage.overlap"]), "leakage.overlap").status == "waived"
+    settings.write_text(settings.read_text().replace("reason", "cause = 'row in its own grid', reason"))
+    assert result(site.audit(select=["leakage.overlap"]), "leakage.overlap").status == "waived"
     settings.unlink()
     assert site.audit(select=["leakage.overlap"]).verdict == "fail"
 
@@ -174,10 +176,8 @@ def test_a_release_without_its_evidence_is_incomplete(site):
         path.unlink()
     report = site.audit(ignore=["property"])
     assert report.verdict == "incomplete"
-    assert result(report, "parity.equivalence").lacking[0] == (
-        "The gate needs the LightGBM model behind age_trees.json, as save_model writes it. "
-        "Pass --booster age=FILE."
-    )
+    needs = {cell.model: cell.skips[0].needs for cell in cells(report, "parity.equivalence")}
+    assert needs == {model: f"--booster {model}=FILE" for model in ("age", "gender", "mood")}
 
 
 def test_another_releases_folds_or_sessions_verify_nothing(site):
@@ -194,6 +194,8 @@ def test_another_releases_folds_or_sessions_verify_nothing(site):
 def test_leakage_is_not_called_verified_for_a_model_that_the_folds_do_not_speak_for(site):
     write_release(site.folder, [exported("binary", 0)])
     assert site.audit(select=["leakage"]).scope.endswith("leakage verified, but not for model")
+    for name in ("leakage", "leakage.grids", "provenance"):
+        assert site.audit(select=name, require=name).verdict == "incomplete"
     with Site("ours binary") as plain:
         (folds,) = site.root.glob("folds-*.json")
         report = plain.audit(folds=folds, sessions=site.root / "sessions.json", select=["leakage"])
@@ -220,8 +222,9 @@ def test_attesting_keeps_a_file_that_is_no_attestation_of_ours(site):
 def test_grids_given_beside_a_release_must_be_its_own(site):
     grids = site.read("bucket_scores.json")
     (site.root / "stale.json").write_text(json.dumps(grids | {"age_grid": grids["mood_grid"]}))
-    (finding,) = failures(site.audit(grids=site.root / "stale.json", select=["property.grids"]))
-    assert finding.message == "It disagrees with bucket_scores.npz on age_grid."
+    report = site.audit(grids=site.root / "stale.json", select=["property.grids"])
+    assert faults(report) == [("property.grids", str(site.root / "stale.json"), "grids disagree")]
+    assert "age_grid" in failures(report)[0].message
 
 
 def test_the_callers_hypothesis_home_is_left_as_it_was(site, tmp_path):

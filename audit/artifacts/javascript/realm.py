@@ -10,15 +10,16 @@ from typing import Any, Literal
 import numpy as np
 
 from audit.arrays import Floats
-from audit.artifacts.artifact import Answers, Refusal
+from audit.artifacts.black_box import CANNOT_PREDICT
 from audit.errors import UsageError
 from audit.io import deno
 from audit.io.child import Child, Message, OverLimit
 from audit.io.source import Source
 from audit.io.text import refuse_placeholder
+from audit.models.predictor import PredictionError, Predictions
 from audit.once import once
-from audit.report.results import Finding
-from audit.report.rule import Failed, NotRun, Unavailable
+from audit.report.findings import Finding
+from audit.report.observations import Failed, NotRun, Unavailable
 from audit.trees.forest import Forest
 from audit.wording import some
 
@@ -53,17 +54,17 @@ class Call:
 LIST = Call()
 
 
-class Context:
-    """It may read `folder`, if there is one, and the scripts that it imports.
+class Realm:
+    """One global scope of JavaScript. It may read `folder`, if there is one, and the scripts that it imports.
 
     With `function`, the file is no walker, and has one function of that name from a row to its score.
     """
 
     def __init__(
-        self, code: Source, folder: Path | None, cleanup: ExitStack, mend: str, function: str | None = None
+        self, code: Source, folder: Path | None, cleanup: ExitStack, fix: str, function: str | None = None
     ) -> None:
         self.code, self._folder, self._cleanup = code, folder, cleanup
-        self._mend, self._function, self._memory = mend, function, MEMORY
+        self._fix, self._function, self._memory = fix, function, MEMORY
 
     def functions(self) -> list[str]:
         return list(self.open()["functions"])
@@ -89,7 +90,7 @@ class Context:
             raise self._unusable("It", problem)
         return reply
 
-    def score(self, forest: Forest, rows: Floats, call: Call, outputs: int, **more: Any) -> Answers:
+    def score(self, forest: Forest, rows: Floats, call: Call, outputs: int, **more: Any) -> Predictions:
         scores, seconds = np.full((len(rows), outputs), np.nan), 0.0
         step = 1 + CELLS_AT_ONCE // forest.n_features
         for start in range(0, len(rows), step):
@@ -104,11 +105,13 @@ class Context:
             if problem := reply.get("problem"):
                 if problem.get("unchecked"):
                     raise self._unusable(f"Its {call.method}", problem)
-                return Answers(
+                return Predictions(
                     scores,
-                    Refusal(start + problem["row"], problem["text"], "threw" in problem, self._line(problem)),
+                    PredictionError(
+                        start + problem["row"], problem["text"], "threw" in problem, self._line(problem)
+                    ),
                 )
-        return Answers(scores, None, seconds)
+        return Predictions(scores, None, seconds)
 
     def _home(self) -> Path:
         return self._folder.resolve() if self._folder else self.code.path.resolve().parent
@@ -143,7 +146,8 @@ class Context:
             advice = "Give the gate code that does without, or try this in a browser."
             return NotRun(f"{self.code.name} was not checked. {sentence} {advice}")
         return Failed(
-            self.code.guard, Finding(sentence, self.code.name, fix=self._mend, line=self._line(problem))
+            self.code.guard,
+            Finding(sentence, self.code.name, cause=CANNOT_PREDICT, fix=self._fix, line=self._line(problem)),
         )
 
 

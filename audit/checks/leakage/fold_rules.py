@@ -1,17 +1,34 @@
+"""Leakage that a folds file shows by itself, whatever its data."""
+
 import numpy as np
 
 from audit.arrays import Ints
-from audit.checks.export.context import Evidence
 from audit.checks.leakage import gaps
+from audit.checks.leakage.context import FoldsContext
 from audit.checks.leakage.folds import ancestors
-from audit.report.results import Finding
-from audit.report.rule import Caveat, Established, NotApplicable, NotRun, Observations, Rule
+from audit.checks.rule import Subject, rule
+from audit.report.findings import Finding
+from audit.report.ledger import Caveat
+from audit.report.observations import NotApplicable, NotRun, Observations, Passed
 from audit.wording import ROWS_LISTED, Lines, count, some
 
 WHOLE_LIST_IS_TELLING_ABOVE = 20
+LEAKAGE = "target leakage in training"
 
 
-def overlap(evidence: Evidence) -> Observations:
+def the_folds(context: FoldsContext) -> list[Subject]:
+    return [Subject(context), *context.untrained_models()]
+
+
+@rule(
+    "leakage.overlap",
+    "no row is scored by its own grid",
+    topic=LEAKAGE,
+    each=the_folds,
+    needs=FoldsContext.file,
+    is_main=True,
+)
+def overlap(context: FoldsContext) -> Observations:
     """No row helps to build a grid that then scores it.
 
     A grid is an average of labels. If a row's own label is in the grid that gives it a total, the total
@@ -22,19 +39,21 @@ def overlap(evidence: Evidence) -> Observations:
     Where the file shows what a booster was trained on, inner folds must score all of those rows, or the run
     is incomplete. Where it says nothing of that, the verdict says that only the scored rows were checked.
     """
-    yield from _limits(evidence)
-    folds = evidence.folds()
+    if context.has_folder and not context.claims("training"):
+        yield Caveat("in a folds file that nothing ties to", "these models")
+    folds = context.folds()
     yield from map(NotRun, gaps.unaccounted_training(folds))
     if gaps.says_nothing_of_training(folds):
         yield Caveat("but only for", "the scored rows")
     shared = {fold.name: np.intersect1d(fold.fit, fold.scored) for fold in folds.values()}
     leaky = {name: rows for name, rows in shared.items() if len(rows)}
     if not leaky:
-        yield Established(f"In {count(len(folds), 'fold')}, fit and scored share no row.")
+        yield Passed(f"In {count(len(folds), 'fold')}, fit and scored share no row.")
         return
     yield _leaky_folds(
-        evidence,
+        context,
         leaky,
+        "row in its own grid",
         "both in fit and in scored",
         "Each such row's own label went into the grid that gives its total. The model learns to read the "
         "answer from that total, and a new session's total will not hold it.",
@@ -43,16 +62,17 @@ def overlap(evidence: Evidence) -> Observations:
     )
 
 
-def holdout(evidence: Evidence) -> Observations:
+@rule("leakage.holdout", "the hold-out stays out", topic=LEAKAGE, each=the_folds, needs=FoldsContext.file)
+def holdout(context: FoldsContext) -> Observations:
     """No hold-out row enters a grid or a booster of its stage.
 
     A fold's scored rows are the hold-out of every inner fold that names it as parent. They may not be among
     an inner fold's fit rows, which build grids, nor among its scored rows or any trained rows, which train
     the booster. Otherwise the hold-out's scores flatter the model.
     """
-    folds = evidence.folds()
+    folds = context.folds()
     staged = [fold for fold in folds.values() if fold.parent is not None or fold.trained is not None]
-    yield from map(NotRun, gaps.unlinked_holdouts(folds, evidence.folds_file().validate("folds")))
+    yield from map(NotRun, gaps.unlinked_holdouts(folds, context.file().validate("folds")))
     if not staged:
         raise NotApplicable("The folds file has no stages: no fold has a parent or trained rows.")
     leaky = {}
@@ -66,24 +86,21 @@ def holdout(evidence: Evidence) -> Observations:
     if leaky:
         why = "The model has seen rows that are meant to test it, so its scores are too good."
         yield _leaky_folds(
-            evidence, leaky, "held out, yet used", why, "Split off the hold-out before all else."
+            context,
+            leaky,
+            "hold-out used",
+            "held out, yet used",
+            why,
+            "Split off the hold-out before all else.",
         )
     else:
-        yield Established(f"{count(len(staged), 'fold')} keep clear of their stage's hold-out.")
+        yield Passed(f"{count(len(staged), 'fold')} keep clear of their stage's hold-out.")
 
 
-def _limits(evidence: Evidence) -> Observations:
-    """Which of the folder's models the folds file does not speak for."""
-    if evidence.claims("training"):
-        folder = evidence.folder()
-        for name in sorted({*folder.model_names()} - {*folder.training_record()["heads"]}):
-            yield Caveat("but not for", name)
-    elif evidence.settings.folds and evidence.has_folder:
-        yield Caveat("in a folds file that nothing ties to", "these models")
-
-
-def _leaky_folds(evidence: Evidence, leaky: dict[str, Ints], what: str, why: str, fix: str) -> Finding:
-    folds = evidence.folds()
+def _leaky_folds(
+    context: FoldsContext, leaky: dict[str, Ints], cause: str, what: str, why: str, fix: str
+) -> Finding:
+    folds = context.folds()
     rows = np.unique(np.concatenate(list(leaky.values())))
     # A stratified fold's whole row list, with the seed, gives away its rows' labels.
     telling = len(rows) > ROWS_LISTED or any(
@@ -93,11 +110,5 @@ def _leaky_folds(evidence: Evidence, leaky: dict[str, Ints], what: str, why: str
     where = f"{count(len(leaky), 'fold')} ({some(leaky, 3)})"
     message = f"In {where}, {count(len(rows), 'row')} {'is' if len(rows) == 1 else 'are'} {what}"
     message += "." if telling else f": {some(rows, 10)}."
-    name = evidence.folds_file().name
-    return Finding(Lines(message, why), name, rows=None if telling else rows.tolist(), fix=fix)
-
-
-RULES = [
-    Rule("leakage.overlap", "no row is scored by its own grid", overlap, topic="leakage"),
-    Rule("leakage.holdout", "the hold-out stays out", holdout, topic="leakage"),
-]
+    name = context.file().name
+    return Finding(Lines(message, why), name, rows=None if telling else rows.tolist(), cause=cause, fix=fix)

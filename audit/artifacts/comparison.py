@@ -1,0 +1,114 @@
+"""An artifact beside its model: which rows to try, and what it must give for them."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from audit.arrays import Bools, Floats
+from audit.artifacts.artifact import Artifact, TreeArtifact
+from audit.artifacts.user_data import UserData
+from audit.io.rows import Names, Rows
+from audit.models.predictor import Predictions
+from audit.models.reference import ReferenceModel
+from audit.once import once
+from audit.probes.coverage import Coverage, Probes
+from audit.report.observations import NotApplicable
+from audit.trees.alignment import Alignment, align
+from audit.trees.contract import Contract
+from audit.trees.equivalence import Difference, differences
+from audit.trees.forest import Forest
+
+DIFFERENCES_KEPT = 12
+
+
+class Comparison:
+    """Holds an artifact to its model's own scores. A kind that needs other terms has a subclass."""
+
+    # False if the artifact has only the predictions that it was given.
+    takes_any_row = True
+
+    def __init__(self, artifact: Artifact, data: UserData) -> None:
+        self.artifact, self.data = artifact, data
+        self.name, self.model = artifact.name, artifact.model
+
+    def reference_scores(self, rows: Floats) -> Floats:
+        """The model's scores, raw or after the link as the artifact gives them."""
+        return self.model.scores(rows, self.artifact.contract().gives_raw)
+
+    def expected(self, rows: Floats, reference_scores: Floats) -> Floats:
+        """The scores that the artifact must give."""
+        return reference_scores
+
+    def mismatches(self, expected: Floats, actual: Floats) -> Bools:
+        contract = self.artifact.contract()
+        if not isinstance(self.artifact, TreeArtifact):
+            # Code that the gate cannot read may round as the library does, or not.
+            contract = replace(contract, tolerance=max(contract.tolerance, self.model.rounding_error()))
+        return contract.mismatches(self.model.signature().link, expected, actual)
+
+    def rerouted_by_rounding(self, rows: Floats) -> Bools:
+        """Which rows take another branch than in the model, through rounding that `expected` allows for."""
+        return np.zeros(len(rows), dtype=bool)
+
+    def probe_rows(self) -> Floats:
+        return probes(self.model, self.artifact.contract()).rows
+
+    def probe_scores(self) -> Floats:
+        """The model's scores for the probe rows."""
+        return _probe_scores(self.model, self.artifact.contract())
+
+    def coverage(self) -> Coverage:
+        return _coverage(self.model, self.artifact.contract())
+
+    def user_rows(self, flag: str) -> Rows:
+        return self.data.read(flag, self.artifact.columns())
+
+    def is_users(self, flag: str) -> Bools:
+        """Which of the given rows are the user's own, and not the gate's."""
+        return np.ones(len(self.user_rows(flag).numbers), dtype=bool)
+
+    @once
+    def user_predictions(self, flag: str) -> Predictions:
+        return self.artifact.predict_table(self.user_rows(flag))
+
+    def target_labels(self) -> Names | None:
+        """The names of the classes, as the user's target has them."""
+        return self.artifact.signature().labels or self.model.signature().labels
+
+    def readable(self) -> TreeArtifact:
+        if not isinstance(self.artifact, TreeArtifact):
+            raise NotApplicable(
+                "The gate cannot read the trees in it, so they are tested and not proved.",
+                needs="a file whose trees can be read: ONNX or tree JSON",
+            )
+        return self.artifact
+
+    def reference_forest(self) -> Forest:
+        """The model's trees, as nearly as this kind of file can hold them."""
+        return self.model.forest()
+
+    @once
+    def alignment(self) -> Alignment:
+        return align(self.readable().forest(), self.reference_forest(), self.artifact.contract())
+
+    @once
+    def differences(self) -> list[Difference]:
+        """The first few trees that some input can tell from the model's. There are none if all are equal."""
+        return list(islice(differences(self.alignment()), DIFFERENCES_KEPT))
+
+
+# These are kept on the model, so that its walkers share them.
+@once
+def probes(model: ReferenceModel, contract: Contract) -> Probes:
+    return Probes(model.forest(), contract)
+
+
+@once
+def _probe_scores(model: ReferenceModel, contract: Contract) -> Floats:
+    return model.scores(probes(model, contract).rows, contract.gives_raw)
+
+
+@once
+def _coverage(model: ReferenceModel, contract: Contract) -> Coverage:
+    return probes(model, contract).coverage(model.leaves)

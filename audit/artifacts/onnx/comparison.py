@@ -1,0 +1,106 @@
+"""An ONNX file beside its model. In float32 it cannot give the model's scores, so it is held to its trees."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from audit.arrays import Bools, Floats, Ints
+from audit.artifacts.comparison import Comparison
+from audit.artifacts.onnx import rounding
+from audit.artifacts.onnx.file import OnnxFile
+from audit.artifacts.onnx.flows import Scores
+from audit.io.rows import Names
+from audit.once import once
+from audit.probes.coverage import Coverage, Probes
+from audit.report.observations import NotRun
+from audit.trees import evaluate
+from audit.trees.forest import Forest
+
+# For a link, by whether it is worked out in float32. onnxruntime's sigmoid is only good to about 1e-7.
+LINK_TOLERANCE = {True: 1e-6, False: 1e-12}
+
+
+class OnnxComparison(Comparison):
+    artifact: OnnxFile
+
+    @once
+    def reference_forest(self) -> Forest:
+        forest, factor = self.model.forest(), self.artifact.factor_in_leaves()
+        forest = replace(forest, value=np.where(forest.is_split, forest.value, forest.value * factor))
+        is_rounded = self.artifact.graph().float32_numbers
+        return rounding.rounded_like(self.artifact.forest(), forest) if is_rounded else forest
+
+    def expected(self, rows: Floats, reference_scores: Floats) -> Floats:
+        """The gate's own walk of a float32 file. The parity rules judge the rounding."""
+        return (
+            self.walk(rows, self.artifact.contract().gives_raw)
+            if self.artifact.rounds()
+            else reference_scores
+        )
+
+    def mismatches(self, expected: Floats, actual: Floats, output: str | None = None) -> Bools:
+        graph = self.artifact.graph()
+        flow = graph.outputs[output or self.artifact.main_output()]
+        float32 = not isinstance(flow, Scores) or flow.float32
+        is_one_sum = self.artifact.is_raw(flow) and len(np.unique(graph.ensemble_of_tree)) == 1
+        is_exact = is_one_sum and float32 == graph.float32_numbers
+        return evaluate.differing(expected, actual, 0 if is_exact else LINK_TOLERANCE[float32])
+
+    def rerouted_by_rounding(self, rows: Floats) -> Bools:
+        if not self.artifact.rounds():
+            return super().rerouted_by_rounding(rows)
+        return rounding.rerouted_rows(
+            self.model.forest(), self.reference_forest(), self.artifact.contract(), rows
+        )
+
+    def probe_rows(self) -> Floats:
+        return self._probes().rows
+
+    @once
+    def probe_scores(self) -> Floats:
+        return self.reference_scores(self.probe_rows())
+
+    @once
+    def coverage(self) -> Coverage:
+        return self._probes().coverage(self._leaves)
+
+    def target_labels(self) -> Names | None:
+        return self.model.signature().labels or self.artifact.signature().labels
+
+    def walk(self, rows: Floats, raw: bool) -> Floats:
+        """Scores rows as onnxruntime does on one thread: trees in order, in the input's precision."""
+        # Otherwise a file that agrees with its own trees would seem to agree with the model.
+        if self.differences():
+            raise NotRun(
+                f"{self.artifact.source.name} was not judged, since parity.equivalence finds that its trees "
+                "are not the booster's. Fix that first."
+            )
+        graph, forest = self.artifact.graph(), self.artifact.forest()
+        precision = np.float32 if graph.float32_sums else np.float64
+        ensembles, blocks = graph.ensemble_of_tree[:: forest.n_classes], []
+        for block in evaluate.in_blocks(forest, self.artifact.contract().nearest(rows)):
+            added = evaluate.outputs(forest, block).astype(precision)
+            sums = [
+                added[:, ensembles == one].cumsum(axis=1)[:, -1].astype(float) for one in np.unique(ensembles)
+            ]
+            blocks.append(sum(map(evaluate.to_float32, sums)) if graph.float32_numbers else sum(sums))
+        total = evaluate.to_float32(np.vstack(blocks)) if graph.float32_numbers else np.vstack(blocks)
+        return (
+            total
+            if raw
+            else evaluate.apply_link(self.model.forest(), total / self.artifact.factor_in_leaves())
+        )
+
+    @once
+    def forest_to_probe(self) -> Forest:
+        """The file's own trees, so that rows reach each of its leaves, with the model's inputs near zero."""
+        forest = self.artifact.forest()
+        return forest if forest.zero_band else replace(forest, zero_band=self.model.forest().zero_band)
+
+    @once
+    def _probes(self) -> Probes:
+        self.artifact.runtime.start()
+        return Probes(self.forest_to_probe(), self.artifact.contract())
+
+    def _leaves(self, rows: Floats, row_numbers: Ints, trees: Ints) -> Ints:
+        return np.asarray(evaluate.leaves_in_blocks(self.artifact.forest(), rows)[row_numbers, trees])

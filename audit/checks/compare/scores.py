@@ -1,0 +1,156 @@
+"""Whether each model is accurate enough."""
+
+import math
+from collections.abc import Iterator
+
+from audit.artifacts.comparison import Comparison
+from audit.artifacts.folder import MANIFEST
+from audit.artifacts.user_data import ROWS
+from audit.checks.compare import measure
+from audit.checks.compare.context import CompareContext, recorded_scores
+from audit.checks.compare.regressions import loss
+from audit.checks.rule import Subject, rule
+from audit.errors import UsageError
+from audit.report.findings import Finding
+from audit.report.ledger import Caveat
+from audit.report.observations import NotApplicable, NotRun, Observations, Passed
+from audit.report.results import HAVE_UNITS, LOWER_IS_BETTER, Score
+from audit.wording import count, suggestion
+
+WORSE_THAN_GUESSING = "worse than guessing"
+# A score that some rows do not define, and another of the same model's that all do.
+UNDEFINED_BESIDE = {"auc": "f1", "r2": "mae"}
+
+
+def each_model(context: CompareContext) -> list[Subject]:
+    models = context.export.models
+    for name in sorted({*context.options.min_scores, *context.options.max_scores} - {*models}):
+        raise UsageError(f"a limit on scores names the model {name}. {suggestion(name, models)}")
+    return [Subject(context, comparison, model=name) for name, comparison in models.items()]
+
+
+def has_target_or_limits(context: CompareContext, comparison: Comparison) -> None:
+    if comparison.data.target is not None or _limits(context, comparison.name):
+        return
+    if context.has_folder and comparison.name in context.folder().manifest_if_sound().get("training", {}).get(
+        "heads", ()
+    ):
+        raise _no_limits()
+    raise NotApplicable(
+        "No target was given, and no limit on scores is set.",
+        needs=f"{comparison.data.usage(ROWS)} and --target",
+    )
+
+
+@rule(
+    "budget.scores",
+    "above average, and within any limits",
+    topic="accuracy",
+    each=each_model,
+    needs=has_target_or_limits,
+    is_main=True,
+    grave=(WORSE_THAN_GUESSING,),
+)
+def scores(context: CompareContext, comparison: Comparison) -> Observations:
+    """Each model beats predicting the average, and its scores are within any limits that are set.
+
+    With --rows and --target, the gate measures the usual scores for the model's objective, each with a 95%
+    bootstrap interval and beside what always predicting the average would score. Otherwise the scores are
+    those that `colorpoly train` recorded; provenance.scores checks that they are true.
+
+    Set min-scores for auc, accuracy, f1 and r2, and max-scores for mae, rmse, log_loss and pinball, in
+    [tool.colorpoly.audit]. A model whose AUC is clearly under 0.5 fails without a limit, since its labels
+    must be mixed up. One that is no better than predicting the average warns.
+    """
+    name, limits = comparison.name, _limits(context, comparison.name)
+    if comparison.data.target is not None:
+        measured = {score.metric: score for score in _on_your_rows(comparison)}
+        values, file = (
+            {metric: score.value for metric, score in measured.items()},
+            comparison.model.source.name,
+        )
+        yield from measured.values()
+        yield from _against_the_average(name, measured, file)
+        yield Passed(f"{name}: scored on your {count(len(measure.target(comparison).truth), 'row')}.")
+    else:
+        values, file = (
+            {metric: score["value"] for metric, score in recorded_scores(context, name).items()},
+            MANIFEST,
+        )
+        if not values:
+            reason = f"Limits are set on the scores of {name}. Pass --rows and --target to measure them."
+            raise NotRun(reason, needs=f"{comparison.data.usage(ROWS)} and --target")
+    if not limits:
+        yield _no_limits()
+        yield Caveat("with no limit set on", "scores")
+    for key, metric, limit in limits:
+        yield _within_limit(name, key, metric, limit, values, file)
+
+
+def _limits(context: CompareContext, model: str) -> list[tuple[str, str, float]]:
+    by_key = {"min-scores": context.options.min_scores, "max-scores": context.options.max_scores}
+    return [(key, *limit) for key, by_model in by_key.items() for limit in by_model.get(model, {}).items()]
+
+
+def _no_limits() -> NotApplicable:
+    return NotApplicable(
+        "No limit on scores is set.", "min-scores or max-scores in the settings", "limits on accuracy"
+    )
+
+
+def _on_your_rows(comparison: Comparison) -> Iterator[Score]:
+    """Yields each score that the rows define. AUC on one class, for example, is left out."""
+    average, column = measure.scores_of_the_average(comparison), comparison.data.target
+    unit = f"the units of {column if isinstance(column, str) else 'the target'}"
+    for metric, score in measure.scores(comparison).items():
+        if math.isfinite(score.value) and math.isfinite(average[metric]):
+            yield Score(
+                comparison.name,
+                metric,
+                score.value,
+                *score.interval(),
+                holdout_rows=len(measure.target(comparison).truth),
+                verified=True,
+                on_your_rows=True,
+                average=average[metric],
+                unit=unit if metric in HAVE_UNITS else None,
+            )
+
+
+def _against_the_average(name: str, measured: dict[str, Score], file: str) -> Observations:
+    if "auc" in measured and measured["auc"].high < 0.5:
+        message = f"On your rows, {name} is worse than guessing: its AUC is {measured['auc'].value:.3f}."
+        fix = "Check the order of its classes, and that the target is in the rows' order."
+        yield Finding(message, file, cause=WORSE_THAN_GUESSING, fix=fix)
+        return
+    main = next(measured[metric] for metric in ("auc", "pinball", "log_loss", "rmse") if metric in measured)
+    if main.average is not None and loss(main.metric, main.average, main.value) >= 0:
+        message = f"On your rows, {name} is no better than predicting the average, by its {main.metric}."
+        yield Finding(
+            message,
+            file,
+            cause="no better than the average",
+            fix="Check the target, and the model.",
+            warning=True,
+        )
+
+
+def _within_limit(
+    model: str, key: str, metric: str, limit: float, values: dict[str, float], file: str
+) -> Finding | Passed | NotRun:
+    if metric not in values and UNDEFINED_BESIDE.get(metric) in values:
+        return NotRun(
+            f"{model} has no {metric}: that needs two classes, or a target that varies, in your rows."
+        )
+    if metric not in values:
+        raise UsageError(
+            f"{key} names {model}.{metric}, which is not among its scores. {suggestion(metric, values)}"
+        )
+    if (metric in LOWER_IS_BETTER) != (key == "max-scores"):
+        raise UsageError(f"{model}.{metric} under {key} would only refuse better models")
+    fact = f"{model}: {metric} is {values[metric]:.4g}, and its limit in {key} is {limit:g}."
+    if loss(metric, limit, values[metric]) > 0:
+        return Finding(
+            fact, file, cause="past its limit", fix="Look at the data and settings that trained it."
+        )
+    return Passed(fact)

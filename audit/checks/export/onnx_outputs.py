@@ -1,0 +1,76 @@
+"""Checking an ONNX file's outputs other than the one that replay compares."""
+
+from typing import Any
+
+import numpy as np
+
+from audit.arrays import Floats
+from audit.artifacts.onnx.comparison import LINK_TOLERANCE, OnnxComparison
+from audit.artifacts.onnx.file import OnnxFile
+from audit.artifacts.onnx.flows import Label
+from audit.probes.random_rows import random_rows
+from audit.report.findings import Counterexample, Finding
+from audit.report.observations import NotRun, Observations, Passed
+from audit.trees.evaluate import class_probabilities
+from audit.wording import count, score
+
+
+def other_outputs(file: OnnxFile) -> dict[str, Any]:
+    return {name: flow for name, flow in file.graph().outputs.items() if flow and name != file.main_output()}
+
+
+def try_other_outputs(comparison: OnnxComparison) -> Observations:
+    file = comparison.artifact
+    rows = np.vstack([comparison.probe_rows(), random_rows(comparison.forest_to_probe(), file.contract())])
+    predictions, outputs = comparison.walk(rows, raw=False), file.outputs(rows)
+    for name, flow in other_outputs(file).items():
+        if isinstance(flow, Label):
+            fault = _wrong_labels(file, name, outputs[name], rows, predictions)
+        else:
+            expected = comparison.walk(rows, raw=True) if file.is_raw(flow) else predictions
+            fault = _wrong_scores(comparison, name, outputs[name], rows, expected)
+        yield fault or Passed(f"{file.name}: its output {name}, on {count(len(rows), 'row')}.")
+
+
+def _wrong_scores(
+    comparison: OnnxComparison, name: str, given: Any, rows: Floats, expected: Floats
+) -> Finding | None:
+    file = comparison.artifact
+    actual = file.as_predictions(name, given).scores
+    if not (wrong := comparison.mismatches(expected, actual, name)).any():
+        return None
+    at = wrong.argmax()
+    return Finding(
+        f"For a row, its output {name} is {score(actual[at])}, and should be {score(expected[at])}.",
+        file.source.name,
+        counterexample=Counterexample.of(rows[at], expected[at], actual[at]),
+        cause=f"wrong {name}",
+        fix=file.fix(),
+    )
+
+
+def _wrong_labels(
+    file: OnnxFile, name: str, given: Any, rows: Floats, predictions: Floats
+) -> Finding | NotRun | None:
+    forest, probabilities = file.forest(), class_probabilities(predictions)
+    labels = file.signature().labels or list(range(probabilities.shape[1]))
+    chosen = np.array([labels.index(label) if label in labels else -1 for label in given.ravel().tolist()])
+    lead = probabilities.max(axis=1) - np.where(chosen >= 0, probabilities[np.arange(len(rows)), chosen], -1)
+    has_quirk = predictions.shape[1] == 1 and (forest.value[~forest.is_split] >= 0).all()
+    if (wrong := lead > LINK_TOLERANCE[True]).any():
+        at, best = wrong.argmax(), probabilities[wrong.argmax()].argmax()
+        message = (
+            f"For a row, its output {name} is {given.ravel()[at]}, though {labels[best]} has the probability "
+            f"{probabilities[at, best]:.4g}."
+        )
+        if has_quirk:
+            message += " Where no leaf is negative, onnxruntime compares the raw score with 0.5."
+        shown = Counterexample.of(rows[at], [best], [chosen[at]])
+        return Finding(message, file.source.name, counterexample=shown, cause="wrong label", fix=file.fix())
+    least = np.minimum.reduceat(np.where(forest.is_split, np.inf, forest.value), forest.roots).sum()
+    if has_quirk and least <= 0.5:
+        return NotRun(
+            f"No leaf is negative, so onnxruntime's {name} is wrong for a raw score up to 0.5, which no row "
+            "had."
+        )
+    return None

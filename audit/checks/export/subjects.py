@@ -1,0 +1,67 @@
+"""The subjects that several rules run on, and what must hold before scores can be compared."""
+
+import numpy as np
+
+from audit.artifacts.comparison import Comparison
+from audit.artifacts.folder import WALKER
+from audit.artifacts.onnx.file import OnnxFile
+from audit.artifacts.tree_file import TreeFile
+from audit.artifacts.user_data import ROWS
+from audit.checks.export.context import ExportContext
+from audit.checks.rule import Subject
+from audit.diagnosis.readable import diagnose_link
+from audit.diagnosis.user_rows import reordered_scores
+from audit.report.findings import Finding
+from audit.report.observations import Failed, NotRun, Observations
+
+
+def each_model(context: ExportContext) -> list[Subject]:
+    return [Subject(one, model=one.name, file=one.artifact.source.name) for one in context.models.values()]
+
+
+def each_scorer(context: ExportContext) -> list[Subject]:
+    """Each model under each file of code that runs it."""
+    subjects = []
+    for comparison in context.scorers():
+        code = comparison.artifact.code
+        lane = None if comparison.artifact.needs_callers_thread else code
+        subjects.append(Subject(comparison, model=comparison.name, file=code.name, lane=lane))
+    return subjects
+
+
+def require_code(comparison: Comparison) -> None:
+    if isinstance(comparison.artifact, TreeFile):
+        raise NotRun(f"There is no {WALKER} to run the trees with. Pass --walker FILE.", needs="--walker")
+
+
+def require_comparable(comparison: Comparison) -> None:
+    """Stops a rule that compares scores, where another finding already explains why all of them differ."""
+    artifact, wanted = comparison.artifact, comparison.model.signature()
+    signature = artifact.signature()
+    if (signature.n_features, signature.n_outputs) != (wanted.n_features, wanted.n_outputs):
+        raise NotRun(f"{artifact.name} has other columns or classes than its booster; see parity.")
+    # An output that the gate cannot follow may still be shown to be wrong.
+    if (
+        isinstance(artifact, OnnxFile)
+        and None not in artifact.graph().outputs.values()
+        and diagnose_link(comparison)
+    ):
+        raise NotRun(
+            f"{artifact.source.name} was not run, since parity.objective finds its outputs wrong. Fix that "
+            "first."
+        )
+    if not comparison.takes_any_row and (cause := reordered_scores(comparison)):
+        raise Failed(
+            "replay.leaves", Finding(cause.sentence, artifact.source.name, cause=cause.name, fix=cause.fix)
+        )
+
+
+def unknown_names(comparison: Comparison) -> Observations:
+    """Says where the model knows none of a column's names. That is all missing values, and tests nothing."""
+    rows = comparison.user_rows(ROWS)
+    for column in rows.labels:
+        if rows.unseen(column).any() and np.isnan(rows.numbers[:, column]).all():
+            yield NotRun(
+                f"{comparison.name} knows none of the names under {comparison.model.columns().names[column]} "
+                "in your rows. Spaces and letter case count."
+            )

@@ -1,0 +1,131 @@
+"""What the leakage checks were given: a folds file, or feature code with its table."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from msgspec.structs import replace
+
+from audit.artifacts.folder import Folder
+from audit.checks.leakage.folds import Fold, read_folds
+from audit.checks.rule import Context, Subject
+from audit.io.source import Source
+from audit.io.workspace import Workspace
+from audit.once import once
+from audit.options.declared import EncoderOptions
+from audit.report.findings import Finding
+from audit.report.observations import (
+    Failed,
+    Measurement,
+    NeedsPersonalData,
+    NotApplicable,
+    NotRun,
+    Unavailable,
+)
+from audit.report.results import Report, Table
+
+ENCODER_CALLS = 100
+
+
+class FoldsContext(Context):
+    """A folds file that was `given`, or else the one that the folder's manifest names."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        folder: Folder | None,
+        given: Path | None,
+        attest_command: str | None = None,
+    ) -> None:
+        super().__init__(workspace, folder)
+        self.given, self._attest_command = given, attest_command
+
+    def file(self) -> Source:
+        if self.given:
+            return self.workspace.file(self.given, "leakage.overlap")
+        if not self.claims("training"):
+            raise NotApplicable(
+                "There is no folds file.", needs="--folds; for feature code, run audit encoder"
+            )
+        if (path := self.folder().recorded_path("folds")) is None:
+            raise self.needs("folds")
+        return self.workspace.file(path, "leakage.overlap", self.folder().training_record()["folds"]["path"])
+
+    @once
+    def folds(self) -> dict[str, Fold]:
+        """The folds that the manifest names, and no others: another release's would hide this one's leaks."""
+        file = self.file()
+        if self.claims("training") and not file.text_has_hash(
+            self.folder().training_record()["folds"]["sha256"]
+        ):
+            message = "is not the folds file that the manifest names: its hash differs."
+            if self.given:
+                raise NotRun(
+                    f"{file.name} {message} Pass the one that this release was trained with.", needs="--folds"
+                )
+            finding = Finding(
+                f"It {message}", file.name, cause="other folds", fix="Restore it, or train again."
+            )
+            raise Failed("provenance.folds", finding)
+        with file.reading():
+            return read_folds(file.validate("folds"))
+
+    def untrained_models(self) -> list[Subject]:
+        """The models of a trained release that its record of training does not speak for."""
+        if not self.claims("training"):
+            return []
+        skip = NotApplicable("The release has no record of its training.", needs="a record of its training")
+        names = {*self.folder().model_names()} - {*self.folder().training_record()["heads"]}
+        return [Subject(model=name, skip=skip) for name in sorted(names)]
+
+    def needs(self, what: str) -> NeedsPersonalData:
+        """The error for when the "sessions" or the "folds" of a trained release cannot be found."""
+        name = PurePosixPath(self.folder().training_record()[what]["path"]).name
+        reason = f"The gate needs {name}, the {what} file that this release was trained with."
+        reason += f" Pass it with --{what}."
+        if self._attest_command:
+            reason += (
+                " If it must stay on another machine, run this there and commit what it writes: "
+                f"`{self._attest_command}`"
+            )
+        return NeedsPersonalData(reason, needs=f"--{what}")
+
+    def add_sections(self, report: Report, measurements: list[Measurement]) -> Report:
+        with suppress(Unavailable):
+            rows = [
+                [fold.name, f"{len(fold.fit):,}", f"{len(fold.scored):,}", ", ".join(fold.grids)]
+                for fold in self.folds().values()
+            ]
+            return replace(report, folds=Table("Folds", ["Fold", "Fit rows", "Scored rows", "Grids"], rows))
+        return report
+
+
+class EncoderContext(Context):
+    """Feature code, which may have come from a `file`, and the table to run it on."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        encoder: Any,
+        frame: Any,
+        options: EncoderOptions,
+        file: Path | None,
+        progress: Callable[[str, int, int], None],
+    ) -> None:
+        # These need pandas, which is slow to import.
+        from audit.checks.leakage.encoder.table import read_table
+        from audit.checks.leakage.encoder.trial import Trial
+
+        super().__init__(workspace)
+        name = getattr(encoder, "__name__", type(encoder).__name__)
+        self.path = file or Path(f"{name}()")
+        if file:
+            workspace.file(file, "encoder.own-label").content()
+        table = read_table(frame, options.target, options.holdout, options.time, options.groups)
+        self.trial = Trial(
+            encoder,
+            str(self.path),
+            table,
+            lambda calls: progress(f"running {name}", calls, max(calls, ENCODER_CALLS)),
+        )

@@ -1,0 +1,84 @@
+"""How an export's names for columns, categories and classes differ from its model's."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from audit.artifacts.comparison import Comparison
+from audit.diagnosis.cause import Cause
+from audit.io.rows import Names
+from audit.report.findings import Finding
+from audit.report.ledger import Caveat
+from audit.report.observations import Observations
+from audit.wording import count, some
+
+
+def name_differences(comparison: Comparison) -> Iterator[Cause]:
+    model, signature, names = comparison.model, comparison.artifact.signature(), compared_names(comparison)
+    wanted = model.columns().names
+    renamed = [column for column, (a, b) in enumerate(zip(names, wanted, strict=False)) if a != b]
+    if signature.n_features != len(wanted):
+        yield Cause(
+            "column count",
+            f"It takes {count(signature.n_features, 'column')}, and the booster {len(wanted):,}.",
+        )
+    elif renamed:
+        yield Cause(
+            "column names",
+            f"Column {renamed[0]} is {names[renamed[0]]} here and {wanted[renamed[0]]} in the booster; "
+            f"{count(len(renamed), 'name')} in all.",
+        )
+    categories = dict(sorted(signature.categories.items()))
+    if categories and not model.could_have(categories):
+        yield Cause("category names", "Its category names are not the booster's, column for column.")
+    labels, n_classes = signature.labels, max(2, model.signature().n_outputs)
+    if labels and len(labels) != n_classes:
+        yield Cause("label count", f"It has {count(len(labels), 'label')} for {n_classes:,} classes.")
+    elif labels and _contradict(labels, fitted := model.signature().labels or _numbers_if_permuted(labels)):
+        yield Cause("label names", f"Its labels are {some(labels)}, and the classifier's {some(fitted)}.")
+
+
+def compared_names(comparison: Comparison) -> list[str]:
+    """The export's column names, as the model's library would write them."""
+    file, columns = comparison.readable(), comparison.model.columns()
+    # An exporter may know the names of columns that the model only numbered.
+    return (
+        []
+        if columns.by_position and file.signature().feature_names
+        else [*map(columns.spell, file.forest().feature_names)]
+    )
+
+
+def unconfirmed_names(comparison: Comparison) -> Observations:
+    """Says which of the export's names the model cannot confirm."""
+    signature, wanted = comparison.artifact.signature(), comparison.model.signature()
+    labels: Any = signature.labels
+    if labels and not wanted.labels:
+        if labels != list(range(len(labels))):
+            yield Caveat("without checking", "the labels' names")
+        # With a target, the scores show whether the labels fit.
+        if labels != sorted(labels) and comparison.data.target is None:
+            yield Finding(
+                f"Its labels are {some(labels)}, but a fitted classifier has its labels in sorted order.",
+                comparison.artifact.source.name,
+                cause="labels not sorted",
+                fix="Check that they are in the order of the classes, by passing --rows and --target.",
+                warning=True,
+            )
+    if (
+        signature.categories
+        and signature.categories.keys() != wanted.categories.keys()
+        and not comparison.data.rows
+    ):
+        yield Caveat("taking the export's word for", "which columns hold categories")
+
+
+def _numbers_if_permuted(labels: Names) -> Names:
+    """The class numbers in order, if the labels are those. Nothing else shows without a fitted classifier."""
+    numbers: Names = list(range(len(labels)))
+    return numbers if {*labels} == {*numbers} else labels
+
+
+def _contradict(labels: Names, fitted: Names) -> bool:
+    """Whether they differ. An export may give names to classes that the classifier only numbered."""
+    is_numbered = fitted == list(range(len(fitted)))
+    return labels != fitted and (not is_numbered or bool({*labels} & {*fitted}))

@@ -1,0 +1,41 @@
+"""What one run has opened: the files that it reads, and the child processes that it must stop."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from audit.io.source import Source
+from audit.once import once
+from audit.report.findings import Finding
+
+
+class Workspace(ExitStack):
+    """Holds a run's files and processes. Leaving its `with` block stops the processes."""
+
+    def __init__(self, has_tables: bool = False) -> None:
+        super().__init__()
+        self.has_tables = has_tables  # so a child should import pandas as it starts
+        self.sources: list[Source] = []
+
+    @once
+    def file(self, path: Path, guard: str, name: str | None = None) -> Source:
+        self.sources.append(source := Source(name or str(path), path, guard))
+        return source
+
+    @once
+    def shared(self, make: Callable[["Workspace"], Any]) -> Any:
+        """Returns this run's one instance of something that has `close`, such as a library's process."""
+        return self.enter_context(closing(make(self)))
+
+    def with_line(self, finding: Finding) -> Finding:
+        """Gives a finding about a tree the line on which that tree begins."""
+        file = next((one for one in self.sources if one.was_read and one.name == finding.file), None)
+        if finding.tree is None or not (file and file.line_of_tree):
+            return finding
+        return replace(finding, line=file.line_of_tree(file.text(), finding.tree))
+
+    def files_read(self) -> list[Source]:
+        return sorted((source for source in self.sources if source.was_read), key=lambda source: source.name)

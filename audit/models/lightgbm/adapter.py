@@ -1,0 +1,169 @@
+"""A LightGBM model: the gate reads its text, and the real library gives its scores."""
+
+import codecs
+import pickle
+import re
+import shlex
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any, Self
+
+import numpy as np
+
+from audit.arrays import Floats, Ints
+from audit.errors import Unreadable, UsageError
+from audit.io.rows import Columns, Names, Rows
+from audit.io.source import InMemory
+from audit.io.workspace import Workspace
+from audit.models.lightgbm.oracle import Oracle
+from audit.models.lightgbm.text import Booster, line_of_tree, read_booster
+from audit.models.predictor import Signature
+from audit.models.reference import ReferenceModel, Task
+from audit.once import once
+from audit.report.ledger import Caveat
+from audit.trees import evaluate
+from audit.trees.forest import Forest
+
+FUSED_ROUNDING = 1e-9
+TASKS = {
+    **dict.fromkeys(("binary", "multiclass", "multiclassova"), Task("classification")),
+    **dict.fromkeys(("cross_entropy", "xentropy"), Task("probability")),
+    **dict.fromkeys(("lambdarank", "rank_xendcg"), Task("ranking")),
+    "custom": Task("unknown"),
+}
+
+
+class LightGBMModel(ReferenceModel):
+    library = "LightGBM"
+
+    @classmethod
+    def recognises(cls, start: bytes) -> bool:
+        """A file that was cut within its first line counts too."""
+        line = start.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")[:5]
+        return bool(line) and b"tree\n".startswith(line)
+
+    @classmethod
+    def from_fitted(cls, name: str, fitted: Any, workspace: Workspace) -> Self | None:
+        try:
+            text = getattr(fitted, "booster_", fitted).model_to_string()
+        except AttributeError:
+            return None
+        if not (isinstance(text, str) and text.startswith("tree")):
+            return None
+        if hasattr(fitted, "get_params") and fitted.get_params().get("pred_early_stop"):
+            raise UsageError(
+                "boosters: with pred_early_stop, the model's predict leaves out trees; turn it off"
+            )
+        source = InMemory(f"the booster given for {name}", text, "structure.booster")
+        return cls(name, source, workspace, fitted.classes_.tolist() if hasattr(fitted, "classes_") else None)
+
+    @classmethod
+    def versions(cls) -> dict[str, str]:
+        return {"lightgbm": version("lightgbm")}
+
+    @once
+    def booster(self) -> Booster:
+        self.source.line_of_tree = line_of_tree
+        with self.source.reading():
+            return read_booster(self.source.text())
+
+    def forest(self) -> Forest:
+        return self.booster().forest
+
+    @once
+    def signature(self) -> Signature:
+        booster, forest = self.booster(), self.forest()
+        is_named = any(not re.fullmatch(r"Column_\d+", name) for name in forest.feature_names)
+        # The text does not say which list is which column's, and an ordered category leaves no trace.
+        lists, columns = booster.pandas_categories or [], booster.categorical_columns
+        return Signature(
+            forest.n_features,
+            forest.n_classes,
+            forest.link,
+            forest.feature_names if is_named else (),
+            dict(zip(columns, lists, strict=True)) if len(lists) == len(columns) else {},
+            self._labels,
+        )
+
+    def columns(self) -> Columns:
+        return Columns(
+            self.forest().feature_names,
+            self.signature().categories,
+            self.booster().pandas_categories or [],
+            by_position=not self.signature().feature_names,
+            spell=lambda heading: heading.replace(" ", "_"),
+        )
+
+    def could_have(self, categories: dict[int, Names]) -> bool:
+        booster = self.booster()
+        return [*categories.values()] == booster.pandas_categories and all(
+            column < booster.forest.n_features and booster.could_hold_codes(column, len(names))
+            for column, names in categories.items()
+        )
+
+    def task(self) -> Task:
+        return TASKS.get(self.booster().objective) or Task("regression", self.booster().quantile)
+
+    def importance(self) -> dict[str, float]:
+        gain, names = self.booster().gain, self.forest().feature_names
+        return {names[column]: float(gain[column] / gain.sum()) for column in np.flatnonzero(gain)}
+
+    def export_command(self) -> str:
+        file = "model.txt" if isinstance(self.source, InMemory) else shlex.quote(str(self.source.path))
+        return f"colorpoly export {file}"
+
+    def start(self) -> None:
+        self._oracle().start()
+
+    @once
+    def load(self) -> None:
+        """Has LightGBM load the text, once the gate's own reader has found it sound."""
+        n_trees = self.forest().n_trees
+        with self.source.reading():
+            if (loaded := self._oracle().load(self.source)) != n_trees:
+                raise Unreadable(f"is damaged: LightGBM reads {loaded:,} of its {n_trees:,} trees")
+
+    def scores(self, rows: Floats, raw: bool) -> Floats:
+        if not len(rows):
+            return np.empty((0, self.forest().n_classes))
+        return self._read(self._ask("predict", len(rows), rows.tobytes(), raw=raw), rows, raw)
+
+    @once
+    def table_scores(self, rows: Rows, raw: bool) -> Floats:
+        answer = self._ask("predict_typed", len(rows.numbers), pickle.dumps(rows.typed), raw=raw)
+        return self._read(answer, rows.numbers, raw)
+
+    def leaves(self, rows: Floats, row_numbers: Ints, trees: Ints) -> Ints:
+        pairs = np.stack([row_numbers, trees]).tobytes()
+        # The reader puts each tree's leaves after its splits, in LightGBM's order.
+        first_leaves = self.forest().roots + np.diff(self.forest().starts) // 2
+        numbers = self._ask("leaves", len(rows), rows.tobytes(), pairs)
+        return np.asarray(first_leaves[trees] + np.frombuffer(numbers, np.int64))
+
+    def rounding_error(self) -> float:
+        return FUSED_ROUNDING if self.forest().linear and self._oracle().fuses_linear_leaves() else 0
+
+    def caveats(self) -> Iterator[Caveat]:
+        if self.rounding_error():
+            yield Caveat(
+                "except in", "the last bits of linear leaves, which LightGBM rounds otherwise on this machine"
+            )
+
+    def _read(self, answer: bytes, rows: Floats, raw: bool) -> Floats:
+        scores = np.frombuffer(answer).reshape(len(rows), -1)
+        if not self.rounding_error():
+            return scores
+        # JavaScript cannot fuse. It is held to the unfused sum, where LightGBM confirms that up to rounding.
+        unfused = evaluate.raw_scores(self.forest(), rows)
+        unfused = unfused if raw else evaluate.apply_link(self.forest(), unfused)
+        return np.where(evaluate.differing(scores, unfused, FUSED_ROUNDING)[:, None], scores, unfused)
+
+    def _ask(self, command: str, n_rows: int, *blobs: bytes, **options: bool) -> bytes:
+        self.load()
+        request, steps = {"command": command, **options}, n_rows * self.forest().steps_per_row
+        _, (answer,) = self._oracle().ask(self.source, request, *blobs, steps=steps)
+        return answer
+
+    def _oracle(self) -> Oracle:
+        oracle: Oracle = self.workspace.shared(Oracle)
+        return oracle

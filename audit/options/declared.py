@@ -1,0 +1,99 @@
+"""Every option of every command."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from audit.options import values
+from audit.options.option import option
+from audit.options.policy import LIMITS, WAIVERS
+from audit.options.values import COLUMN, FILE, FOLDER, MODELS, MORE_RULES, ROWS, RULES, SIZE, SWITCH, TARGETS
+
+if TYPE_CHECKING:
+    from audit.report.waivers import Waiver
+
+FUNCTION = values.text("NAME", r"(?!\d)[\w$]+(\.[\w$]+)*", "a name, such as score or Model.score")
+INPUT = values.text("float32", "float32|float64", "float32 or float64")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOptions:
+    """Which rules run, and how their findings count."""
+
+    select: list[str] = option(RULES, "Run only these families or rules.")
+    ignore: list[str] = option(RULES, "Leave these out.")
+    require: list[str] = option(MORE_RULES, "Exit with 3 unless these families or rules ran on every model.")
+    strict: bool = option(SWITCH, "Make warnings fail.")
+    waivers: "list[Waiver]" = option(WAIVERS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputOptions:
+    input: str | None = option(INPUT, "The code takes only float32 inputs.", is_setting=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictorOptions(InputOptions):
+    """What the user says of code that the gate cannot read."""
+
+    function: str | None = option(FUNCTION, "The script's function, if it is not score.", is_setting=False)
+    raw: bool = option(SWITCH, "The code gives raw scores, before the link.", is_setting=False)
+    tolerance: float | None = option(
+        values.TOLERANCE, "The error that you accept in a score.", is_setting=False
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FoldsOptions(RuleOptions):
+    sessions: Path | None = option(FILE, "The sessions that the model was trained on.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions(PredictorOptions, FoldsOptions):
+    boosters: dict[str, Any] = option(MODELS, "The trained model, as save_model writes it.", flag="--booster")
+    walker: Path | None = option(FILE, "A walker to run, script or module, besides the folder's own.")
+    rows: dict[str, Any] = option(ROWS, "Your own rows to replay: CSV, Parquet or .npy.")
+    served_rows: dict[str, Any] = option(ROWS, "The same rows, as production computes them.")
+    target: dict[str, Any] = option(TARGETS, "The label among your rows, for scores.")
+    baseline: Path | None = option(FOLDER, "The release folder now in use, to compare with.")
+    folds: Path | None = option(FILE, "The folds file.")
+    grids: Path | None = option(FILE, "A bucket_scores.npz or .json kept outside the folder.")
+    attest: bool = option(
+        SWITCH, "Write down that the checks on personal data passed, for CI.", is_setting=False
+    )
+    max_bytes: int | None = option(SIZE)
+    max_gzip_bytes: int | None = option(SIZE)
+    min_scores: dict[str, dict[str, float]] = option(LIMITS)
+    max_scores: dict[str, dict[str, float]] = option(LIMITS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderOptions(RuleOptions):
+    target: Any = option(COLUMN, "The labels.", is_setting=False, is_required=True)
+    holdout: Any = option(COLUMN, "True in the hold-out's rows; or COLUMN=VALUE.", is_setting=False)
+    time: Any = option(COLUMN, "When each row happened.", is_setting=False)
+    groups: Any = option(COLUMN, "Whose row it is, such as a customer.", is_setting=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbesOptions(InputOptions):
+    out: Path | None = option(FILE, "A .csv or .npy file for the rows, in place of probes.csv.")
+    force: bool = option(SWITCH, "Replace a file that holds something else.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions:
+    """Where the command line sends a report."""
+
+    json: Path | None = option(FILE, "Write the report as JSON; - is standard output.")
+    html: Path | None = option(FILE, "Write it as one self-contained page.")
+    markdown: Path | None = option(FILE, "Write it for a pull request.")
+    junit: Path | None = option(FILE, "Write it as JUnit XML.")
+    sarif: Path | None = option(FILE, "Write it as SARIF 2.1.0.")
+    github_summary: bool = option(SWITCH, "Append it to the GitHub job's summary.")
+    force: bool = option(SWITCH, "Replace a file that is not an earlier report.")
+    verbose: bool = option(SWITCH, "List every rule, not only each family.", short_flag="-v")
+
+
+# All commands share one table of settings.
+WITH_SETTINGS = (CheckOptions, FoldsOptions, EncoderOptions)

@@ -1,0 +1,102 @@
+"""A waiver excuses one kind of finding."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import audit
+from colorpoly.export import export_models
+from tests.campaign.site import Site
+from tests.support.helpers import faults, result
+from tests.support.penguins import fit, penguins
+
+TRAIN, TEST = (frame.assign(noise=np.arange(len(frame)) % 7) for frame in (penguins(), penguins(400, seed=1)))
+FALL = ("budget.baseline", "evidence/m_model.txt", "scores fell")
+
+
+@pytest.fixture(autouse=True)
+def with_a_baseline(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    export_models({"m": fit(TRAIN.drop(columns="noise"))}, "old")
+
+
+def waive(rule, *narrowings):
+    tables = [
+        f'[[tool.colorpoly.audit.waivers]]\nrule = "{rule}"\nreason = "Agreed."\n{lines}\n'
+        for lines in narrowings
+    ]
+    Path("pyproject.toml").write_text("".join(tables))
+
+
+def compare(frame, trees, **options):
+    export_models({"m": fit(frame, n_estimators=trees)}, **options)
+    return audit.check("models-js", baseline="old", rows=TEST, target="species", select="budget.baseline")
+
+
+def test_one_that_would_cover_two_kinds_is_an_error_whose_advice_works():
+    waive("budget.baseline", "")
+    with pytest.raises(audit.UsageError, match="2 kinds") as error:
+        compare(TRAIN, 1)
+    columns, scores = re.findall(r'cause = "[^"]*"', str(error.value))
+    waive("budget.baseline", columns)
+    assert faults(compare(TRAIN, 1)) == [FALL]
+    waive("budget.baseline", columns, scores)
+    assert result(compare(TRAIN, 1), "budget.baseline").status == "waived"
+
+
+@pytest.mark.parametrize("narrowing", ["", 'file = "m_trees.json"', 'cause = "columns changed"'])
+def test_one_kind_is_excused_however_the_waiver_is_narrowed(narrowing):
+    waive("budget.baseline", narrowing)
+    assert result(compare(TRAIN, 12), "budget.baseline").status == "waived"
+
+
+def test_one_left_over_from_a_new_column_does_not_excuse_the_next_releases_fall():
+    waive("budget.baseline", "")
+    with pytest.raises(audit.UsageError, match='cause = "scores fell"'):
+        compare(TRAIN.drop(columns="noise"), 1)
+    waive("budget.baseline", 'file = "evidence/m_model.txt"')
+    assert compare(TRAIN.drop(columns="noise"), 1).verdict == "pass"
+
+
+def test_one_for_a_new_column_does_not_hide_that_the_categories_were_recoded():
+    recoded = TRAIN.assign(island=pd.Categorical(TRAIN["island"].astype(str)))
+    waive("budget.baseline", 'cause = "columns changed"')
+    assert faults(compare(recoded, 12)) == [("budget.baseline", "m_trees.json", "categories changed")]
+    # A column that has only moved keeps its categories.
+    assert compare(TRAIN[["noise", *TRAIN.columns[:-1]]], 12).verdict == "pass"
+
+
+def test_one_for_renamed_columns_does_not_hide_wrong_labels():
+    with Site("ours binary") as site:
+        site.edit(
+            site.trees, lambda model: model.update(feature_names=model["feature_names"][::-1], classes=[1, 0])
+        )
+        waive("parity.columns", 'cause = "column names"')
+        assert faults(site.audit(select="parity.columns")) == [("parity.columns", site.trees, "label names")]
+
+
+def test_one_for_unlisted_files_never_excuses_personal_data():
+    waive("manifest.others", "")
+    Path("old/index.html").write_text("")
+    assert result(audit.check("old", select="manifest"), "manifest.others").status == "waived"
+    TEST.to_csv("old/test.csv")
+    for _ in ("beside it", "in its place"):
+        with pytest.raises(audit.UsageError, match='cause = "personal data"'):
+            audit.check("old", select="manifest")
+        Path("old/index.html").unlink(missing_ok=True)
+
+
+def test_a_difference_with_no_cause_can_be_named_too():
+    model = json.loads(Path("old/m_trees.json").read_text())
+    nodes = model["forest"][0]["nodes"]
+    nodes[5 * nodes[::5].index(-1) + 1] += 1
+    Path("old/m_trees.json").write_text(json.dumps(model))
+    assert faults(audit.check("old", select="parity.equivalence")) == [
+        ("parity.equivalence", "m_trees.json", None)
+    ]
+    waive("parity.equivalence", 'cause = "unexplained"')
+    assert audit.check("old", select="parity.equivalence").verdict == "pass"
