@@ -117,7 +117,7 @@ class Audit:
     def check_encoder(
         self, encoder: Any, frame: Any, keywords: dict[str, Any], file: Path | None = None
     ) -> Report:
-        """`file` is the one that the encoder came from."""
+        """Audits feature code. `file` is the one that it came from."""
         if keywords.get("target") is None:
             raise UsageError("target takes the name of the frame's column of labels")
         options = self._options(EncoderOptions, ["encoder"], keywords)

@@ -133,7 +133,7 @@ class Folder:
         )
 
     def claims(self, what: str) -> bool:
-        """What the manifest says that the release has. Raises if the manifest cannot be used."""
+        """Whether the manifest says that the release has this. Raises if the manifest cannot be used."""
         return self.is_release() and what in self.manifest()["claims"]
 
     def training_record(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from audit.checks.leakage.encoder.user_code import as_theirs
+from audit.checks.leakage.encoder.user_code import reported_as_users_error
 from audit.errors import Unreadable, UsageError
 from audit.io.compressed import unpacked
 from audit.io.frames import read_parquet
@@ -19,7 +19,7 @@ from audit.io.text import decode, read_bytes
 
 
 def import_encoder(name: str) -> tuple[Any, Path | None]:
-    """FILE.py:NAME or MODULE:NAME, and the file that it is in."""
+    """Imports FILE.py:NAME or MODULE:NAME, and returns it with the file that it is in."""
     place, _, attribute = name.rpartition(":")
     if not (place and attribute):
         raise UsageError("name the encoder as FILE.py:NAME, such as features.py:build_features")
@@ -29,7 +29,7 @@ def import_encoder(name: str) -> tuple[Any, Path | None]:
     # As if it were run: it may import its neighbours, and the working directory's packages.
     sys.path[:0] = [str(path.resolve().parent), str(Path.cwd())]
     sys.dont_write_bytecode = True
-    with as_theirs("on import"), redirect_stdout(sys.stderr):
+    with reported_as_users_error("on import"), redirect_stdout(sys.stderr):
         module = _import_file(path) if path.suffix == ".py" else importlib.import_module(place)
     try:
         encoder = reduce(getattr, attribute.split("."), module)

@@ -1,4 +1,4 @@
-"""Why two predictors differ."""
+"""What every diagnosis returns."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ EXPORT_AGAIN = "Export again from this booster."
 
 @dataclass(frozen=True)
 class Cause:
-    """`name` becomes a finding's `cause`, and is None if nothing explains the difference.
+    """Why two predictors differ. `name` becomes a finding's `cause`, and is None if nothing explains it.
 
     With no `fix`, the artifact's usual one applies. `node` is the one at fault, if there is one.
     """

@@ -156,11 +156,7 @@ def _in_the_trees(case: Case) -> Iterator[tuple[Cause, Forest, Floats]]:
     zero_kinds = (Kind.ZERO_LEFT, Kind.ZERO_RIGHT)
     yield Cause("ignores zero_as_missing"), with_kinds(zero_kinds, (Kind.NAN_LEFT, Kind.NAN_RIGHT)), rows
     yield Cause("ignores zero_as_missing"), with_kinds(zero_kinds, (Kind.PLAIN, Kind.PLAIN)), rows
-    yield (
-        Cause("has lost the terms of the linear leaves"),
-        with_kinds((Kind.LINEAR,), (Kind.PLAIN,)),
-        rows,
-    )
+    yield (Cause("has lost the terms of the linear leaves"), with_kinds((Kind.LINEAR,), (Kind.PLAIN,)), rows)
 
 
 def _wrong_turn(case: Case) -> Cause | None:

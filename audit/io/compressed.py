@@ -12,7 +12,7 @@ from audit.io.text import MAX_BYTES
 
 
 def unpacked(content: bytes) -> bytes:
-    """Any other content comes back as it is."""
+    """Unpacks compressed content, and returns any other as it is."""
     stream = io.BytesIO(content)
     try:
         if content.startswith(b"\x1f\x8b"):

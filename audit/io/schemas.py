@@ -24,7 +24,7 @@ def check_schema(document: Any, name: str) -> None:
 
 
 def _refuse_unknown_kinds(document: Any, name: str) -> None:
-    """A later version, or another exporter, may know more kinds than the schema does."""
+    """Raises Unsupported for a kind that a later version or another exporter may know."""
     if not isinstance(document, dict):
         return
     for key in KEYS_THAT_NAME_A_KIND:
@@ -45,7 +45,7 @@ def _validator(name: str) -> Any:
 
 
 def _items(validator: Any, items: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    """jsonschema's own check takes seconds on a model's numbers, so it gets only the suspect arrays."""
+    """Gives jsonschema only the suspect arrays, since it takes seconds on a model's numbers."""
     if not (isinstance(instance, list) and _plainly_valid(items, instance)):
         yield from Draft202012Validator.VALIDATORS["items"](validator, items, instance, schema)
 

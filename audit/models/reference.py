@@ -99,7 +99,7 @@ class ReferenceModel(Predictor):
         return {}
 
     def rounding_error(self) -> float:
-        """How far the library's arithmetic on this machine may be from that of other honest code."""
+        """How far the library's arithmetic on this machine may be from that of other correct code."""
         return 0
 
     def caveats(self) -> Iterator[Caveat]:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Option:
-    """An option with no `help` is only a setting. `flag` is its name with dashes, unless it is given."""
+    """One option. With no `help` it is only a setting. Its flag is by default its name with dashes."""
 
     type: ValueType
     help: str = ""

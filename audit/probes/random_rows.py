@@ -40,7 +40,7 @@ def random_rows(forest: Forest, contract: Contract) -> Floats:
     rows = contract.nearest(rows)
     if contract.excused:
         rows[contract.excused_cells(forest, rows)] = 0
-        # An honest walker may refuse infinities; parity covers them.
+        # A correct walker may refuse infinities; parity covers them.
         rows = rows.clip(-min(contract.largest, 1e300), min(contract.largest, 1e300))
     return rows
 

@@ -54,8 +54,10 @@ def with_attestation(rule: str, observed: list[Observed], attestation: Attestati
     """Puts what the rule found when it was attested where personal data is all that it lacks now."""
     if attestation is None:
         return [_with_void(one) if one.all(NeedsPersonalData) else one for one in observed]
-    lacking = [one for one in observed if one.all(NotRun) and one.all(NotRun) == one.all(NeedsPersonalData)]
-    if rule not in attestation or not lacking:
+    stood_in_for = [
+        one for one in observed if one.all(NotRun) and one.all(NotRun) == one.all(NeedsPersonalData)
+    ]
+    if rule not in attestation or not stood_in_for:
         return observed
     passed = Passed(attestation[rule]["established"])
     message = "This rule had a finding when it was attested. Run the gate where the data is to see it."
@@ -65,7 +67,7 @@ def with_attestation(rule: str, observed: list[Observed], attestation: Attestati
     ]
     return [
         *(
-            Observed([passed, *one.all(Finding)], one.model, one.file, True) if one in lacking else one
+            Observed([passed, *one.all(Finding)], one.model, one.file, True) if one in stood_in_for else one
             for one in observed
         ),
         *(Observed([finding], file=finding.file, is_attested=True) for finding in then),

@@ -73,7 +73,7 @@ class Cell(Struct, frozen=True, omit_defaults=True):
 
 
 class Ledger(Struct, frozen=True, omit_defaults=True):
-    """Every rule has at least one cell. `required` has the rules and families that the user insists on."""
+    """A run's rules, at least one cell for each, and the rules and families that the user requires."""
 
     rules: list[RuleInfo]
     cells: list[Cell]

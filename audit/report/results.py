@@ -99,7 +99,7 @@ class Table(Struct, frozen=True):
 
 
 class AuditedFile(Struct, frozen=True):
-    """`location` is relative to the repository, or outside one to the working directory."""
+    """A file that was read. Its location is from the repository, or else the working directory."""
 
     name: str
     location: str
@@ -154,7 +154,7 @@ class Report(Struct, frozen=True, kw_only=True):
         return render_terminal(self, shutil.get_terminal_size().columns).plain
 
     def _repr_html_(self) -> str:
-        """For a notebook. The frame keeps the report's styles to itself."""
+        """Shows the page in a notebook. The frame keeps the report's styles to itself."""
         from audit.report.render.html import render_html
 
         page = html.escape(render_html(self))

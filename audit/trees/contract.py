@@ -66,7 +66,7 @@ class Contract:
 
     @property
     def largest(self) -> float:
-        """The largest input to try. It is finite where honest code may refuse infinities."""
+        """The largest input to try. It is finite where correct code may refuse infinities."""
         return float(np.finfo(np.float32 if self.float32 else np.float64).max) if self.excused else np.inf
 
     def nearest(self, values: Floats) -> Floats:

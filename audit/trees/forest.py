@@ -55,7 +55,7 @@ class Linear(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Forest:
-    """Nodes are numbered through the whole forest, and each tree's root comes first."""
+    """All of a model's trees. Nodes are numbered through the whole forest, each tree's root first."""
 
     n_features: int
     n_classes: int

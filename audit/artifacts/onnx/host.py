@@ -51,7 +51,7 @@ def _by_row(output: Any, n_rows: int) -> Any:
 
 
 def _as_array(output: Any, labels: list[object] | None) -> Any:
-    """ZipMap gives a dictionary for each row, which its user reads by label."""
+    """An output as an array. ZipMap gives a dictionary for each row, which is read by label."""
     if isinstance(output, list):
         return np.array([[row.get(label, np.nan) for label in labels or row] for row in output])
     return np.asarray(output)

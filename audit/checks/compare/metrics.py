@@ -51,7 +51,7 @@ def values(measure: Measure, n_rows: int) -> dict[str, float]:
         return {name: float(value[0]) for name, value in measure(np.ones((1, n_rows))).items()}
 
 
-def two_classes(truth: Floats, rank: Floats, guess: Floats) -> Measure:
+def two_classes(truth: Floats, rank: Floats, predicted: Floats) -> Measure:
     """Measures a binary classifier. `rank` is any score that rises with the probability of a 1."""
     order = np.argsort(rank)
     ties = np.flatnonzero(np.append(True, np.diff(rank[order]) != 0))
@@ -62,22 +62,22 @@ def two_classes(truth: Floats, rank: Floats, guess: Floats) -> Measure:
         in_order = (ones * (zeros.cumsum(axis=1) - zeros / 2)).sum(axis=1)
         return {
             "auc": in_order / (ones.sum(axis=1) * zeros.sum(axis=1)),
-            "accuracy": counts @ (guess == truth) / len(truth),
-            "f1": np.nan_to_num(2 * counts @ (guess * truth) / (counts @ (guess + truth))),
+            "accuracy": counts @ (predicted == truth) / len(truth),
+            "f1": np.nan_to_num(2 * counts @ (predicted * truth) / (counts @ (predicted + truth))),
         }
 
     return measure
 
 
-def several_classes(truth: Floats, guess: Floats) -> Measure:
+def several_classes(truth: Floats, predicted: Floats) -> Measure:
     """Measures a classifier. F1 is the mean over the classes that occur or are guessed."""
-    classes = np.union1d(truth, guess)
-    hits = ((truth == guess)[:, None] & (truth[:, None] == classes)).astype(np.float32)
-    either = (truth[:, None] == classes).astype(np.float32) + (guess[:, None] == classes)
+    classes = np.union1d(truth, predicted)
+    hits = ((truth == predicted)[:, None] & (truth[:, None] == classes)).astype(np.float32)
+    either = (truth[:, None] == classes).astype(np.float32) + (predicted[:, None] == classes)
 
     def measure(counts: Floats) -> dict[str, Floats]:
         f1 = np.nanmean(2 * (counts @ hits) / (counts @ either), axis=1)
-        return {"accuracy": counts @ (guess == truth) / len(truth), "f1": f1}
+        return {"accuracy": counts @ (predicted == truth) / len(truth), "f1": f1}
 
     return measure
 

@@ -31,14 +31,14 @@ class Target:
             return metrics.with_mean_loss(metrics.regression(truth, first), "pinball", pinball)
         if not self.is_class:
             return metrics.regression(truth, first)
-        guess = predicted_classes(predictions).astype(float)
+        predicted = predicted_classes(predictions).astype(float)
         if predictions.shape[1] == 1:
             measure, probabilities = (
-                metrics.two_classes(truth, first, guess),
+                metrics.two_classes(truth, first, predicted),
                 np.where(truth, first, 1 - first),
             )
         else:
-            measure = metrics.several_classes(truth, guess)
+            measure = metrics.several_classes(truth, predicted)
             probabilities = predictions[np.arange(len(truth)), truth.astype(int)] / predictions.sum(axis=1)
         return metrics.with_mean_loss(measure, "log_loss", metrics.log_loss(probabilities))
 

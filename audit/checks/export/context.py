@@ -34,7 +34,7 @@ TOP_COLUMNS = 10
 
 
 class ExportContext(Context):
-    """`models` has each model beside the artifact that holds it, by name."""
+    """The models of one folder, file or function. `models` has each beside its artifact, by name."""
 
     def __init__(
         self, workspace: Workspace, subject: Folder | Path | Callable[[Any], Any], options: CheckOptions

@@ -27,7 +27,7 @@ PERSONAL_DATA = {
 
 
 def all_files(folder: Path) -> list[str]:
-    """Links are followed, as a deployment follows them. A tool's own folder counts as one entry."""
+    """Lists the files, following links as a deployment does. A tool's own folder is one entry."""
     names, visited = [], set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         here = Path(parent)

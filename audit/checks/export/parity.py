@@ -159,9 +159,9 @@ def edges(comparison: Comparison) -> Observations:
     """Other people's code also agrees with the model at NaN and at -1.0000000180025095e-35.
 
     LightGBM always reads that tiny number as zero. It reads NaN as zero too, in a column that had no missing
-    values in training. A comparison with <= does neither, so nearly every honest walker differs there. The
-    gate brings each value to every split that can see it, and runs the walker's score and predict. If there
-    is no walker, it assumes one that only compares with <=.
+    values in training. A comparison with <= does neither, so nearly every hand-written walker differs there.
+    The gate brings each value to every split that can see it, and runs the walker's score and predict. If
+    there is no walker, it assumes one that only compares with <=.
 
     A difference is a warning, and the verdict's line names it. It is a failure if your --rows or
     --served-rows hold such a value in a column where it matters. colorpoly's walker gets no such allowance.

@@ -14,7 +14,7 @@ LINKING_KEYS = ("parent", "trained")
 
 
 def unaccounted_training(folds: dict[str, Fold]) -> Iterator[str]:
-    """A booster's training rows need totals too. Those among its fit rows must get them from inner folds."""
+    """Yields a sentence for each booster that was trained on fit rows which no inner fold scores."""
     for fold in folds.values():
         inner = _inner(fold, folds)
         if fold.trained is None and not inner:

@@ -12,7 +12,7 @@ SESSIONS_AT_ONCE = 100
 
 
 def event_colours(sessions: Sessions) -> Ints:
-    """(sessions, 69, 3): the 48 declined colours, then the 21 winners."""
+    """The 48 declined colours and then the 21 winners, as (sessions, 69, 3)."""
     declined = np.arange(4) != sessions.picks[:, :16, None]
     groups = sessions.offered.reshape(-1, 16, 4, 3)
     losers = groups.reshape(-1, 3).compress(declined.ravel(), axis=0).reshape(-1, 48, 3)
@@ -21,13 +21,13 @@ def event_colours(sessions: Sessions) -> Ints:
 
 
 def event_cubes(sessions: Sessions) -> Ints:
-    """(sessions, 69)"""
+    """Each event's bucket, as (sessions, 69)."""
     cubes = event_colours(sessions) // 32
     return 64 * cubes[..., 0] + 8 * cubes[..., 1] + cubes[..., 2]
 
 
 def smooth_deltas(sessions: Sessions) -> Floats:
-    """(sessions, 512). Every term is a multiple of 1/32768, so the sums are exact."""
+    """The interpolated deltas, as (sessions, 512). Every term is a multiple of 1/32768, so the sums are exact."""
     # Each channel's share of each of the 8 centres falls off in a straight line.
     shares = np.maximum(0, 1 - np.abs(np.arange(256).clip(16, 240)[:, None] - np.arange(16, 256, 32)) / 32)
     colours = event_colours(sessions)
@@ -42,7 +42,7 @@ def smooth_deltas(sessions: Sessions) -> Floats:
 
 
 def totals(smooth: Floats, grids: dict[str, Floats], head: str) -> Floats:
-    """(sessions, the head's totals)"""
+    """A head's totals, as (sessions, totals)."""
     if head != "gender":
         return (smooth @ grids[f"{head}_grid"] / UNITS)[:, None]
     girly, masc = smooth @ grids["girly_grid"] / UNITS, smooth @ grids["masc_grid"] / UNITS

@@ -33,7 +33,7 @@ TRAIN_AGAIN = "Train again, and keep the release, its sessions and its folds fil
 
 
 class SurveyContext(Context):
-    """Without a `release`, there is only a folds file."""
+    """The sessions and grids behind a folds file, and behind the `release` if there is one."""
 
     def __init__(
         self, leakage: FoldsContext, sessions: Path | None, release: CompareContext | None = None

@@ -29,12 +29,12 @@ class Explanation:
 
 class LeakFinder:
     def __init__(self, maker: GridMaker, everyone: list[Ints]) -> None:
-        """`everyone` lists what "all rows" may have meant to the pipeline."""
+        """Takes, as `everyone`, each thing that "all rows" may have meant to the pipeline."""
         self._maker, self._everyone = maker, everyone
         self._searches_left = MAX_FRUITLESS_SEARCHES
 
     def explain(self, stored: dict[str, Floats], fit: Ints, scored: Ints) -> Explanation | None:
-        """For the grids of one head. None if they are the grids of `fit`."""
+        """Explains one head's grids, or returns None if they are the grids of `fit`."""
         maker = self._maker
         match = maker.match(stored, fit)
         if match is Match.YES:

@@ -28,7 +28,7 @@ def metrics(head: str, truth: Floats, raw: Floats) -> dict[str, tuple[float, Flo
 
 
 def is_plausible_interval(low: float, high: float, resampled: Floats) -> bool:
-    """Another generator draws other resamples, so the ends of an honest 95% interval agree only roughly."""
+    """Whether this could be a 95% interval. Another generator's resamples agree only roughly."""
     if not len(resampled):
         return True
     least, inner_low, inner_high, most = np.quantile(resampled, [0, 0.1, 0.9, 1])

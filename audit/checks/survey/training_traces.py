@@ -28,7 +28,7 @@ def columns_with_other_extremes(booster: Booster, matrix: Floats) -> list[int]:
 
 
 def columns_with_other_thresholds(booster: Booster, matrix: Floats, columns: range) -> list[int]:
-    """In a column of distinct values, each threshold lies midway between two neighbours."""
+    """The columns with a threshold that is not midway between two neighbouring values of the matrix."""
     forest, wrong = booster.forest, []
     for column in columns:
         values = np.unique(matrix[:, column])
@@ -45,7 +45,7 @@ def shows_labels(booster: Booster) -> bool:
 
 
 def fits_other_labels(booster: Booster, matrix: Floats, labels: Floats) -> bool:
-    """The first tree's leaves follow the mean label of their rows, up to the noise of bagging."""
+    """Whether the first tree's leaves fail to follow their rows' mean label, beyond bagging's noise."""
     if not shows_labels(booster):
         return False
     first_tree = replace(booster.forest, starts=booster.forest.starts[:2])

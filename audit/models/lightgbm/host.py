@@ -43,7 +43,7 @@ class Host:
         return {}, [self._predict(key, self._matrix(key, rows), raw_score=raw).tobytes()]
 
     def predict_typed(self, pickled: bytes, *, key: int, raw: bool) -> Message:
-        """A DataFrame or an array, as the user's own call would pass it."""
+        """Scores a DataFrame or an array, as the user's own call would."""
         return {}, [self._predict(key, pickle.loads(pickled), raw_score=raw).tobytes()]
 
     def leaves(self, rows: bytes, pairs: bytes, *, key: int) -> Message:

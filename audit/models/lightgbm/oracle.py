@@ -38,7 +38,7 @@ class Oracle:
             self._child.close()
 
     def load(self, file: Source) -> int:
-        """The number of trees that LightGBM reads."""
+        """Loads a model, and returns the number of trees that LightGBM reads."""
         with self._lock:
             child, key, text = self.start(), len(self._keys), file.text()
             try:

@@ -97,7 +97,7 @@ def _count(text: str, key: str) -> int:
 
 
 def _check_sizes(header: Fields, blocks: list[str]) -> None:
-    """LightGBM finds each tree by these byte counts, when they are given."""
+    """Checks the byte counts by which LightGBM finds each tree."""
     if "tree_sizes" not in header:
         return
     sizes = header["tree_sizes"].split()

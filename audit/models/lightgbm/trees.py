@@ -116,7 +116,7 @@ def _whole(trees: list[Fields], key: str, counts: Ints) -> Ints:
 
 
 def _gains(trees: list[Fields], n_splits: Ints) -> Floats:
-    """Gains only rank the columns in a report, so a model is sound without them."""
+    """Each split's gain, or zeros. Gains only rank columns, so a model is sound without them."""
     try:
         return np.nan_to_num(_decimals(trees, "split_gain", n_splits)).clip(0, 1e300)
     except Unreadable:

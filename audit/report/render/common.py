@@ -67,10 +67,11 @@ def label(finding: Finding) -> str:
 
 def lines(finding: Finding) -> list[str]:
     fix = finding.fix and f"Fix: {finding.fix}"
+    cause = finding.cause and f"Cause: {finding.cause}"
     waiver = finding.waived_because and f"Waived: {finding.waived_because}"
     deciding = finding.counterexample.deciding if finding.counterexample else {}
     values = ", ".join(f"{name} = {'NaN' if value is None else value}" for name, value in deciding.items())
-    told = (*finding.message.split("\n"), values and f"What decides it: {values}.", fix, waiver)
+    told = (*finding.message.split("\n"), values and f"What decides it: {values}.", cause, fix, waiver)
     return [printable(line) for line in told if line]
 
 

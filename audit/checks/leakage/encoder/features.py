@@ -18,7 +18,7 @@ FEW_WORDS = 12
 
 
 class Features:
-    """A sparse matrix stays sparse, except for the columns that move."""
+    """The code's output by column. A sparse matrix stays sparse, except for the columns that move."""
 
     def __init__(self, output: Any, names: Sequence[object] | None = None) -> None:
         if sparse.issparse(output):

@@ -13,7 +13,7 @@ EXTRA_CLASSES = 3
 
 
 class Labels:
-    """`base` is the real labels, shuffled. Each row also has a lower and a higher label, drawn at random.
+    """Labels for the experiments: the real ones shuffled, and for each row a lower and a higher one.
 
     An unlabelled row stays so.
     """
@@ -44,7 +44,7 @@ class Labels:
         self.steps: list[tuple[int, int]] = steps
 
     def shuffled(self, random: np.random.Generator) -> Ints:
-        """Each label is as common as it really is, since a rare one can leak in ways of its own."""
+        """Permutes the labels. Each stays as common as it is, since a rare one leaks in ways of its own."""
         labels = np.where(self._table.labelled, random.choice(self._in_order, len(self.lower)), self._missing)
         labels[self._table.training] = random.permutation(self._in_order)
         return labels

@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 
 from audit.arrays import Bools, Floats, Ints
 
-# Folds that are dealt by label move an honest cell too, but either way.
+# Stratified folds move a leak-free cell too, but either way.
 ONE_WAY = 28
 STANDS_OUT = 2.5  # times the mean move
 STANDS_ALONE = 10  # times any other cell's move
@@ -27,7 +27,7 @@ class Proof:
 
 
 class Response:
-    """`rows` are flipped in turn, and `values` are the column's before that."""
+    """One column's moves as each of `rows` is flipped in turn. `values` are its cells before that."""
 
     def __init__(self, rows: Ints, values: Floats) -> None:
         self.rows, self.values, self.proofs = rows, values, dict[int, Proof]()
@@ -40,7 +40,7 @@ class Response:
         self._categories: list[tuple[Ints, bool]] = []
 
     def record(self, at: int, moved: Floats, proof: Proof, labels: list[Floats], training: Bools) -> None:
-        """`labels` has each way in which the code might count them."""
+        """Records one flip. `labels` has each way in which the code might count them."""
         row, others = int(self.rows[at]), np.delete(moved, self.rows[at])
         self.proofs[at], self._among_rows[at] = proof, moved[self.rows]
         self._largest[at], self._mean_size[at] = others[np.abs(others).argmax()], np.abs(moved).mean()
@@ -96,7 +96,7 @@ class Response:
         return np.asarray(is_special & (np.abs(self.own) > STANDS_OUT * self._mean_size))
 
     def _is_orderly(self) -> bool:
-        """No cell has moved both ways, as cells do when folds are dealt afresh."""
+        """Whether no cell has moved both ways, as cells do when folds are drawn afresh."""
         return not (self._has_risen & self._has_fallen).any()
 
     def _always_one_way(self) -> bool:

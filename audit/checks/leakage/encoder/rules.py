@@ -50,8 +50,8 @@ def own_label(trial: "Trial") -> Observations:
     made-up labels, and correlates each value with its own row's label. That finds a leak in even a few rows.
     It then changes the labels of 32 rows, one at a time, which finds a faint leak in all of them.
 
-    With stratified folds, changing a label moves honest values too, but up as often as down. That passes. A
-    value that moves only through a mean over all rows, such as a prior, warns.
+    With stratified folds, changing a label moves leak-free values too, but up as often as down. That passes.
+    A value that moves only through a mean over all rows, such as a prior, warns.
     """
     from audit.checks.leakage.encoder.own_label import moving_columns, own_label_finding
 
@@ -210,10 +210,7 @@ def groups(trial: "Trial") -> Observations:
         f"Row {rows[0]} is held out, and row {partner} of its group is not.",
     )
     yield Finding(
-        message,
-        rows=rows.tolist(),
-        cause="shared groups",
-        fix="Split by group, as GroupShuffleSplit does.",
+        message, rows=rows.tolist(), cause="shared groups", fix="Split by group, as GroupShuffleSplit does."
     )
 
 

@@ -13,11 +13,11 @@ from audit.checks.leakage.encoder.trial import Trial
 from audit.once import once
 
 PERMUTATIONS = 44
-# By chance, an honest cell does this less than once in a thousand million.
+# By chance, a leak-free cell does this less than once in a thousand million.
 GIVES_ITS_LABEL_AWAY = 0.9
 STANDARD_ERRORS = 6
 THROUGH_A_MEAN = 1.5
-# In rows' worth of variance. An honest encoder comes to about 1.
+# In rows' worth of variance. A leak-free encoder comes to about 1.
 EXPLAINED_BY_CHANCE = 10
 
 
@@ -42,7 +42,7 @@ class Tracked:
         return np.flatnonzero(np.abs(self.correlations()) > GIVES_ITS_LABEL_AWAY)
 
     def leaks_on_average(self) -> bool:
-        """A mean over all n rows gives a correlation of 1/sqrt(n) at most, so this asks for clearly more."""
+        """Whether cells follow their labels by clearly more than a mean over all rows could make them."""
         spread = np.sqrt(self.variances().sum())
         # The labels may explain much each time, but in no fixed direction, as with a mean by class.
         if np.median(self.by_permutation**2) > EXPLAINED_BY_CHANCE * spread**2 > 0:

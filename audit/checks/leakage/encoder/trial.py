@@ -21,7 +21,7 @@ from audit.wording import some
 
 
 class Trial:
-    """`name` is what findings call the code. `on_call` hears of each call, with their number so far."""
+    """Runs the user's code with other labels. `on_call` gets the number of calls so far."""
 
     def __init__(self, encoder: Any, name: str, table: Table, on_call: Callable[[int], None]) -> None:
         check_encoder_type(encoder)

@@ -17,7 +17,7 @@ from audit.arrays import Bools
 from audit.checks.leakage.encoder.features import Features
 from audit.errors import UsageError
 
-NOT_THEIRS = (str(Path(__file__).parents[3]), *sysconfig.get_paths().values(), "<frozen")
+NOT_THE_USERS = (str(Path(__file__).parents[3]), *sysconfig.get_paths().values(), "<frozen")
 
 
 def check_encoder_type(encoder: Any) -> None:
@@ -33,21 +33,21 @@ def check_encoder_type(encoder: Any) -> None:
 def encode(encoder: Any, frame: pd.DataFrame, target: Any, holdout: Bools | None, when: str) -> Features:
     """Runs the user's code. It may change `frame`, so pass a copy."""
     if hasattr(encoder, "fit"):
-        with as_theirs(when):
+        with reported_as_users_error(when):
             output, names = _as_scikit_learn_would(encoder, frame, target, holdout)
         return Features(output, names)
-    with as_theirs(when):
+    with reported_as_users_error(when):
         output = encoder(frame)
     return Features(output)
 
 
 @contextmanager
-def as_theirs(when: str) -> Iterator[None]:
+def reported_as_users_error(when: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if not frame.filename.startswith(NOT_THEIRS)]
+        own = [frame for frame in frames if not frame.filename.startswith(NOT_THE_USERS)]
         place = f", at {own[-1].filename}, line {own[-1].lineno}" if own else ""
         what = " ".join(str(error).split())[:500]
         raise UsageError(f"your code raised {type(error).__name__} {when}{place}: {what}") from error
@@ -67,7 +67,7 @@ def silenced() -> Iterator[None]:
 def _as_scikit_learn_would(
     encoder: Any, frame: pd.DataFrame, target: Any, holdout: Bools | None
 ) -> tuple[Any, list[str] | None]:
-    """fit_transform on the labelled training rows, and transform on the others."""
+    """Calls fit_transform on the labelled training rows, and transform on the others."""
     from sklearn.base import clone
 
     if hasattr(encoder, "steps") and hasattr(encoder, "predict"):
