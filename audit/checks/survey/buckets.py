@@ -27,7 +27,7 @@ def event_cubes(sessions: Sessions) -> Ints:
 
 
 def smooth_deltas(sessions: Sessions) -> Floats:
-    """The interpolated deltas, as (sessions, 512). Every term is a multiple of 1/32768, so the sums are exact."""
+    """The interpolated deltas, as (sessions, 512). Sums of multiples of 1/32768 are exact."""
     # Each channel's share of each of the 8 centres falls off in a straight line.
     shares = np.maximum(0, 1 - np.abs(np.arange(256).clip(16, 240)[:, None] - np.arange(16, 256, 32)) / 32)
     colours = event_colours(sessions)

@@ -37,7 +37,7 @@ class LeakEquation:
         return self.rows[[np.linalg.norm(alone - self._excess, axis=1).argmin()]]
 
     def solve(self) -> Ints:
-        """Finds the rows by least squares within 0 <= x <= 1. A shrinking L1 penalty favours the fewest rows."""
+        """Finds the rows by least squares within 0 <= x <= 1. A shrinking L1 penalty favours few rows."""
         sizes = np.linalg.norm(self._effects, axis=1) + 1e-12
         directions = self._effects / sizes[:, None]
         # Whitened, every direction converges at the same pace and a step of 1 is safe.
