@@ -137,6 +137,7 @@ class Audit:
     ) -> Options:
         settings, self._settings_file = load_settings(audited)
         self._families = families
+        self._refuse_to_overwrite([self._settings_file] if self._settings_file else [])
         options = build(group, keywords, catalogue.settings_for(families, settings))
         _refuse_absent(files_in(options))
         return options

@@ -1,6 +1,5 @@
 """Counts, lists and scores, as findings write them."""
 
-import difflib
 from collections.abc import Collection, Iterable
 
 ROWS_LISTED = 200
@@ -44,6 +43,8 @@ def joined(words: Iterable[str]) -> str:
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
+    import difflib
+
     choices = list(choices)
     close = difflib.get_close_matches(word, choices, n=1)
     return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(choices)}."

@@ -71,9 +71,12 @@ def diagnose_mismatch(
 
 def _cause(comparison: Comparison, case: Case, is_wrong: Bools) -> tuple[str, Cause]:
     """The file that is at fault, and how."""
-    artifact, few = comparison.artifact, case.only(np.flatnonzero(is_wrong)[:ROWS_TRIED])
-    has_walker = artifact.source is not artifact.code
-    if has_walker and not evaluate.differing(evaluate.raw_scores(case.forest, few.rows), few.actual).any():
+    artifact, wrong = comparison.artifact, np.flatnonzero(is_wrong)
+    few = case.only(wrong[:ROWS_TRIED])
+    if artifact.source is not artifact.code and not any(
+        evaluate.differing(evaluate.raw_scores(case.forest, some.rows), some.actual).any()
+        for some in (few, case.only(wrong))
+    ):
         sentence = "The walker follows the file, so the trees are at fault."
         advice = "Export the model again. parity.equivalence names the node."
         return artifact.source.name, Cause("wrong trees", sentence, advice)

@@ -6,6 +6,7 @@ A cause's name here continues "It ...".
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,7 +21,6 @@ from audit.trees.forest import Forest, Kind, Link
 ROUGHLY = 2e-5
 CLOSELY = 1e-11
 ROWS_TRIED = 30
-ROWS_TRACED = 6
 KEEP_DOUBLES = "Use doubles throughout. To accept the error instead, state it with --tolerance."
 
 
@@ -36,8 +36,20 @@ class Case:
     def only(self, rows: Ints) -> "Case":
         return replace(self, rows=self.rows[rows], expected=self.expected[rows], actual=self.actual[rows])
 
+    @cached_property
+    def sums(self) -> Floats:
+        """The raw score after each iteration."""
+        blocks = evaluate.in_blocks(self.forest, self.rows)
+        return np.vstack(
+            [evaluate.running_sums(self.forest, evaluate.outputs(self.forest, one)) for one in blocks]
+        )
+
     def output(self, raw: Floats) -> Floats:
         return raw if self.contract.gives_raw else evaluate.apply_link(self.forest, raw)
+
+
+# From a case to the outputs that its rows would get with one mistake.
+Mistake = Callable[[Case], Floats]
 
 
 def diagnose_outputs(case: Case, wrong: Bools, *, may_trace: bool = True) -> Cause | None:
@@ -49,10 +61,11 @@ def diagnose_outputs(case: Case, wrong: Bools, *, may_trace: bool = True) -> Cau
     gross = np.flatnonzero(is_gross)
     if len(gross):
         sample = case.only(np.concatenate([_spread(gross), _spread(np.flatnonzero(~is_gross))]))
-        for cause, outputs in _mistakes(sample):
-            if not differing(outputs, sample.actual, ROUGHLY).any():
+        for cause, predict in _mistakes(sample):
+            # It must explain every wrong row, or a waiver of this cause would excuse a second fault.
+            if all(_explains(predict, rows) for rows in (sample, case.only(gross))):
                 return cause
-    if may_trace and (traced := _wrong_turn(case.only(gross[:ROWS_TRACED])) or _wrong_leaf(case, wrong)):
+    if may_trace and (traced := _wrong_turn(case.only(gross)) or _wrong_leaf(case, wrong)):
         return traced
     if len(gross):
         return None
@@ -70,35 +83,48 @@ def diagnose_outputs(case: Case, wrong: Bools, *, may_trace: bool = True) -> Cau
     return Cause("loses digits, as float32 arithmetic or shortened numbers do", fix=KEEP_DOUBLES)
 
 
+def _explains(predict: Mistake, case: Case) -> bool:
+    return not differing(predict(case), case.actual, ROUGHLY).any()
+
+
 def _spread(rows: Ints) -> Ints:
     return rows[:: 1 + len(rows) // ROWS_TRIED]
 
 
-def _mistakes(case: Case) -> Iterator[tuple[Cause, Floats]]:
-    added = evaluate.outputs(case.forest, case.rows)
-    sums = evaluate.running_sums(case.forest, added)
-    raw = sums[:, -1]
-    yield from _after_the_sum(case, raw)
-    for cause, forest, rows in _in_the_trees(case):
-        yield cause, case.output(evaluate.raw_scores(forest, rows))
-    total, noun = added.shape[1], "trees" if case.forest.n_classes == 1 else "rounds of trees"
+def _mistakes(sample: Case) -> Iterator[tuple[Cause, Mistake]]:
+    yield from _after_the_sum(sample)
+    for cause, forest, change in _in_the_trees(sample):
+        yield cause, partial(_walked, forest, change)
+    total, noun = sample.forest.n_iterations, "trees" if sample.forest.n_classes == 1 else "rounds of trees"
     fix = "Convert the same model again, and check num_iteration and best_iteration."
-    for kept, partial in enumerate(sums.swapaxes(0, 1)[:-1], 1):
-        yield Cause(f"has only the first {kept:,} of the {total:,} {noun}", fix=fix), case.output(partial)
+    for kept in range(1, total):
+        cause = Cause(f"has only the first {kept:,} of the {total:,} {noun}", fix=fix)
+        yield cause, partial(_without_iterations, kept, total)
     for at in range(total):
-        yield Cause(f"lacks number {at} of the {total:,} {noun}", fix=fix), case.output(raw - added[:, at])
-    if len(case.rows) > 2:
-        offset = float((case.actual - case.expected)[0, 0])
-        yield Cause(f"adds {offset:.6g} to every score"), case.expected + offset
+        yield (
+            Cause(f"lacks number {at} of the {total:,} {noun}", fix=fix),
+            partial(_without_iterations, at, at + 1),
+        )
+    if len(sample.rows) > 2:
+        offset = float((sample.actual - sample.expected)[0, 0])
+        yield Cause(f"adds {offset:.6g} to every score"), lambda case: case.expected + offset
 
 
-def _after_the_sum(case: Case, raw: Floats) -> Iterator[tuple[Cause, Floats]]:
-    link = case.forest.link
+def _walked(forest: Forest, change: Callable[[Floats], Floats], case: Case) -> Floats:
+    return case.output(evaluate.raw_scores(forest, change(case.rows)))
 
-    def with_link(other: Link) -> Floats:
-        return evaluate.apply_link(replace(case.forest, link=other), raw)
 
-    if case.contract.gives_raw:
+def _without_iterations(start: int, end: int, case: Case) -> Floats:
+    return case.output(case.sums[:, -1] - case.sums[:, end - 1] + (case.sums[:, start - 1] if start else 0))
+
+
+def _after_the_sum(sample: Case) -> Iterator[tuple[Cause, Mistake]]:
+    link = sample.forest.link
+
+    def with_link(other: Link) -> Mistake:
+        return lambda case: evaluate.apply_link(replace(case.forest, link=other), case.sums[:, -1])
+
+    if sample.contract.gives_raw:
         yield Cause("gives predictions, not raw scores"), with_link(link)
         return
     yield Cause("has lost the average over the trees"), with_link(link._replace(average=False))
@@ -106,24 +132,25 @@ def _after_the_sum(case: Case, raw: Floats) -> Iterator[tuple[Cause, Floats]]:
         f"gives raw scores: the link, {link.name}, is lost",
         fix="Apply the link, or if that is done later, pass --raw.",
     )
-    yield lost, raw
+    yield lost, with_link(Link("identity"))
     yield lost, with_link(Link("identity", average=link.average))
     yield Cause(f"has lost the sigmoid's slope of {link.slope:g}"), with_link(link._replace(slope=1))
-    if link.name == "sigmoid" and case.forest.n_classes == 1:
-        yield Cause("gives the chance of the other class"), 1 - case.expected
+    if link.name == "sigmoid" and sample.forest.n_classes == 1:
+        yield Cause("gives the chance of the other class"), lambda case: 1 - case.expected
         yield (
             Cause("gives the class, 0 or 1", fix="Audit the probability instead."),
-            (case.expected > 0.5).astype(float),
+            lambda case: (case.expected > 0.5).astype(float),
         )
     elif link.name == "sigmoid":
         yield (
-            Cause(f"applies softmax where {case.library} has a sigmoid"),
+            Cause(f"applies softmax where {sample.library} has a sigmoid"),
             with_link(link._replace(name="softmax")),
         )
 
 
-def _in_the_trees(case: Case) -> Iterator[tuple[Cause, Forest, Floats]]:
-    forest, rows = case.forest, case.rows
+def _in_the_trees(case: Case) -> Iterator[tuple[Cause, Forest, Callable[[Floats], Floats]]]:
+    """Yields each cause with its trees, and what it does to the rows."""
+    forest, same = case.forest, np.asarray
 
     def with_thresholds(change: Callable[[Floats], Floats]) -> Forest:
         moved = np.where(forest.is_numeric, change(forest.value), forest.value)
@@ -135,28 +162,28 @@ def _in_the_trees(case: Case) -> Iterator[tuple[Cause, Forest, Floats]]:
     yield (
         Cause(f"compares with < where {case.library} has <="),
         with_thresholds(lambda t: np.nextafter(t, -np.inf)),
-        rows,
+        same,
     )
     doubles = "Use doubles throughout."
     state_it = "Take doubles. If your data is float32, say so with --input float32."
-    yield Cause("scores as if it rounded its input to float32", fix=state_it), forest, to_float32(rows)
-    yield Cause("has its thresholds rounded to float32", fix=doubles), with_thresholds(to_float32), rows
+    yield Cause("scores as if it rounded its input to float32", fix=state_it), forest, to_float32
+    yield Cause("has its thresholds rounded to float32", fix=doubles), with_thresholds(to_float32), same
     yield (
         Cause("rounds its input and its thresholds to float32", fix=doubles),
         with_thresholds(to_float32),
-        to_float32(rows),
+        to_float32,
     )
     numeric = (Kind.PLAIN, Kind.NAN_LEFT, Kind.NAN_RIGHT)
     for side, kind in (("right", Kind.NAN_RIGHT), ("left", Kind.NAN_LEFT)):
         routed = replace(
             forest, kind=np.where(forest.is_split & np.isin(forest.kind, numeric), kind, forest.kind)
         )
-        yield Cause(f"sends NaN {side} at every split"), routed, rows
-    yield Cause("reads NaN as zero at every split"), forest, np.where(np.isnan(rows), 0, rows)
+        yield Cause(f"sends NaN {side} at every split"), routed, same
+    yield Cause("reads NaN as zero at every split"), forest, lambda rows: np.where(np.isnan(rows), 0, rows)
     zero_kinds = (Kind.ZERO_LEFT, Kind.ZERO_RIGHT)
-    yield Cause("ignores zero_as_missing"), with_kinds(zero_kinds, (Kind.NAN_LEFT, Kind.NAN_RIGHT)), rows
-    yield Cause("ignores zero_as_missing"), with_kinds(zero_kinds, (Kind.PLAIN, Kind.PLAIN)), rows
-    yield (Cause("has lost the terms of the linear leaves"), with_kinds((Kind.LINEAR,), (Kind.PLAIN,)), rows)
+    yield Cause("ignores zero_as_missing"), with_kinds(zero_kinds, (Kind.NAN_LEFT, Kind.NAN_RIGHT)), same
+    yield Cause("ignores zero_as_missing"), with_kinds(zero_kinds, (Kind.PLAIN, Kind.PLAIN)), same
+    yield (Cause("has lost the terms of the linear leaves"), with_kinds((Kind.LINEAR,), (Kind.PLAIN,)), same)
 
 
 def _wrong_turn(case: Case) -> Cause | None:
@@ -164,7 +191,7 @@ def _wrong_turn(case: Case) -> Cause | None:
     forest, suspects = case.forest, None
     for row, actual in zip(case.rows, case.actual, strict=True):
         reached = evaluate.leaves(forest, row[None])[0]
-        splits = np.flatnonzero(forest.is_split)
+        splits = np.flatnonzero(forest.is_split) if suspects is None else suspects
         splits = splits[forest.leads_to(splits, reached[forest.trees_of(splits)])]
         taken = evaluate.step(forest, splits, row[forest.feature[splits]])
         instead = evaluate.leaves(forest, row[None], forest.left[splits] + forest.right[splits] - taken)[0]
@@ -178,8 +205,9 @@ def _wrong_turn(case: Case) -> Cause | None:
         fits = ~differing(
             case.output(raw), np.tile(actual, (len(splits), 1)), max(CLOSELY, case.contract.tolerance)
         )
-        suspects = splits[fits] if suspects is None else np.intersect1d(suspects, splits[fits])
-    if suspects is None or not len(suspects):
+        if not len(suspects := splits[fits]):
+            return None
+    if suspects is None:
         return None
     node = int(suspects[0])
     test = "" if node in forest.sets else f" <= {float(forest.value[node])!r}"

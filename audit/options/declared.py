@@ -16,7 +16,7 @@ FUNCTION = values.text("NAME", r"(?!\d)[\w$]+(\.[\w$]+)*", "a name, such as scor
 INPUT = values.text("float32", "float32|float64", "float32 or float64")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class RuleOptions:
     """Which rules run, and how their findings count."""
 
@@ -27,12 +27,12 @@ class RuleOptions:
     waivers: "list[Waiver]" = option(WAIVERS)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class InputOptions:
     input: str | None = option(INPUT, "The code takes only float32 inputs.", is_setting=False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class PredictorOptions(InputOptions):
     """What the user says of code that the gate cannot read."""
 
@@ -43,12 +43,12 @@ class PredictorOptions(InputOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class FoldsOptions(RuleOptions):
     sessions: Path | None = option(FILE, "The sessions that the model was trained on.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class CheckOptions(PredictorOptions, FoldsOptions):
     boosters: dict[str, Any] = option(MODELS, "The trained model, as save_model writes it.", flag="--booster")
     walker: Path | None = option(FILE, "A walker to run, script or module, besides the folder's own.")
@@ -67,7 +67,7 @@ class CheckOptions(PredictorOptions, FoldsOptions):
     max_scores: dict[str, dict[str, float]] = option(LIMITS)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class EncoderOptions(RuleOptions):
     target: Any = option(COLUMN, "The labels.", is_setting=False, is_required=True)
     holdout: Any = option(COLUMN, "True in the hold-out's rows; or COLUMN=VALUE.", is_setting=False)
@@ -75,13 +75,13 @@ class EncoderOptions(RuleOptions):
     groups: Any = option(COLUMN, "Whose row it is, such as a customer.", is_setting=False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class ProbesOptions(InputOptions):
     out: Path | None = option(FILE, "A .csv or .npy file for the rows, in place of probes.csv.")
     force: bool = option(SWITCH, "Replace a file that holds something else.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class OutputOptions:
     """Where the command line sends a report."""
 

@@ -2,9 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from audit.options.values import FOLDER, ValueType
 from audit.wording import suggestion
@@ -12,8 +12,7 @@ from audit.wording import suggestion
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     """One option. With no `help` it is only a setting. Its flag is by default its name with dashes."""
 
     type: ValueType
@@ -39,9 +38,9 @@ def option(type: ValueType, help: str = "", **more: Any) -> Any:
 
 def options_of(group: Any) -> dict[str, Option]:
     """A dataclass's options by name, its own before those that it inherits."""
-    named = {one.name: replace(one.metadata[Option], name=one.name) for one in fields(group)}
+    named = {one.name: one.metadata[Option]._replace(name=one.name) for one in fields(group)}
     order = dict.fromkeys(name for base in group.__mro__ for name in inspect.get_annotations(base))
-    return {name: replace(named[name], flag=named[name].flag or f"--{named[name].setting}") for name in order}
+    return {name: named[name]._replace(flag=named[name].flag or f"--{named[name].setting}") for name in order}
 
 
 def build(group: type[T], keywords: Mapping[str, Any], settings: Mapping[str, Any]) -> T:

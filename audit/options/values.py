@@ -5,9 +5,8 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from audit.errors import UsageError
 
@@ -21,8 +20,7 @@ def _only_one(texts: list[str], flag: str) -> Any:
     return texts[0]
 
 
-@dataclass(frozen=True)
-class ValueType:
+class ValueType(NamedTuple):
     """How one type of value is read.
 
     `parse` takes a Python keyword's value or a setting's, and the option's name. `from_flags` turns each use
@@ -152,7 +150,7 @@ TOLERANCE = ValueType("X", _tolerance, from_flags=_number_from_flags)
 # The table that it refers to is what checks it.
 COLUMN = ValueType("COLUMN", lambda value, _: value)
 RULES = ValueType("RULES", _rule_names, list, lambda texts, _: texts)
-MORE_RULES = replace(RULES, merge=lambda setting, given: list(dict.fromkeys(setting + given)))
+MORE_RULES = RULES._replace(merge=lambda setting, given: list(dict.fromkeys(setting + given)))
 MODELS = ValueType("[NAME=]FILE", _by_model(_model), dict, _files_from_flags, _merge_by_model)
 ROWS = ValueType("[NAME=]FILE", _by_model(_rows), dict, _files_from_flags, _merge_by_model)
 TARGETS = ValueType(

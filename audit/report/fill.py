@@ -92,7 +92,8 @@ def cells(
     for waiver in waivers:
         refuse_too_wide(waiver, findings, grave_causes)
     # Only a rule that ran to its end on everything can show that a waiver is no longer needed.
-    is_whole = not any(cell.is_gap for cell in made) and not any(one.all(NotRun) for one in observed)
+    is_whole = not any(cell.is_gap or any(skip.needs for skip in cell.skips) for cell in made)
+    is_whole &= not any(one.all(NotRun) or one.is_attested for one in observed)
     if is_whole and any(cell.ran for cell in made) and (warnings := unused(waivers, findings)):
         made.append(_cell(rule, Observed([*warnings]), [], strict))
     return made

@@ -32,10 +32,19 @@ def _sentences(ledger: Ledger, rule: RuleInfo) -> list[str]:
         is_model_missed = cell.model is not None and cell.model not in models_of(ran)
         if not ran or cell.is_gap or is_model_missed:
             cells_by_reason.setdefault(_reason(cell), []).append(cell)
-    return [
+    sentences = [
         f"{rule.name} did not run{f' for {joined(models_of(missed))}' if models_of(missed) else ''}. {reason}"
         for reason, missed in cells_by_reason.items()
     ]
+    for part in dict.fromkeys(skip for cell in ran for skip in cell.skips if skip.topic and skip.needs):
+        # A part that no model has was not asked for. One that only some have was.
+        missed = [cell for cell in ran if part in cell.skips]
+        if any(part.topic not in (skip.topic for skip in cell.skips) for cell in ran):
+            sentences.append(
+                f"{rule.name} did not check {part.topic} for {joined(models_of(missed))}. "
+                f"It needs {part.needs}."
+            )
+    return sentences
 
 
 def _reason(cell: Cell) -> str:

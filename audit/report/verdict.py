@@ -7,6 +7,7 @@ from audit.report.results import Result, Verdict
 from audit.wording import joined
 
 ALWAYS_NAMED = ("export", "leakage")
+NOT_FOR = "but not for"
 
 
 def verdict(ledger: Ledger) -> Verdict:
@@ -34,7 +35,9 @@ def scope(ledger: Ledger) -> str:
             areas_by_state.setdefault(_state(ledger, rules), []).append(area)
     parts = [f"{joined(areas)} {state}" for state, areas in areas_by_state.items() if areas]
     if names := unmet(ledger):
-        parts.append(f"{joined(names)} required, but not run")
+        required = [rule for rule in ledger.rules if {rule.name, rule.family} & {*names} and rule.area]
+        is_started = any(cell.ran for cell in ledger.cells_of(*required))
+        parts.append(f"{joined(names)} required, but not run{' in full' if is_started else ''}")
     return "; ".join(parts)
 
 
@@ -53,14 +56,16 @@ def _state(ledger: Ledger, rules: list[RuleInfo]) -> str:
         state = "attested"
     else:
         state = next((cell.extent for cell in cells if cell.extent), "verified")
-    return state + _spelled([*(caveat for cell in cells for caveat in cell.caveats), *_gaps(ledger, rules)])
+    caveats = [*(caveat for cell in cells for caveat in cell.caveats), *_gaps(ledger, rules)]
+    # After another caveat, "but not for" would seem to limit that.
+    return state + _spelled(sorted(caveats, key=lambda caveat: caveat.opening != NOT_FOR))
 
 
 def _gaps(ledger: Ledger, rules: list[RuleInfo]) -> list[Caveat]:
     """Names each model that these rules left out, wholly or in part."""
     examined = models_of(cell for cell in ledger.cells_of(*rules) if cell.ran)
     return [
-        Caveat(f"without checking {rule.topic} for" if model in examined else "but not for", model)
+        Caveat(f"without checking {rule.topic} for" if model in examined else NOT_FOR, model)
         for rule in rules
         for model in ledger.models_left_out(rule)
     ]

@@ -45,28 +45,39 @@ def waive(finding: Finding, waivers: Sequence[Waiver]) -> Finding:
 
 def refuse_too_wide(waiver: Waiver, findings: Sequence[Finding], grave_causes: Collection[str]) -> None:
     """Raises UsageError if the waiver covers several kinds of finding, or a grave one without naming it."""
-    kinds = list(dict.fromkeys(kind_of(finding) for finding in findings if waiver.covers(finding)))
+    covered = {kind_of(finding): finding for finding in reversed(findings) if waiver.covers(finding)}
     name = f"the waiver of {waiver.rule}{waiver.limited_to}"
-    lines = " or ".join(f"cause = {json.dumps(kind, ensure_ascii=False)}" for kind in kinds)
-    if len(kinds) > 1:
+    choices = " ".join(
+        f"For {_quoted(finding.message.splitlines()[0])}, add cause = {_quoted(kind)}."
+        for kind, finding in covered.items()
+    )
+    if len(covered) > 1:
         raise UsageError(
-            f"{name} would excuse {len(kinds)} kinds of finding, and a waiver may excuse only one. "
-            f"Add the line for the kind that you mean: {lines}. To accept several, write a waiver for each"
+            f"{name} would excuse {len(covered)} kinds of finding, and a waiver may excuse only one. "
+            f"{choices} To accept several, write a waiver for each"
         )
-    if {*kinds} & {*grave_causes} and not (waiver.file or waiver.cause):
+    if {*covered} & {*grave_causes} and not (waiver.file or waiver.cause):
         raise UsageError(
             f"{name} names no cause, so it may have been written for something else than this run found. "
-            f"If you do accept this finding, add the line {lines}. If not, remove the waiver"
+            f"{choices} If you do not accept that, remove the waiver"
         )
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
 
 
 def unused(waivers: Sequence[Waiver], findings: Sequence[Finding]) -> list[Finding]:
     """A warning for each waiver that covers none of the findings."""
+    fix = "Remove the waiver."
+    if other := next((finding for finding in findings if not finding.waived_because), None):
+        file = f" and file = {_quoted(other.file)}" if other.file else ""
+        fix += f" If it is meant for this run's finding, that has cause = {_quoted(kind_of(other))}{file}."
     return [
         Finding(
             f"Its waiver{waiver.limited_to} matches no finding.",
             cause=UNUSED_WAIVER,
-            fix="Remove the waiver.",
+            fix=fix,
             warning=True,
         )
         for waiver in waivers

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from audit.artifacts.comparison import Comparison
 from audit.artifacts.folder import TREES
-from audit.checks.compare.baseline_scores import NOT_COMPARED, SCORES_FELL, baseline_row, compare_scores
+from audit.checks.compare.baseline_scores import (
+    NOT_COMPARED,
+    OLD_SCORES,
+    SCORES_FELL,
+    baseline_row,
+    compare_scores,
+)
 from audit.checks.compare.context import CompareContext, recorded_scores
 from audit.checks.rule import Subject, rule
 from audit.models.predictor import Signature
@@ -64,9 +70,10 @@ def baseline(context: CompareContext, name: str) -> Observations:
         change = "new" if was is None else "same" if now == was else f"{now - was:+,}"
         yield baseline_row(name, key, "none" if was is None else f"{was:,}", f"{now:,}", change)
     if old is None:
-        raise NotApplicable(
-            "It is new, so there is nothing to compare it with.", needs="a baseline that has it"
-        )
+        yield Passed(f"{name} is new, so no page relies on it yet.")
+        yield NotApplicable("It has no earlier scores.", topic=OLD_SCORES)
+        yield Caveat(NOT_COMPARED, f"the new model {name}")
+        return
     signatures = old.artifact.signature(), new.artifact.signature()
     changes = dict(_changes(*signatures))
     if not all(signature.feature_names for signature in signatures):
@@ -84,9 +91,8 @@ def baseline(context: CompareContext, name: str) -> Observations:
         yield Passed(
             f"{name}: {count(signatures[1].n_features, 'column')} and {_outputs(signatures[1])}, as before."
         )
-    yield from compare_scores(
-        old, new, recorded_scores(context.baseline(), name), recorded_scores(context, name)
-    )
+    recorded = recorded_scores(context.baseline(), name), recorded_scores(context, name)
+    yield from compare_scores(old, new, *recorded)
 
 
 def _measures(comparison: Comparison) -> dict[str, int]:

@@ -30,6 +30,7 @@ from audit.wording import METRICS, joined, with_interval
 
 LOOK_AT_TRAINING = "Look at what changed in the data or settings."
 NOT_COMPARED = "without comparing"
+OLD_SCORES = "scores beside the last release's"
 SCORES_FELL = "scores fell"
 
 
@@ -68,9 +69,13 @@ def compare_scores(
             "Pass --rows and --target."
         )
     if not (old_scores or is_paired):
-        needs = "--rows and --target" if can_pair else "two models with like outputs"
-        yield NotApplicable("Its scores were not compared.", needs, topic="scores beside the last release's")
-        yield Caveat(NOT_COMPARED, "scores")
+        needs = f"{new.data.usage(ROWS)} and --target" if can_pair else "two models with like outputs"
+        yield NotApplicable("Its scores were not compared.", needs, topic=OLD_SCORES)
+        yield (
+            Caveat("without comparing scores for", new.name)
+            if new.data.is_one_of_several
+            else Caveat(NOT_COMPARED, "scores")
+        )
     for metric, was in old_scores.items():
         if metric in new_scores:
             yield from _by_intervals(new.name, metric, was, new_scores[metric])

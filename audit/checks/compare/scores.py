@@ -37,7 +37,7 @@ def has_target_or_limits(context: CompareContext, comparison: Comparison) -> Non
     ):
         raise _no_limits()
     raise NotApplicable(
-        "No target was given, and no limit on scores is set.",
+        "It has no rows with a target, and no limit on scores is set.",
         needs=f"{comparison.data.usage(ROWS)} and --target",
     )
 
@@ -82,7 +82,12 @@ def scores(context: CompareContext, comparison: Comparison) -> Observations:
             raise NotRun(reason, needs=f"{comparison.data.usage(ROWS)} and --target")
     if not limits:
         yield _no_limits()
-        yield Caveat("with no limit set on", "scores")
+        others_have_some = any(_limits(context, other) for other in context.export.models)
+        yield (
+            Caveat("with no limit set for", name)
+            if others_have_some
+            else Caveat("with no limit set on", "scores")
+        )
     for key, metric, limit in limits:
         yield _within_limit(name, key, metric, limit, values, file)
 

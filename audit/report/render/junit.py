@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from audit.report.migration import ledger_of
 from audit.report.render import common
 from audit.report.results import Report, Result
 from audit.wording import printable
@@ -34,9 +35,13 @@ def render_junit(report: Report) -> str:
         _add_case(suite, result)
         for model in left_out.get(result.rule, ()):
             case = _case(suite, f"audit.{result.family}", f"{result.rule} for {model}")
-            SubElement(case, "skipped", message=printable(" ".join(result.lacking)))
-    for name, reasons in common.requirements(report).items():
-        SubElement(_case(suite, "audit.required", name), "error", message=" ".join(reasons))
+            cells = (
+                cell for cell in ledger_of(report).cells if (cell.rule, cell.model) == (result.rule, model)
+            )
+            reasons = dict.fromkeys(skip.reason for cell in cells for skip in cell.skips)
+            SubElement(case, "skipped", message=printable(" ".join(reasons)))
+    for name, sentences in common.requirements(report).items():
+        SubElement(_case(suite, "audit.required", name), "error", message=" ".join(sentences))
     if report.verdict == "incomplete" and suite.find("testcase/error") is None:
         SubElement(_case(suite, "audit", "scope"), "error", message=printable(report.scope))
     for counter, path in (

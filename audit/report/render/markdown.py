@@ -25,7 +25,8 @@ def _blocks(report: Report) -> Iterator[str]:
         yield "Checked:"
         yield "\n".join(f"- **{common.STATUS_LABELS[status]}**: {_text(words)}" for words, status in topics)
     if topics := summary.not_checked(report):
-        yield f"Not checked: {_text('; '.join(f'{words} ({why})' for words, why in topics))}."
+        yield "Not checked:"
+        yield "\n".join(f"- {_text(f'{words} ({why})')}" for words, why in topics)
     yield summary.limit_of_a_pass(report)
     if report.simulated:
         yield f"> {common.SIMULATED}"

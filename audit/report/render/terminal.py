@@ -75,7 +75,7 @@ def _rules(report: Report, width: int, verbose: bool) -> Block:
         if result.rule not in left_out:
             return line(result.status, result.rule, result.title)
         status = "partial" if result.status in ("pass", "attested") else result.status
-        return line(status, result.rule, f"{result.title}; not for {joined(left_out[result.rule])}")
+        return line(status, result.rule, f"not for {joined(left_out[result.rule])}")
 
     left_out = common.models_left_out(report)
     lines = [Text(f"Audit of {printable(report.subject)}", "bold")]
@@ -96,7 +96,9 @@ def _rules(report: Report, width: int, verbose: bool) -> Block:
                 Text(f"{common.STATUS_LABELS[status].capitalize()}: {printable(', '.join(rules))}", "dim")
             )
     if topics := summary.not_checked(report):
-        lines.append(Text(f"Not checked: {'; '.join(dict(topics))}.", "dim"))
+        # Where nothing was checked, what to supply is all that there is to say.
+        told = dict(topics) if summary.checked(report) else [f"{words} ({why})" for words, why in topics]
+        lines.append(Text(f"Not checked: {'; '.join(told)}.", "dim"))
     return lines
 
 

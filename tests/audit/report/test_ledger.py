@@ -53,7 +53,7 @@ def test_a_model_without_rows_is_named_in_the_verdict_and_in_every_format():
     report = audit.check("models-js", **ONLY_GOOD)
     assert report.verdict == "pass"
     assert "without checking predictions on your own rows for other; " in report.scope
-    assert report.scope.endswith("but not for other")
+    assert "budget verified, but not for other, " in report.scope
     assert dict(summary.checked(report))["predictions on your own rows"] == "partial"
     for render in (str, render_html, render_markdown, render_sarif):
         assert "accuracy for other" in " ".join(render(report).split())
@@ -91,11 +91,26 @@ def test_a_limit_on_size_does_not_make_up_for_a_model_without_scores():
     ]
 
 
-def test_a_model_that_the_baseline_lacks_was_not_compared():
+def test_a_model_that_the_baseline_lacks_is_named_but_blocks_no_release():
     export_models({"good": fit(penguins(), n_estimators=3)}, "old")
-    options = {"baseline": "old", "select": "budget.baseline"}
-    assert audit.check("models-js", **options).scope.endswith("but not for other")
-    assert audit.check("models-js", require="budget.baseline", **options).verdict == "incomplete"
+    report = audit.check("models-js", baseline="old", select="budget.baseline", require="budget.baseline")
+    assert (report.verdict, "the new model other" in report.scope) == ("pass", True)
+
+
+def test_a_part_of_a_required_rule_that_ran_for_one_model_must_run_for_all():
+    export_models(dict.fromkeys(("good", "other"), fit(penguins(), n_estimators=3)), "old")
+    options = {"baseline": "old", "select": "budget.baseline", "require": "budget.baseline"}
+    report = audit.check("models-js", **options, **ONLY_GOOD)
+    (sentence,) = unmet(report.ledger)["budget.baseline"]
+    assert (report.verdict, "for other." in sentence) == ("incomplete", True)
+    assert "without comparing scores for other;" in report.scope
+    assert audit.check("models-js", **options).verdict == "pass"
+
+
+def test_the_verdict_names_the_model_that_has_no_limit():
+    configure("min-scores.good.accuracy = 0.1")
+    report = audit.check("models-js", rows={"good": TEST, "other": TEST}, target="species", select="budget")
+    assert report.scope.endswith("budget verified, with no limit set for other")
 
 
 def with_a_compressed_copy():

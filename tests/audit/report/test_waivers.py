@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,8 @@ import pytest
 
 import audit
 from colorpoly.export import export_models
-from tests.campaign.site import Site
-from tests.support.helpers import faults, result
+from tests.campaign.site import Site, train
+from tests.support.helpers import failures, faults, result
 from tests.support.penguins import fit, penguins
 
 TRAIN, TEST = (frame.assign(noise=np.arange(len(frame)) % 7) for frame in (penguins(), penguins(400, seed=1)))
@@ -41,7 +42,7 @@ def test_one_that_would_cover_two_kinds_is_an_error_whose_advice_works():
     waive("budget.baseline", "")
     with pytest.raises(audit.UsageError, match="2 kinds") as error:
         compare(TRAIN, 1)
-    columns, scores = re.findall(r'cause = "[^"]*"', str(error.value))
+    columns, scores = sorted(re.findall(r'cause = "[^"]*"', str(error.value)))
     waive("budget.baseline", columns)
     assert faults(compare(TRAIN, 1)) == [FALL]
     waive("budget.baseline", columns, scores)
@@ -100,3 +101,26 @@ def test_a_difference_with_no_cause_can_be_named_too():
     ]
     waive("parity.equivalence", 'cause = "unexplained"')
     assert audit.check("old", select="parity.equivalence").verdict == "pass"
+
+
+def test_one_is_not_called_unused_where_its_finding_was_not_looked_for():
+    waive("budget.baseline", 'cause = "scores fell"')
+    export_models({"m": fit(TRAIN.drop(columns="noise"), n_estimators=1)})
+    assert audit.check("models-js", baseline="old", select="budget.baseline", strict=True).verdict == "pass"
+
+
+def test_a_near_miss_is_shown_the_finding_that_it_may_have_meant():
+    waive("budget.baseline", 'cause = "column changed"')
+    assert 'cause = "columns changed"' in result(compare(TRAIN, 12), "budget.baseline").findings[-1].fix
+
+
+@pytest.mark.parametrize(("share", "has_cause"), [(0, True), (0.01, False)])
+def test_a_cause_must_explain_every_wrong_row_so_that_its_waiver_hides_no_second_fault(share, has_cause):
+    booster = train("regression", 0)
+
+    def score(rows):
+        is_hit = np.array([zlib.crc32(row.tobytes()) % 1000 < 1000 * share for row in rows])
+        return booster.predict(rows, num_iteration=3) + 9999 * is_hit
+
+    (finding,) = failures(audit.check(score, boosters=booster, select="replay.whole"))
+    assert (finding.cause is not None) == has_cause
