@@ -3,7 +3,7 @@ description: Prove that an exported tree model equals its LightGBM booster befor
 
 inputs:
   folder:
-    description: The folder with the *_trees.json files.
+    description: The folder with the *_trees.json files, or one file such as model.onnx.
     default: models-js
   args:
     description: More flags for `audit check`, quoted as in a shell.
@@ -30,7 +30,7 @@ runs:
       run: |
         export LD_LIBRARY_PATH="$(dirname "$PYTHON")/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv "$RUNNER_TEMP/colorpoly"
-        "$RUNNER_TEMP/colorpoly/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+        "$RUNNER_TEMP/colorpoly/bin/pip" install --quiet "${GITHUB_ACTION_PATH}[onnx]"
     - id: audit
       name: Audit
       shell: bash
@@ -43,10 +43,17 @@ runs:
         "$RUNNER_TEMP/colorpoly/bin/python" -P - <<'PYTHON'
         import os, secrets, shlex, subprocess, sys
 
+        try:
+            args = shlex.split(os.environ["ARGS"])
+        except ValueError:
+            with open(os.environ["GITHUB_OUTPUT"], "a") as output:
+                print("verdict=none", file=output)
+            print("::error::args has a quotation mark that is never closed, or ends in a backslash")
+            sys.exit(2)
         # Text from the audited files must not be read as workflow commands.
         token = secrets.token_hex()
         print(f"::stop-commands::{token}", flush=True)
-        flags = ["--github-summary", *shlex.split(os.environ["ARGS"]), "--", os.environ["FOLDER"]]
+        flags = ["--github-summary", *args, "--", os.environ["FOLDER"]]
         code = subprocess.run([sys.executable, "-P", "-m", "audit", "check", *flags]).returncode
         print(f"::{token}::")
         with open(os.environ["GITHUB_OUTPUT"], "a") as output:

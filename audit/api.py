@@ -1,6 +1,5 @@
 """The gate's ways in: a release or an artifact, a folds file, and feature code."""
 
-import os
 import platform
 import shlex
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -80,12 +79,14 @@ class Audit:
     force: bool = False
 
     def check(self, given: Any, keywords: dict[str, Any]) -> Report:
-        subject = Path(given) if isinstance(given, str | os.PathLike) else given
-        if not (isinstance(subject, Path) or callable(subject)) or isinstance(subject, type):
-            raise UsageError(
-                f"check takes a path, or a function such as model.predict, not {type(given).__name__}"
-            )
-        path = subject if isinstance(subject, Path) else Path(f"{kinds.name_of(subject)}()")
+        subject = kinds.subject_of(given)
+        path = (
+            subject
+            if isinstance(subject, Path)
+            else subject.files[0]
+            if subject.files
+            else Path(f"{subject.name}()")
+        )
         kind = None if subject is path and path.is_dir() else kinds.kind_of(subject)
         options = self._options(CheckOptions, FAMILIES.keys() - {"encoder"}, keywords, path)
         kinds.refuse_other_kinds_options(kind, options)
@@ -97,7 +98,7 @@ class Audit:
             survey = SurveyContext(folds, options.sessions, compare)
             if options.attest:
                 attestation.refuse_to_attest(export.folder(), options, self.force)
-            self._refuse_to_overwrite([path, *files_in(options), *compare.own_paths()])
+            self._refuse_to_overwrite([path, *files_in(options), *compare.own_paths(), *export.code_paths()])
             attested = attestation.attested_rules(folder, options) if folder else {}
             report = self._report([export, folds, survey, compare], path, options, attested)
             if options.attest:
@@ -115,17 +116,17 @@ class Audit:
             return self._report([folds, SurveyContext(folds, options.sessions)], path, options, {})
 
     def check_encoder(
-        self, encoder: Any, frame: Any, keywords: dict[str, Any], file: Path | None = None
+        self, encoder: Any, frame: Any, keywords: dict[str, Any], files: Sequence[Path] = ()
     ) -> Report:
-        """Audits feature code. `file` is the one that it came from."""
+        """Audits feature code. `files` are those that it came from."""
         if keywords.get("target") is None:
             raise UsageError("target takes the name of the frame's column of labels")
         options = self._options(EncoderOptions, ["encoder"], keywords)
-        self._refuse_to_overwrite([file] if file else [])
+        self._refuse_to_overwrite([*files])
         # Its rules share their calls of the code, so it is the calls that show how far it has come.
         by_calls, self.progress = self.progress, lambda *_: None
         with Workspace() as workspace:
-            context = EncoderContext(workspace, encoder, frame, options, file, by_calls)
+            context = EncoderContext(workspace, encoder, frame, options, files, by_calls)
             return self._report([context], context.path, options, {})
 
     def _options(

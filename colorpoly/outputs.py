@@ -1,4 +1,4 @@
-"""Where a command may write. One rule holds for them all: nothing is replaced but an earlier output."""
+"""Where a command may write. One rule holds for them all: nothing is replaced but an unedited output."""
 
 import json
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from colorpoly.errors import InputError
+from colorpoly.io.seals import is_recorded
 
 OPENING_BYTES = 2**16
 
@@ -18,10 +19,27 @@ def check_output(path: Path, *inputs: Path) -> None:
         raise InputError(f"{path} is also the input; choose another name for the output")
 
 
-def check_replaceable(path: Path, kind: str, is_earlier: Callable[[Path], bool], *, force: bool) -> None:
-    """`kind` says what `is_earlier` recognises, as in "an earlier file of scores"."""
-    if not force and path.is_file() and opening(path).strip() and not is_earlier(path):
+def check_replaceable(
+    path: Path,
+    kind: str,
+    is_of_kind: Callable[[Path], bool],
+    *,
+    force: bool,
+    is_ours: Callable[[Path], bool] = is_recorded,
+) -> None:
+    """Refuses to replace a file, unless it is provably an earlier output of this kind, and unedited.
+
+    `kind` says what `is_of_kind` recognises, as in "an earlier file of scores".
+    """
+    if force or not (path.is_file() and opening(path).strip()):
+        return
+    if not is_of_kind(path):
         raise InputError(f"{path} exists and is not {kind}; choose another name, or replace it with --force")
+    if not is_ours(path):
+        raise InputError(
+            f"{path} exists, and has been edited or was written elsewhere; "
+            "choose another name, or replace it with --force"
+        )
 
 
 def check_unpublished(path: Path) -> None:

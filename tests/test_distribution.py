@@ -114,6 +114,12 @@ def test_the_actions_step_gives_the_verdict_and_the_summary(tmp_path):
     assert (done.returncode, (tmp_path / "output").read_text()) == (3, "verdict=incomplete\n")
     assert "## INCOMPLETE" in (tmp_path / "summary").read_text()
     assert (tmp_path / "$(a b).html").exists()
+    environment |= {"ARGS": "--html 'report.html", "GITHUB_OUTPUT": "second"}
+    done = subprocess.run(
+        ["bash", "-e", "-c", step["run"]], cwd=tmp_path, env=os.environ | environment, capture_output=True
+    )
+    assert (done.returncode, (tmp_path / "second").read_text()) == (2, "verdict=none\n")
+    assert (b"never closed" in done.stdout, done.stderr) == (True, b"")
 
 
 def test_pre_commit_accepts_the_hook():

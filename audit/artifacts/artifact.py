@@ -43,6 +43,14 @@ class Artifact(Predictor):
             has_names = self.model.columns().category_lists
             yield Caveat("for", "categories given as their codes" if has_names else "whole category codes")
 
+    def fix_for_refusal(self) -> str:
+        """What to do if it refuses one of the gate's rows."""
+        return self.fix()
+
+    def files(self) -> list[Source]:
+        """The files that ship as its model."""
+        return [self.source]
+
     def or_export(self, fix: str) -> str:
         """Ends a fix, adding colorpoly's export where the model has one."""
         return f"{fix}, or ship colorpoly's own export." if self.model.export_command() else f"{fix}."

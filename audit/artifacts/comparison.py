@@ -84,6 +84,9 @@ class Comparison:
             )
         return self.artifact
 
+    def require_provable(self) -> None:
+        """Raises `NotRun` if the file may well be right, in a form that the proof does not cover."""
+
     def reference_forest(self) -> Forest:
         """The model's trees, as nearly as this kind of file can hold them."""
         return self.model.forest()

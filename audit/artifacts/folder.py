@@ -77,7 +77,7 @@ class Folder:
 
     @once
     def is_release(self) -> bool:
-        """Whether colorpoly wrote it. The models say so too, so that deleting the manifest hides nothing."""
+        """Whether it is a whole release of colorpoly's. Deleting only the manifest does not hide that."""
         if self.file(MANIFEST).exists:
             # Web apps and other tools have a manifest.json too. One that is unreadable may be ours.
             manifest = self._parsed_or_none(MANIFEST)
@@ -87,6 +87,13 @@ class Folder:
                 or {"claims", "heads"} <= {*manifest}
             ):
                 return True
+        return self._has_our_models() and (self.path / "evidence").exists()
+
+    def is_deployed(self) -> bool:
+        """Whether it has colorpoly's models without their manifest and evidence, as a site does."""
+        return not self.is_release() and self._has_our_models()
+
+    def _has_our_models(self) -> bool:
         return any(_names_colorpoly(self._parsed_or_none(name + TREES)) for name in self.models_present)
 
     def has_own_module(self) -> bool:
@@ -111,13 +118,10 @@ class Folder:
 
     def manifest(self) -> dict[str, Any]:
         if not self.is_release():
-            raise NotApplicable("The folder is another exporter's, and has no manifest of ours.")
+            raise NotApplicable("The folder has no manifest of colorpoly's.")
         if not self.file(MANIFEST).exists:
             message = "It is missing, although colorpoly wrote these models."
-            fix = (
-                "Restore it, or export again. If this folder has only the files that you deploy, check each "
-                "tree file by its own name, with --booster and --walker."
-            )
+            fix = "Restore it, or export again."
             raise Failed("manifest.hashes", Finding(message, MANIFEST, cause=MISSING, fix=fix))
         return self.document(MANIFEST)
 

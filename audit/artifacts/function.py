@@ -1,16 +1,21 @@
 """A Python function from a 2-D array to scores. It runs in the caller's own process, with no limits."""
 
-from collections.abc import Callable
+import sys
+from contextlib import redirect_stdout
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from audit.arrays import Floats
 from audit.artifacts.black_box import Code
-from audit.io.source import InMemory
+from audit.artifacts.user_data import UserData
+from audit.io.python_code import Imported
+from audit.io.source import InMemory, Source
 from audit.models.predictor import PredictionError, Predictions
 from audit.models.reference import ReferenceModel
 from audit.options.declared import PredictorOptions
+from audit.trees.evaluate import differing
 
 
 class Function(Code):
@@ -19,10 +24,27 @@ class Function(Code):
     needs_callers_thread = True
 
     def __init__(
-        self, model: ReferenceModel, function: Callable[[Any], Any], options: PredictorOptions
+        self, model: ReferenceModel, code: Imported, options: PredictorOptions, data: UserData
     ) -> None:
-        super().__init__(model, InMemory(f"{model.name}()", "", "replay.whole"), options)
-        self._function = function
+        self._files = [model.workspace.file(path, "replay.whole") for path in code.files]
+        source = self._files[0] if self._files else InMemory(f"{model.name}()", "", "replay.whole")
+        super().__init__(model, source, options, data)
+        self._function = code.value
+
+    def files(self) -> list[Source]:
+        return self._files
+
+    def predict_singly(self, rows: Floats) -> Predictions:
+        """Calls it with one row at a time, as a service does."""
+        scores = np.full((len(rows), self.signature().n_outputs), np.nan)
+        for at, row in enumerate(rows):
+            one = self.predict(row[None])
+            if one.error:
+                return Predictions(
+                    scores, replace(one.error, row=at, text=f"{one.error.text}, given that row alone")
+                )
+            scores[at] = one.scores[0]
+        return Predictions(scores)
 
     def fix(self) -> str:
         return "Fix the function. It gets a 2-D array, and must give a score for each row."
@@ -46,20 +68,26 @@ class Function(Code):
         nothing = np.full((len(rows), width), np.nan)
         try:
             with np.errstate(over="ignore"):
-                given = rows.astype(np.float32 if self.contract().float32 else np.float64)
-            scores = np.asarray(self._function(given))
-        except Exception as error:
+                given: Any = rows.astype(np.float32 if self.contract().float32 else np.float64)
+            before = given.copy()
+            # Standard output may carry a report.
+            with redirect_stdout(sys.stderr):
+                scores = np.asarray(self._function(given))
+        except (Exception, SystemExit) as error:
             return Predictions(
                 nothing,
                 PredictionError(
                     0, f"raises {type(error).__name__}: {str(error)[:300].rstrip('.')}", threw=True
                 ),
             )
+        if given.shape != before.shape or given.tobytes() != before.tobytes():
+            changed = differing(before, given).argmax()
+            return Predictions(nothing, PredictionError(int(changed), "changes the rows that it is given"))
         if scores.dtype.kind not in "fiub":
             return Predictions(
                 nothing, PredictionError(0, "returns something other than numbers, such as labels or None")
             )
-        if scores.shape[:1] != (len(rows),) or scores.size != nothing.size:
+        if (len(rows) > 1 and scores.shape[:1] != (len(rows),)) or scores.size != nothing.size:
             return Predictions(
                 nothing, PredictionError(0, f"returns the shape {scores.shape}, not {nothing.shape}")
             )

@@ -1,5 +1,7 @@
 """The kinds of artifact, and which of them a path or a function is."""
 
+import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +16,7 @@ from audit.artifacts.scores_file import ScoresComparison, ScoresFile
 from audit.artifacts.tree_file import TreeFile
 from audit.artifacts.user_data import UserData
 from audit.errors import UsageError
+from audit.io.python_code import Imported, import_named
 from audit.models.libraries import library_of
 from audit.models.reference import ReferenceModel
 from audit.options.declared import CheckOptions
@@ -37,26 +40,26 @@ class Kind:
 
 
 OF_A_FOLDER = {"walker", "served_rows", "baseline", "attest"}
-OF_A_BLACK_BOX = {"raw", "input", "tolerance"}
+OF_A_BLACK_BOX = {"raw", "input", "tolerance", "domain"}
 FUNCTION = Kind(
     "a function",
     (),
     {*OF_A_BLACK_BOX, "served_rows"},
-    lambda model, function, options, data: Comparison(Function(model, function, options), data),
+    lambda model, function, options, data: Comparison(Function(model, function, options, data), data),
 )
 KINDS = [
     Kind(
         "ONNX",
         (".onnx",),
-        {"raw", "served_rows"},
-        lambda model, file, options, data: OnnxComparison(OnnxFile(model, file, options.raw), data),
+        {"raw", "tolerance", "served_rows"},
+        lambda model, file, options, data: OnnxComparison(OnnxFile(model, file, options), data),
         "structure.trees",
     ),
     Kind(
         "JavaScript",
         (".js", ".mjs", ".cjs"),
         {*OF_A_BLACK_BOX, "function", "served_rows"},
-        lambda model, file, options, data: Comparison(Script(model, file, options), data),
+        lambda model, file, options, data: Comparison(Script(model, file, options, data), data),
     ),
     Kind(
         "tree JSON",
@@ -68,14 +71,30 @@ KINDS = [
     Kind(
         "scores",
         (".csv", ".tsv", ".txt", ".npy", ".gz"),
-        OF_A_BLACK_BOX,
+        {*OF_A_BLACK_BOX, "column"},
         lambda model, file, options, data: ScoresComparison(ScoresFile(model, file, options, data), data),
     ),
     FUNCTION,
 ]
 
 
-def kind_of(subject: Path | Callable[[Any], Any]) -> Kind:
+def subject_of(given: Any) -> Path | Imported:
+    """What the user named: a path, or a function. That may be given as FILE.py:NAME or MODULE:NAME."""
+    if isinstance(given, str | os.PathLike):
+        if os.path.lexists(given) or not re.fullmatch(r"(.+\.py|[\w.]{2,}):[\w.]+", os.fspath(given)):
+            return Path(given)
+        subject = import_named(os.fspath(given))
+    else:
+        name = str(getattr(given, "__name__", ""))
+        subject = Imported(given, name if name.isidentifier() else "function", [])
+    if not callable(subject.value) or isinstance(subject.value, type):
+        raise UsageError(
+            f"check takes a path, or a function such as model.predict, not {type(subject.value).__name__}"
+        )
+    return subject
+
+
+def kind_of(subject: Path | Imported) -> Kind:
     if not isinstance(subject, Path):
         return FUNCTION
     if not subject.is_file():
@@ -87,6 +106,8 @@ def kind_of(subject: Path | Callable[[Any], Any]) -> Kind:
     for kind in KINDS:
         if subject.suffix.lower() in kind.suffixes:
             return kind
+    if subject.suffix == ".py":
+        raise UsageError(f"name the function too, as in {subject}:predict")
     known = ", ".join(f"{kind.name} ({kind.suffixes[0]})" for kind in KINDS if kind.suffixes)
     raise UsageError(
         f"{subject} is not a folder, nor a file that the gate knows: {known}. "
@@ -104,8 +125,5 @@ def refuse_other_kinds_options(kind: Kind | None, options: CheckOptions) -> None
             raise UsageError(f"{option.flag} is for {' or '.join(takers)}, not for {subject}")
 
 
-def name_of(subject: Path | Callable[[Any], Any]) -> str:
-    if isinstance(subject, Path):
-        return subject.stem.removesuffix("_trees")
-    name = str(getattr(subject, "__name__", ""))
-    return name if name.isidentifier() else "function"
+def name_of(subject: Path | Imported) -> str:
+    return subject.stem.removesuffix("_trees") if isinstance(subject, Path) else subject.name

@@ -35,8 +35,7 @@ class ScoresFile(BlackBox):
             raise UsageError(
                 f"{source.name} is taken for scores, so it needs --rows FILE: the rows that were scored"
             )
-        super().__init__(model, source, options)
-        self._data = data
+        super().__init__(model, source, options, data)
 
     @once
     def rows(self) -> Rows:
@@ -48,7 +47,9 @@ class ScoresFile(BlackBox):
     @once
     def predict_table(self, rows: Rows) -> Predictions:
         try:
-            scores = read_scores(self.source.content(), len(rows.numbers), self.widths(), self.columns())
+            scores = read_scores(
+                self.source.content(), len(rows.numbers), self.widths(), self.columns(), self._options.column
+            )
         except Unreadable as error:
             # The file does not ship, so this is no verdict on what does.
             raise UsageError(f"{self.source.name} {error}") from None
@@ -76,6 +77,7 @@ class ScoresFile(BlackBox):
     def more_rows(self) -> str:
         file = "model.txt" if isinstance(self.model.source, InMemory) else str(self.model.source.path)
         command = ["audit", "probes", file, *(["--input", "float32"] if self.contract().float32 else [])]
+        command += ["--domain", "rows", "--rows", "YOUR_ROWS"] if self.contract().domain else []
         return f"Score all the rows that this writes: `{shlex.join(command)}`"
 
     def fix(self) -> str:

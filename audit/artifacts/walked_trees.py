@@ -35,14 +35,18 @@ class WalkedTrees(TreeArtifact):
     def predict(self, rows: Floats, call: Call = LIST) -> Predictions:
         return self.page.predict(self.trees, rows, call)
 
-    def predict_table(self, rows: Rows) -> Predictions:
-        """Sends a table's rows by name, as a page does, where the walker and the export allow that."""
+    def takes_names(self, rows: Rows) -> bool:
+        """Whether the walker and the export let a page send these rows by name."""
         keys = self.columns().names
         is_table = not isinstance(rows.typed, np.ndarray) and len({*keys}) == len(keys)
         names_its_categories = bool(self.signature().categories or not rows.labels)
-        if not (is_table and names_its_categories and self.contract().walker_edition):
+        return is_table and names_its_categories and bool(self.contract().walker_edition)
+
+    def predict_table(self, rows: Rows) -> Predictions:
+        if not self.takes_names(rows):
             return self.predict(rows.numbers)
-        return self.predict(rows.numbers, Call(row="Object", keys=keys, cells=rows.labels, null_for_nan=True))
+        call = Call(row="Object", keys=self.columns().names, cells=rows.labels, null_for_nan=True)
+        return self.predict(rows.numbers, call)
 
     def fix(self) -> str:
         return self.trees.fix()

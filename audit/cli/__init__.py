@@ -7,8 +7,10 @@ import traceback
 from pathlib import Path
 
 from audit.cli.commands import app
+from audit.cli.output import remove_earlier_reports
 from audit.errors import UsageError
 from audit.wording import printable
+from colorpoly.io.termination import clean_termination
 
 NO_VERDICT = 2
 
@@ -25,7 +27,9 @@ def main() -> None:
     sys.stdout = sys.stdout or sys.stderr
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="audit")
+        with clean_termination():
+            remove_earlier_reports(sys.argv[1:])
+            app(prog_name="audit")
     except (UsageError, OSError) as error:
         from audit.report.render.common import without_log_commands
 

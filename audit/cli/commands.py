@@ -43,7 +43,8 @@ def check(
     path: Annotated[
         Path,
         typer.Argument(
-            metavar="PATH", help="A folder of *_trees.json files; or an .onnx, .js, .json or scores file."
+            metavar="PATH",
+            help="A folder of *_trees.json files; an .onnx, .js, .json or scores file; or FILE.py:NAME.",
         ),
     ],
     keywords: Keywords,
@@ -73,6 +74,7 @@ def probes(
         "--rows",
         str(out),
         *(["--input", options.input] if options.input else []),
+        *(["--domain", options.domain] if options.domain else []),
     ]
     print(printable(f"Wrote {n_rows:,} rows to {out}. Score them in order, keeping all 17 digits. Then:"))
     print(printable(f"  {shlex.join(['audit', 'check', 'scores.csv', *flags])}"))
@@ -91,11 +93,12 @@ def encoder(
     """Find target leakage in feature code. This runs that code, about 100 times."""
     outputs = Outputs(output)
     outputs.refuse_to_overwrite(rows)
-    from audit.cli.encoder import import_encoder, read_frame
+    from audit.io.frames import read_whole_frame
+    from audit.io.python_code import import_named
 
-    frame, (function, file) = read_frame(rows), import_encoder(code)
+    frame, imported = read_whole_frame(rows, keywords["target"]), import_named(code)
     with outputs.audit() as audit:
-        report = audit.check_encoder(function, frame, keywords, file)
+        report = audit.check_encoder(imported.value, frame, keywords, imported.files)
     outputs.deliver(report)
 
 

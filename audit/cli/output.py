@@ -1,12 +1,13 @@
 """Where a report goes: files, the job summary, the terminal and the exit code."""
 
+import codecs
 import os
-import re
 import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NoReturn
 
@@ -15,29 +16,41 @@ import typer
 from audit.errors import UsageError
 from audit.options.declared import OutputOptions
 from audit.options.option import build
+from colorpoly.io.seals import BLANK_SEAL, is_sealed, sealed
+from colorpoly.io.writing import write_whole
 
 if TYPE_CHECKING:
     from audit.api import Audit
     from audit.report.results import Report
 
 STANDARD_OUTPUT = Path("-")
-LARGEST_REPORT = 2**28
-# How every version has begun each format. Markdown is easy to add to, so its end must be ours as well.
-EARLIER_REPORTS = {
-    "json": r'\{\s*"format_version": ?\d+,\s*"verdict": ?"(pass|fail|incomplete)",\s*"scope"',
-    "html": r"<!doctype html>.{0,500}<title>(PASS|FAIL|INCOMPLETE)[^<]*: audit of ",
-    "markdown": r"## (PASS|FAIL|INCOMPLETE)\b.*</details>\n\nRun `[^\n]*$",
-    "junit": r'<\?xml[^>]*>\s*<testsuites[^>]*>\s*<testsuite name="audit .{0,9000}<property name="verdict"',
-    "sarif": r'\{.{0,300}"driver": ?\{\s*"name": ?"colorpoly audit"(?!.*"driver": ?\{)',
+# By format: how it ends, and the same ending with room for a seal.
+ENDINGS = {
+    "json": ("\n}", f',\n "seal": "{BLANK_SEAL}"\n}}'),
+    "html": ("", f"\n<!-- {BLANK_SEAL} -->"),
+    "markdown": ("", f"\n\n<!-- {BLANK_SEAL} -->"),
+    "junit": ("", f"\n<!-- {BLANK_SEAL} -->"),
+    "sarif": ("\n}", f',\n "properties": {{"seal": "{BLANK_SEAL}"}}\n}}'),
 }
+
+
+def remove_earlier_reports(arguments: list[str]) -> None:
+    """Removes the reports that this run will replace, so that none outlives a run that has no verdict.
+
+    It reads the flags itself, since the arguments may be ones that the parser refuses.
+    """
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    for flag, file in pairwise(() if "--help" in words else words):
+        if flag.startswith("--") and flag[2:] in ENDINGS and is_sealed(Path(file), flag[2:]):
+            is_also_input = sum(os.path.exists(word) and Path(file).samefile(word) for word in words) > 1  # noqa: PTH110 (never raises)
+            if not is_also_input:
+                Path(file).resolve().unlink()
 
 
 class Outputs:
     def __init__(self, keywords: dict[str, Any]) -> None:
         self._options = options = build(OutputOptions, keywords, {})
-        self._files: dict[str, Path] = {
-            name: path for name in EARLIER_REPORTS if (path := getattr(options, name))
-        }
+        self._files: dict[str, Path] = {name: path for name in ENDINGS if (path := getattr(options, name))}
         self._summary = os.environ.get("GITHUB_STEP_SUMMARY") if options.github_summary else None
         self.paths = list(self._files.values())
         if len({path.resolve() for path in self.paths}) < len(self.paths):
@@ -47,7 +60,7 @@ class Outputs:
                 raise UsageError(f"{path} is a folder; a report needs a file name")
             if not options.force and path != STANDARD_OUTPUT and not _may_replace(path, name):
                 raise UsageError(
-                    f"{path} exists and is not an earlier --{name} report; "
+                    f"{path} exists and is not an unedited --{name} report; "
                     "choose another name, or replace it with --force"
                 )
 
@@ -86,15 +99,14 @@ class Outputs:
 
         from audit.report.render.terminal import render_terminal
 
-        for name, path in self._files.items():
-            if path == STANDARD_OUTPUT:
-                _write(sys.stdout.buffer, _render(name, report))
-            else:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(_render(name, report))
+        contents = {path: _sealed(name, report) for name, path in self._files.items()}
+        shown_here = contents.pop(STANDARD_OUTPUT, None)
+        write_whole(contents)
+        if shown_here:
+            _write(sys.stdout.buffer, shown_here)
         if self._summary:
             with Path(self._summary).open("ab") as summary:
-                summary.write(b"\n" + _render("markdown", report))
+                summary.write(b"\n" + _render("markdown", report).encode())
         console = Console(stderr=STANDARD_OUTPUT in self.paths, highlight=False)
         with console.capture() as shown:
             console.print(render_terminal(report, console.width, self._options.verbose), soft_wrap=True)
@@ -103,13 +115,10 @@ class Outputs:
 
 
 def _may_replace(path: Path, name: str) -> bool:
-    if not path.is_file():
+    if not path.is_file() or is_sealed(path, name):
         return True
     with path.open("rb") as file:
-        content = (
-            file.read(LARGEST_REPORT).decode("utf-8-sig", errors="replace").replace("\r\n", "\n").strip()
-        )
-    return not content or bool(re.match(EARLIER_REPORTS[name], content, re.DOTALL))
+        return path.stat().st_size < 100 and not file.read().removeprefix(codecs.BOM_UTF8).strip()
 
 
 def _write(stream: IO[Any], content: str | bytes) -> None:
@@ -121,6 +130,10 @@ def _write(stream: IO[Any], content: str | bytes) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def _render(name: str, report: "Report") -> bytes:
-    text: str = getattr(import_module(f"audit.report.render.{name}"), f"render_{name}")(report)
-    return text.encode()
+def _render(name: str, report: "Report") -> str:
+    return str(getattr(import_module(f"audit.report.render.{name}"), f"render_{name}")(report))
+
+
+def _sealed(name: str, report: "Report") -> bytes:
+    ending, with_room = ENDINGS[name]
+    return sealed(f"{_render(name, report).rstrip().removesuffix(ending)}{with_room}\n".encode(), name)

@@ -9,25 +9,32 @@ import numpy as np
 
 from audit.arrays import Floats
 from audit.artifacts.black_box import contract_of
+from audit.artifacts.user_data import ROWS, UserData
 from audit.errors import UsageError
 from audit.io.workspace import Workspace
 from audit.models.libraries import open_file
-from audit.options.declared import PredictorOptions, ProbesOptions
+from audit.options.declared import ProbesOptions
 from audit.probes.coverage import Probes
 from audit.probes.special_rows import with_special_rows
 from audit.report.observations import Failed, NotRun
+from colorpoly.io.writing import write_whole
 
 
 def write_probes(booster: Path, out: Path, options: ProbesOptions) -> int:
     """Writes the rows, and returns their number."""
     if out.suffix.lower() not in (".csv", ".npy"):
         raise UsageError("--out takes a .csv or a .npy file")
-    contract = contract_of(PredictorOptions(input=options.input))
+    if bool(options.domain) != bool(options.rows):
+        raise UsageError("--domain rows and --rows FILE go together")
+    if options.rows and not options.rows.is_file():
+        raise UsageError(f"{options.rows} is not there")
+    data = UserData({ROWS: options.rows})
     with Workspace() as workspace:
         model = open_file(
             booster.stem, workspace.file(booster, ""), workspace, NotRun(f"{booster} is not there")
         )
         try:
+            contract = contract_of(options, model.forest, lambda: data.read(ROWS, model.columns()))
             rows = with_special_rows(Probes(model.forest(), contract).rows, model.forest(), contract)
         except Failed as damage:
             raise UsageError(f"{booster} cannot be used. {damage.finding.message}") from None
@@ -35,12 +42,13 @@ def write_probes(booster: Path, out: Path, options: ProbesOptions) -> int:
             raise UsageError(str(reason)) from None
     content = _as_npy(rows) if out.suffix.lower() == ".npy" else _as_csv(rows, model.columns().names)
     # Nothing marks earlier probes apart from the user's own rows.
-    if out.exists() and (out.samefile(booster) or not (options.force or out.read_bytes() in (b"", content))):
+    if out.exists() and any(out.samefile(file) for file in (booster, options.rows) if file):
+        raise UsageError(f"{out} is also an input; choose another name")
+    if out.exists() and (not (options.force or out.read_bytes() in (b"", content))):
         raise UsageError(
             f"{out} exists and holds something else; choose another name, or replace it with --force"
         )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(content)
+    write_whole({out: content})
     return len(rows)
 
 

@@ -8,6 +8,7 @@ from audit.arrays import Bools, Floats
 from audit.artifacts.artifact import TreeArtifact
 from audit.artifacts.black_box import CANNOT_PREDICT
 from audit.artifacts.comparison import Comparison
+from audit.artifacts.function import Function
 from audit.diagnosis.cause import Cause
 from audit.diagnosis.outputs import ROWS_TRIED, Case, diagnose_outputs
 from audit.models.predictor import Predictions
@@ -17,6 +18,10 @@ from audit.wording import Lines, count, score
 
 MOST_SUSPECTS = 500
 KEEPS_STATE = Cause("keeps state between calls: given the same rows in another order, it answers differently")
+MIXES_ROWS = Cause(
+    "gives a row a score that depends on the other rows in the call",
+    fix="Look for a reshape in the wrong order, a mean over the batch, or another path for a single row.",
+)
 
 # A row, the scores that it should get and that it got, and the columns that bring that about.
 Isolated = tuple[Floats, Floats, Floats, list[int]]
@@ -34,7 +39,7 @@ def diagnose_mismatch(
             artifact.code.name,
             counterexample=Counterexample.of(rows[error.row], expected[error.row], actual[error.row]),
             cause=CANNOT_PREDICT,
-            fix=artifact.fix(),
+            fix=artifact.fix_for_refusal() if error.threw else artifact.fix(),
             line=error.line,
         )
     is_wrong = comparison.mismatches(expected, actual)
@@ -65,7 +70,7 @@ def diagnose_mismatch(
         node,
         shown,
         cause=cause.name,
-        fix=cause.fix or artifact.fix(),
+        fix=cause.fix or (artifact.fix_for_refusal() if np.isnan(given).all() else artifact.fix()),
     )
 
 
@@ -80,12 +85,21 @@ def _cause(comparison: Comparison, case: Case, is_wrong: Bools) -> tuple[str, Ca
         sentence = "The walker follows the file, so the trees are at fault."
         advice = "Export the model again. parity.equivalence names the node."
         return artifact.source.name, Cause("wrong trees", sentence, advice)
-    keeps_state = comparison.mismatches(few.actual, artifact.predict(few.rows[::-1]).scores[::-1]).any()
-    if not (cause := KEEPS_STATE if keeps_state else diagnose_outputs(case, is_wrong)):
+    if not (cause := _depends_on_other_rows(comparison, few) or diagnose_outputs(case, is_wrong)):
         return artifact.code.name, Cause()
     # The flags that these fixes name are only for code that the gate cannot read.
     fix = None if isinstance(artifact, TreeArtifact) else cause.fix
     return artifact.code.name, replace(cause, sentence=f"{artifact.noun.capitalize()} {cause.name}.", fix=fix)
+
+
+def _depends_on_other_rows(comparison: Comparison, few: Case) -> Cause | None:
+    artifact, backwards = comparison.artifact, few.rows[::-1]
+    if not comparison.mismatches(few.actual, artifact.predict(backwards).scores[::-1]).any():
+        return None
+    if not isinstance(artifact, Function):
+        return KEEPS_STATE
+    first, again = artifact.predict_singly(few.rows), artifact.predict_singly(backwards)
+    return KEEPS_STATE if comparison.mismatches(first.scores, again.scores[::-1]).any() else MIXES_ROWS
 
 
 def isolate_column(comparison: Comparison, row: Floats, sound: Floats) -> Isolated | None:
@@ -111,4 +125,6 @@ def _off_thresholds(comparison: Comparison, row: Floats) -> Floats:
     with np.errstate(all="ignore"):
         moved = row + np.where(is_at_top, -1e-5, 1e-5) * np.maximum(np.abs(row), 1e-3)
     is_category = np.isin(np.arange(len(row)), forest.feature[list(forest.sets)])
-    return contract.nearest(np.where(is_category, row, np.nan_to_num(moved)))
+    return np.asarray(
+        contract.confine(contract.nearest(np.where(is_category, row, np.nan_to_num(moved)))[None])[0]
+    )

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from audit.artifacts.comparison import Comparison
+from audit.artifacts.user_data import ROWS
 from audit.diagnosis.cause import Cause
+from audit.diagnosis.labels import LabelOrder, class_numbers, label_order
 from audit.io.rows import Names
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
@@ -49,27 +51,43 @@ def compared_names(comparison: Comparison) -> list[str]:
 
 
 def unconfirmed_names(comparison: Comparison) -> Observations:
-    """Says which of the export's names the model cannot confirm."""
+    """Checks the names that the model cannot confirm, or says that they were not checked."""
     signature, wanted = comparison.artifact.signature(), comparison.model.signature()
-    labels: Any = signature.labels
-    if labels and not wanted.labels:
+    if signature.labels and not wanted.labels:
+        yield from _by_the_target(comparison, signature.labels)
+    if signature.categories and not (comparison.data.rows or comparison.model.confirms(signature.categories)):
+        yield Caveat("taking the export's word for", "which columns hold categories")
+
+
+def _by_the_target(comparison: Comparison, labels: list[Any]) -> Observations:
+    """Checks labels that the model does not record. Only a target can show their order."""
+    file, order = comparison.artifact.source.name, LabelOrder(False, None)
+    if comparison.data.target is not None and comparison.model.signature().link.gives_probabilities:
+        rows = comparison.user_rows(ROWS)
+        order = label_order(
+            class_numbers(rows.target or [], labels), comparison.model.table_scores(rows, False)
+        )
+    if order.reversed_pair:
+        first, second, auc = order.reversed_pair
+        yield Finding(
+            f"Its labels are {some(labels)}, but on your rows the model has {labels[first]} and "
+            f"{labels[second]} "
+            f"the wrong way round: its AUC between them is {auc:.3f}.",
+            file,
+            cause="labels in the wrong order",
+            fix="Give the labels in the order of the classifier's classes_.",
+        )
+    elif not order.is_confirmed:
         if labels != list(range(len(labels))):
             yield Caveat("without checking", "the labels' names")
-        # With a target, the scores show whether the labels fit.
-        if labels != sorted(labels) and comparison.data.target is None:
+        if labels != sorted(labels):
             yield Finding(
                 f"Its labels are {some(labels)}, but a fitted classifier has its labels in sorted order.",
-                comparison.artifact.source.name,
+                file,
                 cause="labels not sorted",
-                fix="Check that they are in the order of the classes, by passing --rows and --target.",
+                fix="Check their order: pass --rows and --target, with enough rows of every class.",
                 warning=True,
             )
-    if (
-        signature.categories
-        and signature.categories.keys() != wanted.categories.keys()
-        and not comparison.data.rows
-    ):
-        yield Caveat("taking the export's word for", "which columns hold categories")
 
 
 def _numbers_if_permuted(labels: Names) -> Names:

@@ -35,13 +35,18 @@ def diagnose_onnx_trees(file: OnnxFile, alignment: Alignment) -> Cause:
     return replace(cause, fix=fix)
 
 
-def diagnose_onnx_link(file: OnnxFile) -> Cause | None:
+def diagnose_onnx_link(file: OnnxFile, has_base_apart: bool) -> Cause | None:
     """How the outputs are wrong, if they are. One must be the prediction; the rest may be raw or labels."""
     outputs, reference = file.graph().outputs, file.model.forest()
     if file.forest().n_classes != reference.n_classes:
         given = count(file.forest().n_classes, "output")
         return Cause(
             "wrong outputs", f"It has trees for {given}, and the booster for {reference.n_classes:,}."
+        )
+    if file.graph().base and not has_base_apart:
+        base = max(file.graph().base, key=abs)
+        return Cause(
+            "a base score", f"It adds {base:.6g} to the trees' sum, and {file.model.library} does not."
         )
     causes = {flow: _diagnose_output(file, flow) for flow in outputs.values() if isinstance(flow, Scores)}
     may_be_raw = file.raw_is_enough or None in causes.values()
@@ -78,7 +83,9 @@ def _diagnose_output(file: OnnxFile, flow: Scores) -> Cause | None:
         return Cause("a base score", f"It adds {flow.base:.6g} to the trees' sum, and {library} does not.")
     if flow.link != link.name and flow.link == "identity":
         return Cause(
-            "link lost", f"It gives raw scores: the link, {link.name}, is lost. If you mean that, pass --raw."
+            "link lost",
+            f"In onnxruntime it gives raw scores: the link, {link.name}, is lost. If you mean that, pass "
+            "--raw.",
         )
     if flow.link != link.name:
         wanted = "no link" if link.name == "identity" else link.name

@@ -16,6 +16,7 @@ from audit.wording import Lines, count, score
 
 
 def trees_finding(comparison: Comparison) -> Finding | None:
+    comparison.require_provable()
     if not comparison.differences():
         return None
     file, model, alignment = comparison.readable(), comparison.model, comparison.alignment()
@@ -66,11 +67,12 @@ def diagnose_link(comparison: Comparison) -> Cause | None:
     """How the file's way from leaves to a prediction differs from the model's, if it does."""
     file = comparison.readable()
     export, reference = file.forest(), comparison.model.forest()
+    comparison.require_provable()
+    if isinstance(file, OnnxFile):
+        return diagnose_onnx_link(file, has_base_apart=bool(comparison.reference_forest().summation.base))
     if export.summation != reference.summation:
         sentence = "It does not add the leaves as the booster does: from its base score, in its precision."
         return Cause("wrong summation", sentence, EXPORT_AGAIN)
-    if isinstance(file, OnnxFile):
-        return diagnose_onnx_link(file)
     if (export.link, export.n_classes) == (reference.link, reference.n_classes):
         return None
     return Cause(

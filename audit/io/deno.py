@@ -1,7 +1,6 @@
 """Deno, with no network, no environment, and only the files that it is given."""
 
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -18,7 +17,8 @@ FLAGS = (
     # The small space for new objects halves what it takes, at no cost in time.
     "--v8-flags=--max-old-space-size=65536,--max-semi-space-size=4",
 )
-SETTINGS = {"DENO_NO_UPDATE_CHECK": "1", "DENO_NO_PACKAGE_JSON": "1", "NO_COLOR": "1"}
+# No folder can be made inside a file, so Deno keeps its caches in memory, and a kill leaves nothing behind.
+SETTINGS = {"DENO_DIR": __file__, "DENO_NO_UPDATE_CHECK": "1", "DENO_NO_PACKAGE_JSON": "1", "NO_COLOR": "1"}
 NEEDED_TO_START = ("SYSTEMROOT", "LD_LIBRARY_PATH")
 
 
@@ -39,7 +39,5 @@ def running(script: Path, folder: Path | None = None, readable: Sequence[Path] =
         if allowed := [path for path in paths if "," not in path]:
             command.append("--allow-read=" + ",".join(allowed))
     inherited = {name: os.environ[name] for name in NEEDED_TO_START if name in os.environ}
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
-        environment = inherited | SETTINGS | {"DENO_DIR": cache}
-        with closing(Child("Deno", [*command, str(script)], environment, folder)) as child:
-            yield child
+    with closing(Child("Deno", [*command, str(script)], inherited | SETTINGS, folder)) as child:
+        yield child

@@ -1,30 +1,37 @@
 """Rows from a table with headings: CSV, Parquet or a DataFrame."""
 
-import io
 import math
 from decimal import Decimal
+from itertools import islice
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from audit.errors import Unreadable
-from audit.io.cells import MISSING, number
-from audit.io.csv_table import MAX_LINES_ABOVE_HEADER, read_csv
+from audit.errors import Unreadable, UsageError
+from audit.io.files import read_bytes
 from audit.io.headings import as_in_the_model, positions
-from audit.io.rows import Columns, Names, Rows, refuse_too_many
-from audit.io.text import decode
+from audit.io.rows import Columns, Headings, Names, Rows, refuse_too_many
+from colorpoly.io.cells import is_missing, number
+from colorpoly.io.compressed import unpacked
+from colorpoly.io.csv_layout import MAX_LINES_ABOVE_HEADER, find_layout
+from colorpoly.io.csv_table import CsvTable
+from colorpoly.io.frames import PARQUET, read_frame, read_parquet
+from colorpoly.io.text import decode
 
 
 def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
     target = target and columns.spell(target)
     if target in columns.names:
         raise Unreadable(f"cannot have {target} as its target, since the model takes that column as an input")
-    if isinstance(given, bytes) and not given.startswith(b"PAR1"):
-        frame, categories = _from_csv(decode(given), columns, target), _placed(columns)
+    if isinstance(given, bytes) and not given.startswith(PARQUET):
+        (frame, headings), categories = _from_csv(decode(given), columns, target), _placed(columns)
     else:
-        frame = _models_columns(read_parquet(given) if isinstance(given, bytes) else given, columns, target)
+        frame, headings = _models_columns(
+            read_parquet(given) if isinstance(given, bytes) else given, columns, target
+        )
         marked = [at for at in range(len(columns.names)) if isinstance(frame[at].dtype, pd.CategoricalDtype)]
         # The library places the lists in this way, so this checks where the export put them.
         is_as_trained = len(marked) == len(columns.category_lists) > 0
@@ -44,7 +51,22 @@ def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
             )
         else:
             typed[at] = numbers[:, at] = _numeric(frame[at], name)
-    return Rows(numbers, pd.DataFrame(typed), labels, _plain(frame[len(columns.names)]) if target else None)
+    return Rows(
+        numbers,
+        pd.DataFrame(typed),
+        labels,
+        _plain(frame[len(columns.names)]) if target else None,
+        dict(islice(headings.items(), len(columns.names))),
+        frame.index.tolist() if frame.index.name == "line" else None,
+    )
+
+
+def read_whole_frame(path: Path, target: str) -> pd.DataFrame:
+    """Reads every column of a file, for the user's own code."""
+    try:
+        return read_frame(unpacked(read_bytes(path)), [target])
+    except Unreadable as error:
+        raise UsageError(f"{path} {error}") from None
 
 
 def _placed(columns: Columns) -> dict[int, Names]:
@@ -56,53 +78,73 @@ def _placed(columns: Columns) -> dict[int, Names]:
     return {at: names for at, names in columns.categories.items() if at < len(columns.names)}
 
 
-def _from_csv(text: str, columns: Columns, target: str | None) -> pd.DataFrame:
+def _from_csv(text: str, columns: Columns, target: str | None) -> tuple[pd.DataFrame, Headings]:
+    """The model's columns, numbered in its order, and then the target. The index is each row's line."""
     refuse_too_many(text.count("\n") - MAX_LINES_ABOVE_HEADER)
-    frame = read_csv(text, columns, _placed(columns), target)
-    for at, names in _placed(columns).items():
-        frame[at] = pd.Series(_spelled_as(names, frame[at].tolist()), frame.index, dtype=object)
-    return frame
+    wanted, categories = [*columns.names, *filter(None, [target])], _placed(columns)
+    layout = find_layout(text, wanted)
+    places = positions(as_in_the_model(layout.headings, wanted, columns.spell), columns.names, target)
+    table = CsvTable(
+        text, layout, as_text=[*(places[at] for at in categories), *places[len(columns.names) :]]
+    )
+    table.refuse_total([place for at, place in enumerate(places) if at not in categories])
+    cells: dict[int, Any] = {}
+    for at, place in enumerate(places):
+        if at in categories:
+            cells[at] = pd.Series(_category_names(table, place, categories[at]), table.lines, dtype=object)
+        elif at < len(columns.names):
+            cells[at] = table.numbers(place)
+        else:
+            cells[at] = pd.Series(_plainly_spelled(table, place), table.lines, dtype=object)
+    return pd.DataFrame(cells).rename_axis("line"), {place: layout.headings[place] for place in places}
 
 
-def _spelled_as(names: Names, cells: list[str]) -> Names:
+def _plainly_spelled(table: CsvTable, place: int) -> list[str]:
+    """A column's text. If it is all numbers, they get a decimal point and no separators."""
+    cells, numbers = table.text(place).tolist(), table.numbers_if_all(place)
+    if numbers is None:
+        return cells
+    return [
+        repr(value) if {*cell} & {*",."} and number(cell) != value else cell
+        for cell, value in zip(cells, numbers.tolist(), strict=True)
+    ]
+
+
+def _category_names(table: CsvTable, place: int, names: Names) -> Names:
     """Matches cells to category names. Text must be exact, but 2 and 2.0 are the same number."""
     known, are_text = {name: name for name in names}, all(isinstance(name, str) for name in names)
+    cells = table.text(place).tolist() if are_text else _plainly_spelled(table, place)
     labels = {
-        cell: known.get(cell if are_text else number(cell), None if cell.strip().lower() in MISSING else cell)
+        cell: known.get(
+            cell if are_text or cell in known else number(cell), None if is_missing(cell) else cell
+        )
         for cell in {*cells}
     }
     return [labels[cell] for cell in cells]
 
 
-def read_parquet(content: bytes) -> pd.DataFrame:
-    try:
-        return pd.read_parquet(io.BytesIO(content))
-    except ImportError:
-        raise Unreadable("is Parquet, which needs `pip install pyarrow`") from None
-    except (ValueError, OSError, NotImplementedError):
-        raise Unreadable("is a Parquet file that is damaged or cut short") from None
-
-
-def _models_columns(given: Any, columns: Columns, target: str | None) -> pd.DataFrame:
+def _models_columns(given: Any, columns: Columns, target: str | None) -> tuple[pd.DataFrame, Headings]:
     """The model's columns, numbered in its order, and then the target."""
     frame = pd.DataFrame(given, columns=list(columns.names)) if isinstance(given, np.ndarray) else given
     if not columns.by_position:
         frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
     header = as_in_the_model(frame.columns, [*columns.names, *filter(None, [target])], columns.spell)
     inputs = [at for at, heading in enumerate(header) if heading != target]
+    written = [*map(str, frame.columns)]
     if columns.by_position and len(inputs) == len(columns.names) and not {*header} & {*columns.names}:
         for at, name in zip(inputs, columns.names, strict=True):
-            header[at] = name
+            header[at] = written[at] = name
     places = positions(header, columns.names, target)
-    return pd.DataFrame(frame.iloc[:, places].set_axis(range(len(places)), axis=1).reset_index(drop=True))
+    chosen = frame.iloc[:, places].set_axis(range(len(places)), axis=1).reset_index(drop=True)
+    return pd.DataFrame(chosen), {place: written[place] for place in places}
 
 
 def _plain(column: "pd.Series[Any]") -> Names:
     """Values that JSON can carry, with None for a missing one."""
     values = (value.item() if isinstance(value, np.generic) else value for value in column.astype(object))
     return [
-        None if is_missing else value if _is_plain(value) else str(value)
-        for value, is_missing in zip(values, column.isna(), strict=True)
+        None if is_absent else value if _is_plain(value) else str(value)
+        for value, is_absent in zip(values, column.isna(), strict=True)
     ]
 
 

@@ -9,13 +9,16 @@ import numpy as np
 
 from audit.arrays import Bools, Floats
 from audit.errors import Unreadable
-from audit.io.compressed import unpacked
+from audit.io.files import read_bytes
 from audit.io.npy import read_npy
-from audit.io.text import read_bytes, refuse_placeholder
+from colorpoly.io.compressed import unpacked
+from colorpoly.io.text import refuse_placeholder
 
 MAX_ROWS = 1_000_000
 
 Names = list[object]
+# For each of a model's columns in turn: its place in a table, and its heading as it is written there.
+Headings = dict[int, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,11 @@ class Rows:
     typed: Any
     labels: dict[int, Names] = field(default_factory=dict)
     target: Names | None = None
+    headings: Headings = field(default_factory=dict)  # none in an array
+    lines: list[int] | None = None  # in a CSV file
+
+    def place(self, row: int) -> str:
+        return f"on line {self.lines[row]}" if self.lines else f"in row {row}"
 
     def unseen(self, column: int) -> Bools:
         """Which rows hold a name that the model does not know."""

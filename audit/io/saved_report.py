@@ -5,9 +5,10 @@ from pathlib import Path
 import msgspec
 
 from audit.errors import Unreadable, UsageError
+from audit.io.files import read_bytes
 from audit.io.strict_json import parse_json
-from audit.io.text import decode, read_bytes
 from audit.report.results import Report
+from colorpoly.io.text import decode
 
 
 def load_report(path: Path) -> Report:

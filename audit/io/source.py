@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from audit.errors import Unreadable, Unsupported
+from audit.io.files import read_bytes
 from audit.io.strict_json import parse_json
-from audit.io.text import decode, read_bytes
 from audit.once import once
 from audit.report.findings import Finding
 from audit.report.observations import Failed, NotRun
+from colorpoly.io.text import decode
 
 DAMAGED, MISSING = "damaged file", "missing file"
 RESTORE = "Restore the file, or make it again."

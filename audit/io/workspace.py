@@ -25,6 +25,10 @@ class Workspace(ExitStack):
         self.sources.append(source := Source(name or str(path), path, guard))
         return source
 
+    def known(self, path: Path) -> Source | None:
+        """The file at this path, if it has been opened already, under any name."""
+        return next((one for one in self.sources if one.path.resolve() == path.resolve()), None)
+
     @once
     def shared(self, make: Callable[["Workspace"], Any]) -> Any:
         """Returns this run's one instance of something that has `close`, such as a library's process."""

@@ -87,6 +87,10 @@ class ReferenceModel(Predictor):
         """Whether these may be its categories' names, by column."""
         return categories == self.signature().categories
 
+    def confirms(self, categories: dict[int, Names]) -> bool:
+        """Whether no other columns could have these categories."""
+        return categories == self.signature().categories
+
     def task(self) -> Task:
         return Task("classification" if self.signature().link.gives_probabilities else "regression")
 

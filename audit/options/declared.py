@@ -7,13 +7,26 @@ from typing import TYPE_CHECKING, Any
 from audit.options import values
 from audit.options.option import option
 from audit.options.policy import LIMITS, WAIVERS
-from audit.options.values import COLUMN, FILE, FOLDER, MODELS, MORE_RULES, ROWS, RULES, SIZE, SWITCH, TARGETS
+from audit.options.values import (
+    COLUMN,
+    COLUMNS,
+    FILE,
+    FOLDER,
+    MODELS,
+    MORE_RULES,
+    ROWS,
+    RULES,
+    SIZE,
+    SWITCH,
+    TARGETS,
+)
 
 if TYPE_CHECKING:
     from audit.report.waivers import Waiver
 
 FUNCTION = values.text("NAME", r"(?!\d)[\w$]+(\.[\w$]+)*", "a name, such as score or Model.score")
 INPUT = values.text("float32", "float32|float64", "float32 or float64")
+DOMAIN = values.text("rows", "rows", "the word rows")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -30,6 +43,7 @@ class RuleOptions:
 @dataclass(kw_only=True, eq=False, repr=False)
 class InputOptions:
     input: str | None = option(INPUT, "The code takes only float32 inputs.", is_setting=False)
+    domain: str | None = option(DOMAIN, "Keep within the ranges and categories of --rows.", is_setting=False)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -37,6 +51,7 @@ class PredictorOptions(InputOptions):
     """What the user says of code that the gate cannot read."""
 
     function: str | None = option(FUNCTION, "The script's function, if it is not score.", is_setting=False)
+    column: list[str] = option(COLUMNS, "Where a file of scores has them, if in doubt.", is_setting=False)
     raw: bool = option(SWITCH, "The code gives raw scores, before the link.", is_setting=False)
     tolerance: float | None = option(
         values.TOLERANCE, "The error that you accept in a score.", is_setting=False
@@ -78,6 +93,7 @@ class EncoderOptions(RuleOptions):
 @dataclass(kw_only=True, eq=False, repr=False)
 class ProbesOptions(InputOptions):
     out: Path | None = option(FILE, "A .csv or .npy file for the rows, in place of probes.csv.")
+    rows: Path | None = option(FILE, "Real rows, for --domain.")
     force: bool = option(SWITCH, "Replace a file that holds something else.")
 
 
@@ -91,7 +107,7 @@ class OutputOptions:
     junit: Path | None = option(FILE, "Write it as JUnit XML.")
     sarif: Path | None = option(FILE, "Write it as SARIF 2.1.0.")
     github_summary: bool = option(SWITCH, "Append it to the GitHub job's summary.")
-    force: bool = option(SWITCH, "Replace a file that is not an earlier report.")
+    force: bool = option(SWITCH, "Replace a file that is not an unedited report.")
     verbose: bool = option(SWITCH, "List every rule, not only each family.", short_flag="-v")
 
 

@@ -85,6 +85,10 @@ def _rule_names(value: Any, name: str) -> list[str]:
     return names
 
 
+def _column_names(value: Any, name: str) -> list[str]:
+    return [*map(str, value)] if isinstance(value, list | tuple) else [str(value)]
+
+
 def _by_model(parse_one: Callable[[Any, str], Any]) -> Callable[[Any, str], dict[str, Any]]:
     def parse(value: Any, name: str) -> dict[str, Any]:
         named = value if isinstance(value, Mapping) else {UNNAMED: value}
@@ -149,6 +153,7 @@ SIZE = ValueType("BYTES", _size)
 TOLERANCE = ValueType("X", _tolerance, from_flags=_number_from_flags)
 # The table that it refers to is what checks it.
 COLUMN = ValueType("COLUMN", lambda value, _: value)
+COLUMNS = ValueType("COLUMN", _column_names, list, lambda texts, _: texts)
 RULES = ValueType("RULES", _rule_names, list, lambda texts, _: texts)
 MORE_RULES = RULES._replace(merge=lambda setting, given: list(dict.fromkeys(setting + given)))
 MODELS = ValueType("[NAME=]FILE", _by_model(_model), dict, _files_from_flags, _merge_by_model)

@@ -11,7 +11,7 @@ import numpy as np
 
 from audit.arrays import Bools, Floats, Ints
 from audit.probes.packing import pack
-from audit.probes.targets import ANY_COLUMN, Targets, every_target
+from audit.probes.targets import ANY_COLUMN, Targets, every_target, joined, other_categories
 from audit.trees import evaluate
 from audit.trees.contract import Contract
 from audit.trees.forest import Forest
@@ -35,6 +35,17 @@ class Probes:
     def __init__(self, forest: Forest, contract: Contract) -> None:
         self._forest, self._targets = forest, every_target(forest, contract)
         self.rows, self._chosen, self._reachable = pack(forest, self._targets, contract)
+        if contract.is_unreadable and len((more := other_categories(forest, contract)).node):
+            # They get rows of their own, so that the other rows stay those that users have stored.
+            rows, chosen, _ = pack(forest, more, contract)
+            self._chosen = np.append(self._chosen, np.where(chosen < 0, -1, chosen + len(self.rows)))
+            self.rows, self._targets = np.vstack([self.rows, rows]), joined([self._targets, more])
+        if contract.domain:
+            # With these, a file of probes shows its own domain.
+            corners = contract.domain.corners()
+            self.rows = np.vstack(
+                [self.rows, contract.confine(np.where(contract.excused_cells(forest, corners), 0, corners))]
+            )
 
     def coverage(self, real_leaves: Callable[[Floats, Ints, Ints], Ints]) -> Coverage:
         """Counts the nodes at which every target was met, without taking the packer's word.

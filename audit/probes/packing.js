@@ -178,7 +178,7 @@ function pack(request, ...blobs) {
   );
   const columns = Array.from(arrays.column_bits, (bits, column) => {
     const only = request.categories[column] && new Set(request.categories[column]);
-    return new Column(allowed(-arrays.largest[0], arrays.largest[0], bits, only));
+    return new Column(allowed(arrays.low[column], arrays.high[column], bits, only));
   });
   const packer = new Packer({ ...arrays, ...request }, arrays, columns);
   for (const root of arrays.roots) packer.packTree(root);

@@ -6,7 +6,7 @@ import numpy as np
 
 from audit.arrays import Bools, Floats, Ints
 from audit.io import deno
-from audit.probes.targets import Targets, at_zero, beside_zero, every_target
+from audit.probes.targets import Targets, at_zero, every_target, joined
 from audit.trees import evaluate
 from audit.trees.contract import Contract
 from audit.trees.forest import CATEGORY_LIMIT, Forest
@@ -22,30 +22,33 @@ def pack(forest: Forest, targets: Targets, contract: Contract) -> tuple[Floats, 
     splits, left_bits = np.flatnonzero(forest.is_split), np.zeros_like(forest.feature)
     for bit, value in zip(bits, specials, strict=True):
         left_bits[splits] += bit * evaluate.goes_left(forest, splits, np.full(len(splits), value))
-    above, (below_zero, above_zero) = contract.above(forest.cut), beside_zero(forest, contract)
-    excused = contract.excused_cells(forest, specials[:, None].repeat(forest.n_features, axis=1))
+    (below, above), (low, high) = contract.beside(forest.cut, forest.feature), _ranges(forest, contract)
+    above_zero = _above_zero(forest, contract)[forest.feature]
+    in_every_column = specials[:, None].repeat(forest.n_features, axis=1)
+    is_allowed = ~contract.excused_cells(forest, in_every_column)
+    if contract.domain:
+        is_allowed &= contract.domain.holds(in_every_column)
     whole_numbers = {
         "roots": forest.roots,
         "feature": forest.feature,
         "left": np.where(forest.is_split, forest.left, 0),
         "right": np.where(forest.is_split, forest.right, 0),
         "left_bits": left_bits,
-        "column_bits": bits @ ~excused,
+        "column_bits": bits @ is_allowed,
         "first": np.append(0, np.bincount(targets.node, minlength=len(forest.feature)).cumsum()),
         "column": targets.column,
         "bit": _bits(targets.value, specials, bits, forest.zero_band),
     }
     doubles = {
-        "left_high": np.where(
-            np.abs(forest.cut) <= forest.zero_band, below_zero, contract.at_or_below(forest.cut)
-        ),
+        "left_high": np.where((np.abs(forest.cut) <= forest.zero_band) | (below == 0), -above_zero, below),
         "right_low": np.where(np.abs(above) <= forest.zero_band, above_zero, above),
         "value": targets.value,
         "specials": specials,
-        "largest": np.array([contract.largest]),
+        "low": low,
+        "high": high,
     }
     arrays = {name: array.astype(np.int32) for name, array in whole_numbers.items()} | doubles
-    categories = _category_values(forest, contract)
+    categories = _category_values(forest, targets, contract)
     request = {
         "command": "pack",
         "arrays": [(name, array.dtype.name) for name, array in arrays.items()],
@@ -59,7 +62,11 @@ def pack(forest: Forest, targets: Targets, contract: Contract) -> tuple[Floats, 
     matrix = contract.nearest(np.frombuffer(rows).reshape(-1, forest.n_features))
     if contract.whole_categories:
         matrix = np.where(np.isin(np.arange(forest.n_features), [*categories]), np.trunc(matrix), matrix)
-    return matrix, np.frombuffer(chosen).astype(np.int64), np.frombuffer(reachable, dtype=bool)
+    return (
+        contract.confine(matrix),
+        np.frombuffer(chosen).astype(np.int64),
+        np.frombuffer(reachable, dtype=bool),
+    )
 
 
 def _bits(values: Floats, specials: Floats, bits: Ints, zero_band: float) -> Ints:
@@ -69,11 +76,36 @@ def _bits(values: Floats, specials: Floats, bits: Ints, zero_band: float) -> Int
     return found
 
 
-def _category_values(forest: Forest, contract: Contract) -> dict[int, list[float]]:
+def _above_zero(forest: Forest, contract: Contract) -> Floats:
+    """By column, the least input that the forest does not read as zero."""
+    return contract.beside(np.full(forest.n_features, float(forest.zero_band)), np.arange(forest.n_features))[
+        1
+    ]
+
+
+def _ranges(forest: Forest, contract: Contract) -> tuple[Floats, Floats]:
+    """By column, the ends of its ordinary inputs. Zero is not among those."""
+    largest = np.full(forest.n_features, contract.largest)
+    if not (domain := contract.domain):
+        return -largest, largest
+    least, is_listed = (
+        _above_zero(forest, contract),
+        np.isin(np.arange(forest.n_features), [*domain.categories]),
+    )
+    low, high = (
+        np.where(np.abs(end) <= forest.zero_band, sign * least, np.nan_to_num(end, nan=sign * np.inf))
+        for end, sign in ((domain.low, 1), (domain.high, -1))
+    )
+    return np.where(is_listed, -largest, low), np.where(is_listed, largest, high)
+
+
+def _category_values(forest: Forest, wanted: Targets, contract: Contract) -> dict[int, list[float]]:
     """For each column of categories, the ordinary values that its splits are tried with."""
+    if contract.domain:
+        return {column: [*filter(None, codes)] for column, codes in contract.domain.categories.items()}
     if not forest.sets:
         return {}
-    targets = every_target(forest, contract)
+    targets = joined([every_target(forest, contract), wanted])
     # In C++, the cast of a larger category is undefined.
     usable = (np.abs(targets.value) > forest.zero_band) & (np.abs(targets.value) < CATEGORY_LIMIT)
     return {

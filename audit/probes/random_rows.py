@@ -42,7 +42,7 @@ def random_rows(forest: Forest, contract: Contract) -> Floats:
         rows[contract.excused_cells(forest, rows)] = 0
         # A correct walker may refuse infinities; parity covers them.
         rows = rows.clip(-min(contract.largest, 1e300), min(contract.largest, 1e300))
-    return rows
+    return contract.confine(rows)
 
 
 def _near_thresholds(forest: Forest, count: int, random: np.random.Generator) -> Floats:

@@ -21,8 +21,8 @@ def special_rows(forest: Forest, contract: Contract, special: SpecialInput) -> F
     rows = pack(forest, targets[is_wanted], contract)[0]
     if special is SpecialInput.NAN:
         # For code that refuses NaN even where no split looks.
-        rows = np.vstack([rows, np.full((1, rows.shape[1]), np.nan)])
-    return rows
+        rows = np.vstack([rows, contract.confine(np.full((1, rows.shape[1]), np.nan))])
+    return rows[special.cells(forest, rows).any(axis=1)] if contract.domain else rows
 
 
 def with_special_rows(rows: Floats, forest: Forest, contract: Contract) -> Floats:
@@ -30,5 +30,5 @@ def with_special_rows(rows: Floats, forest: Forest, contract: Contract) -> Float
     parts = [rows]
     for special in contract.special_inputs(forest):
         added = special_rows(forest, contract, special)
-        parts += [np.where(special.cells(forest, added), 0, added), added]
+        parts += [contract.confine(np.where(special.cells(forest, added), 0, added)), added]
     return np.array(list({row.tobytes(): row for row in np.vstack(parts)}.values()))

@@ -49,8 +49,7 @@ def every_target(forest: Forest, contract: Contract) -> Targets:
     splits, numeric = np.flatnonzero(forest.is_split), np.flatnonzero(forest.is_numeric)
     cuts = forest.cut[numeric]
     parts = [
-        at(numeric, contract.at_or_below(cuts)),
-        at(numeric, contract.above(cuts)),
+        *(at(numeric, side) for side in contract.beside(cuts, forest.feature[numeric])),
         at(splits, 0.0),
         at(splits, np.nan),
     ]
@@ -65,8 +64,29 @@ def every_target(forest: Forest, contract: Contract) -> Targets:
     leaves, columns = np.array(terms, dtype=np.int64).reshape(-1, 2).T
     parts.append(Targets(leaves, columns, np.full(len(leaves), np.nan)))
 
-    node, column, value = (np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0]))
-    return Targets(node, column, value)[np.argsort(node, kind="stable")]
+    targets = joined(parts)
+    if contract.domain:
+        targets = targets[
+            (targets.column == ANY_COLUMN) | contract.domain.holds(targets.value, targets.column)
+        ]
+    return targets[np.argsort(targets.node, kind="stable")]
+
+
+def other_categories(forest: Forest, contract: Contract) -> Targets:
+    """Brings each split the rest of its column's known categories, which wrong code may send left too."""
+    parts = [Targets(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+    for split, codes in sorted(forest.sets.items()):
+        column = int(forest.feature[split])
+        tried = {0, *_categories_to_try(codes or (0,), contract)}
+        values = contract.nearest(
+            np.array([code for code in forest.categories.get(column, ()) if code not in tried], float)
+        )
+        parts.append(Targets(np.full(len(values), split), np.full(len(values), column), values))
+    return joined(parts)
+
+
+def joined(parts: list[Targets]) -> Targets:
+    return Targets(*(np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0])))
 
 
 def _categories_to_try(codes: tuple[int, ...], contract: Contract) -> list[float]:

@@ -5,7 +5,8 @@ from enum import Enum, auto
 
 import numpy as np
 
-from audit.arrays import Bools, Floats
+from audit.arrays import Bools, Floats, Ints
+from audit.trees.domain import Domain
 from audit.trees.evaluate import differing, to_float32
 from audit.trees.forest import Forest, Kind, Link
 
@@ -48,6 +49,8 @@ class Contract:
     excused: tuple[SpecialInput, ...] = ()
     float32: bool = False  # its inputs are
     whole_categories: bool = False  # a category's code is never 3.5
+    domain: Domain | None = None  # the only inputs that it accepts
+    is_unreadable: bool = False  # so a split may hold any category, and all must be tried
     gives_raw: bool = True  # or else the prediction, after the link
     tolerance: float = 0
     # For a walker's predict, beside its score.
@@ -71,6 +74,15 @@ class Contract:
 
     def nearest(self, values: Floats) -> Floats:
         return to_float32(values) if self.float32 else values
+
+    def confine(self, rows: Floats) -> Floats:
+        return self.domain.confine(rows) if self.domain else rows
+
+    def beside(self, cuts: Floats, columns: Ints) -> tuple[Floats, Floats]:
+        """The last input that goes left at each of these cuts, and the first that goes right."""
+        is_whole = self.domain.is_whole[columns] if self.domain else False
+        left = self.at_or_below(np.where(is_whole, np.floor(cuts), cuts))
+        return left, np.where(is_whole, np.ceil(self.above(cuts)), self.above(cuts))
 
     def at_or_below(self, values: Floats) -> Floats:
         """The largest input that is not above each value."""

@@ -71,6 +71,7 @@ class Forest:
     zero_band: float = 0
     zeroes_tiny_inputs: bool = False  # and then at every other split too
     sets: dict[int, tuple[int, ...]] = field(default_factory=dict)  # sorted categories that go left
+    categories: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by column, all that it knows
     linear: dict[int, Linear] = field(default_factory=dict)
     feature_names: tuple[str, ...] = ()
     sets_with_nan: tuple[int, ...] = ()  # the splits on categories that send NaN left

@@ -9,6 +9,7 @@ from colorpoly import __version__
 from colorpoly.cli import cv, export, sessions, survey, train
 from colorpoly.cli.terminal import printable
 from colorpoly.errors import InputError
+from colorpoly.io.termination import clean_termination
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -43,7 +44,8 @@ def _options(
 
 def main() -> None:
     try:
-        app(prog_name="colorpoly")
+        with clean_termination():
+            app(prog_name="colorpoly")
     except (InputError, OSError) as error:
         lines = error.args if isinstance(error, InputError) else [str(error)]
         print(f"error: {printable(*lines)}", file=sys.stderr)

@@ -16,25 +16,29 @@ UNWRITABLE = (
     "so the page must pass category codes rather than names"
 )
 
+PASS_THE_FRAME = "From Python, pass example= the DataFrame as you gave it to fit, with its category types."
+
 Lists = list[list[Any]]
+# By column, as LightGBM would name it: a few of its numbers, or None if it surely holds categories.
+Example = dict[str, list[float] | None]
 
 
 def category_fields(
-    text: str, header: dict[str, str], lists: Lists | None, example: dict[str, bool] | None = None
+    text: str, header: dict[str, str], lists: Lists | None, example: Example | None = None
 ) -> tuple[dict[str, Any], list[str]]:
-    """What the tree file says of its categories, and notes on what the page must do about it.
-
-    `example` says for each of its columns whether it surely holds categories.
-    """
+    """What the tree file says of its categories, and notes on what the page must do about it."""
     if not lists:
         return {}, []
-    infos = header["feature_infos"].split()
+    infos, columns = header["feature_infos"].split(), header["feature_names"].split()
     declared = _categorical_columns(text, infos)
+    numbers = _by_column(columns, {name: [] for name in columns} if example is None else example)
+    sure = {column for column, some in enumerate(numbers) if some is None}
     if example is None:
         ways = _placements(lists, infos, declared) if len(declared) == len(lists) else []
     else:
-        ways = [_placement_by_example(lists, infos, declared, _sure_columns(header, example))]
+        ways = [_placement_by_example(lists, infos, declared, sure, columns)]
     if ways and all(map(fit_javascript, lists)):
+        _refuse_rival(ways[0], lists, infos, numbers, columns)
         return {"category_names": dict(zip(map(str, ways[0]), lists, strict=True))}, _notes_on(lists)
     note = UNWRITABLE if ways else UNMATCHED
     if all(isinstance(name, str) for names in lists for name in names):
@@ -67,29 +71,58 @@ def _categorical_columns(text: str, infos: list[str]) -> set[int]:
     return used | {int(column) for column in re.findall(r"\d+", declared[1] if declared else "")}
 
 
-def _sure_columns(header: dict[str, str], example: dict[str, bool]) -> set[int]:
-    names = header["feature_names"].split()
-    loosely = {heading.strip("_").casefold(): is_sure for heading, is_sure in example.items()}
+def _by_column(names: list[str], example: Example) -> list[list[float] | None]:
+    loosely = {heading.strip("_").casefold(): some for heading, some in example.items()}
     if len(loosely) == len(example):
         example = {name: loosely[key] for name in names if (key := name.strip("_").casefold()) in loosely}
     if absent := [name for name in names if name not in example]:
         raise InputError(f"the example lacks {len(absent):,} of the model's columns, such as {absent[0]}")
-    return {column for column, name in enumerate(names) if example[name]}
+    return [example[name] for name in names]
 
 
-def _placement_by_example(lists: Lists, infos: list[str], declared: set[int], sure: set[int]) -> list[int]:
+def _placement_by_example(
+    lists: Lists, infos: list[str], declared: set[int], sure: set[int], names: list[str]
+) -> list[int]:
     # A file does not mark categories that are numbers. The model marks them, unless they are ordered.
     ways = _placements(lists, infos, sure)
     if len(ways) > 1 and len(narrowed := _placements(lists, infos, sure | declared)) == 1:
         ways = narrowed
     if len(ways) == 1:
         return ways[0]
+    if ways:
+        raise InputError(
+            "the example does not show which of its numeric columns are categories.", PASS_THE_FRAME
+        )
+    with_text = ", ".join(names[column] for column in sorted(sure)) or "no column"
     raise InputError(
-        "the example does not show which of its numeric columns are categories."
-        if ways
-        else f"the model's {len(lists):,} lists of categories do not fit the example's columns.",
-        "From Python, pass example= the DataFrame as you gave it to fit, with its category types.",
+        f"the model's {len(lists):,} lists of categories do not fit the example, which has text or "
+        f"categories under {with_text}.",
+        PASS_THE_FRAME,
     )
+
+
+def _refuse_rival(
+    way: list[int], lists: Lists, infos: list[str], numbers: list[list[float] | None], names: list[str]
+) -> None:
+    """Refuses names that could as well belong to a column whose numbers run over just their codes.
+
+    LightGBM leaves such a column where `categorical_feature` omits a pandas category.
+    """
+    for at, column in enumerate(way):
+        if numbers[column] is None:
+            continue
+        rivals = [
+            other
+            for other, info in enumerate(infos)
+            if info == f"[0:{len(lists[at]) - 1}]" and other not in way
+        ]
+        for rival in (other for other in rivals if {*(numbers[other] or ())} <= {*lists[at]}):
+            moved = sorted({*way, rival} - {column})
+            if all(_could_be_codes(infos[one], len(own)) for one, own in zip(moved, lists, strict=True)):
+                raise InputError(
+                    f"a list of its category names could belong to {names[column]} or to {names[rival]}.",
+                    "Give some training rows with --example FILE. " + PASS_THE_FRAME,
+                )
 
 
 def _placements(lists: Lists, infos: list[str], required: Collection[int]) -> list[list[int]]:

@@ -10,7 +10,7 @@ import sys
 from typing import Any
 
 from colorpoly.errors import InputError
-from colorpoly.export.categories import category_fields
+from colorpoly.export.categories import Example, category_fields
 from colorpoly.export.flatten import flatten_forest
 from colorpoly.export.layout import lay_out
 from colorpoly.export.load import header_of
@@ -23,11 +23,13 @@ UNUSED_FIELDS = re.compile(
 )
 
 
-def convert(text: str, classes: list[Any] | None, example: dict[str, bool] | None) -> bytes:
+def convert(text: str, classes: list[Any] | None, example: Example | None, keeps_names: bool) -> bytes:
     header = header_of(text)
     names = [name for name in header.get("feature_names", "").split(" ") if name]
     dump = _dump_model(text, len(names))
-    categories, notes = category_fields(text, header, dump["pandas_categorical"], example)
+    categories, notes = category_fields(
+        text, header, dump["pandas_categorical"] if keeps_names else None, example
+    )
     model = lay_out(
         dump, flatten_forest(dump, text), names, categories | ({"classes": classes} if classes else {})
     )

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from colorpoly.errors import InputError
+from colorpoly.export.categories import Example
 from colorpoly.export.example import category_columns
 from colorpoly.export.labels import labels_of, lost_names
 from colorpoly.export.load import Model, check_head_names, check_text, header_of, model_text
@@ -64,7 +65,7 @@ def export_quietly(
         raise InputError("an ONNX file holds one model, and takes neither an example nor classes")
     if len(models) > 1 and not isinstance(classes, Mapping | None):
         raise InputError("with several models, say which one the classes are for, by its name")
-    examples = {name: category_columns(rows) for name, rows in _by_name(example, models, "example").items()}
+    examples = _by_name(example, models, "example")
     labels = _by_name(classes, models, "classes")
 
     def export(name: str, model: Model) -> ExportedHead:
@@ -72,7 +73,8 @@ def export_quietly(
             text = model_text(model)
             check_text(text)
             kept, notes = labels_of(model, header_of(text), labels.get(name))
-            head = export_head(name, text, kept, examples.get(name))
+            columns = category_columns(examples.get(name), header_of(text).get("feature_names", "").split())
+            head = export_head(name, text, kept, columns, keeps_names=not is_onnx(Path(out)))
             return replace(
                 head, notes=[*head.notes, *notes, *lost_names(Path(out) / head.tree_file, head.tree_json)]
             )
@@ -100,10 +102,14 @@ def _by_name(given: Any, models: Collection[str], what: str) -> Mapping[str, Any
 
 
 def export_head(
-    name: str, booster_text: str, classes: list[Any] | None = None, example: dict[str, bool] | None = None
+    name: str,
+    booster_text: str,
+    classes: list[Any] | None = None,
+    example: Example | None = None,
+    keeps_names: bool = True,
 ) -> ExportedHead:
     """For text that LightGBM has just written, or that has passed `check_text`."""
-    options = json.dumps({"classes": classes, "example": example})
+    options = json.dumps({"classes": classes, "example": example, "keeps_names": keeps_names})
     seconds = SECONDS_TO_START + SECONDS_PER_MEGABYTE * len(booster_text) // 1_000_000
     try:
         child = subprocess.run(

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from colorpoly.errors import InputError
+from colorpoly.io.seals import is_sealed, sealed
+from colorpoly.io.writing import write_whole
 from colorpoly.outputs import check_output, check_replaceable, opening
 from colorpoly.release import ExportedHead
-from colorpoly.release.swap import change_in_place
 
 # The IR version, then the producer's name.
 OURS = re.compile(rb"\x08.\x12\x09colorpoly", re.DOTALL)
@@ -29,12 +30,16 @@ def write_onnx(out: Path, head: ExportedHead, *, force: bool) -> ExportedHead:
         ) from None
     check_output(out)
     check_replaceable(
-        out, "an earlier ONNX export", lambda path: bool(OURS.match(opening(path))), force=force
+        out,
+        "an earlier ONNX export",
+        lambda path: bool(OURS.match(opening(path))),
+        force=force,
+        is_ours=lambda path: is_sealed(path, "onnx"),
     )
     try:
         content = onnx_model(json.loads(head.tree_json))
     except InputError as error:
         raise InputError(f"{head.name}: {error}") from None
-    change_in_place(out.resolve().parent, {out.resolve().name: content})
+    write_whole({out: sealed(content, "onnx")})
     has_names = "\npandas_categorical:[[" in head.booster_text
     return replace(head, notes=[TAKES_CODES] if has_names else [])

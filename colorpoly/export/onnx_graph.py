@@ -9,6 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 from colorpoly import __version__
 from colorpoly.errors import InputError
 from colorpoly.export.flatten import TINY, Kind
+from colorpoly.io.seals import BLANK_SEAL
 
 PRODUCER = "colorpoly"
 OPSETS = {"": 21, "ai.onnx.ml": 5}
@@ -37,6 +38,7 @@ def onnx_model(model: dict[str, Any]) -> bytes:
         producer_name=PRODUCER,
         producer_version=__version__,
     )
+    helper.set_model_props(whole, {"seal": BLANK_SEAL})
     return bytes(whole.SerializeToString())
 
 

@@ -2,9 +2,7 @@
 
 import csv
 import io
-import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +11,8 @@ from typing import IO, Any
 import msgspec
 
 from colorpoly.errors import InputError
+from colorpoly.io.seals import record
+from colorpoly.io.writing import whole_file
 from colorpoly.outputs import check_output
 
 _LEFT_ALONE_BY_SPREADSHEETS = re.compile(
@@ -29,20 +29,12 @@ _LEFT_ALONE_BY_SPREADSHEETS = re.compile(
 def private_file(path: Path) -> Iterator[IO[bytes]]:
     """A file that only its owner can read, and that takes the place of `path` once it is whole."""
     check_output(path)
-    target = path.resolve()
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, partial = tempfile.mkstemp(dir=target.parent, prefix=".colorpoly-", suffix=".partial")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(descriptor)
-            Path(partial).replace(target)
-        finally:
-            Path(partial).unlink(missing_ok=True)
+        with whole_file(path, is_private=True) as file:
+            yield file
     except OSError as error:
         raise InputError(f"cannot write {path}: {str(error.strerror or error).lower()}") from None
+    record(path)
 
 
 def write_rows(path: Path, rows: Iterable[Any]) -> int:

@@ -64,7 +64,7 @@ def by_treelite(booster, _):
 
 def by_colorpoly(booster, folder):
     try:
-        export_quietly({"model": booster}, folder / "exact.onnx", None, None, force=False)
+        export_quietly({"model": booster}, folder / "exact.onnx", None, None, force=True)
     except InputError as error:
         raise Refused from error
     return folder / "exact.onnx"

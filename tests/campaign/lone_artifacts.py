@@ -1,6 +1,7 @@
 """Faults and harmless changes in ONNX files, generated JavaScript, Python functions and files of scores."""
 
 import re
+from dataclasses import replace
 
 import lightgbm
 import numpy as np
@@ -8,7 +9,9 @@ import onnx
 import pandas as pd
 
 from audit.cli.probes import write_probes
+from audit.models.lightgbm.text import read_booster
 from audit.options.declared import ProbesOptions
+from audit.trees import evaluate
 from tests.campaign.change import Change
 from tests.campaign.converters import by_colorpoly, by_m2cgen, by_onnxmltools, by_treelite
 from tests.campaign.models import draw_rows
@@ -91,6 +94,59 @@ def take_one_row_at_a_time(_, graph, __):
     graph.input[0].type.tensor_type.shape.dim[0].dim_value = 1
 
 
+def move_a_leaf_within_the_tolerance(site, _, attributes):
+    next(value for name, value in attributes.items() if name.endswith("_weights")).floats[0] += 2e-4
+    site.options["tolerance"] = 1e-3
+
+
+def set_attribute(graph, name, value):
+    node = next(node for node in graph.node if node.op_type.startswith("Tree"))
+    kept = [attribute for attribute in node.attribute if attribute.name != name]
+    del node.attribute[:]
+    node.attribute.extend([*kept, onnx.helper.make_attribute(name, value)])
+
+
+def with_base(taken_from):
+    """Adds base_values, and takes them out of this round of trees."""
+
+    def edit(site, graph, attributes):
+        leaf = "class" if "class_weights" in attributes else "target"
+        base = site.random.normal(size=site.model.num_model_per_iteration()) * 0.3
+        weights, trees = attributes[f"{leaf}_weights"].floats, np.array(attributes[f"{leaf}_treeids"].ints)
+        weights[:] = np.array(weights) - (trees // len(base) == taken_from) * base[trees % len(base)]
+        set_attribute(graph, "base_values", base.tolist())
+
+    return edit
+
+
+def logistic_on_a_regressor(site):
+    in_onnx("").plant(site)
+    text = (
+        site.model.model_to_string()
+        .replace("binary sigmoid:1", "regression")
+        .replace(": binary]", ": regression]")
+    )
+    model = onnx.load(by_onnxmltools(lightgbm.Booster(model_str=text), site.root))
+    set_attribute(model.graph, "post_transform", "LOGISTIC")
+    onnx.save(model, site.subject)
+
+
+def reshape_in_place_of_transpose(_, graph, __):
+    graph.initializer.append(onnx.helper.make_tensor("shape", onnx.TensorProto.INT64, [2], [3, -1]))
+    graph.node.append(onnx.helper.make_node("Reshape", ["prediction", "shape"], ["by_class"]))
+    graph.output[1].CopyFrom(
+        onnx.helper.make_tensor_value_info("by_class", onnx.TensorProto.DOUBLE, [3, "rows"])
+    )
+
+
+def leave_the_width_open(site, graph, _):
+    width = graph.input[0].type.tensor_type.shape.dim[1]
+    if site.seed % 2:
+        width.dim_value = -1
+    else:
+        width.dim_param = "columns"
+
+
 def rows_on_rounded_thresholds(site):
     in_onnx("").plant(site)
     nodes = site.model.trees_to_dataframe().query("node_depth == 1")
@@ -136,6 +192,53 @@ def as_function(name, make, bases=SIMPLE, **options):
         site.options |= options
 
     return Change(name, bases, plant)
+
+
+def zeroing_nan_afterwards(predict):
+    def score(rows):
+        scores = predict(rows)
+        np.nan_to_num(rows, copy=False, posinf=np.inf, neginf=-np.inf)
+        return scores
+
+    return score
+
+
+def validating(predict, real):
+    """Refuses what is outside the real rows' ranges, and fractions or gaps in columns that have none."""
+
+    def score(rows):
+        is_whole = (np.nan_to_num(real) % 1 == 0).all(axis=0)
+        is_outside = (rows < np.nanmin(real, axis=0)) | (rows > np.nanmax(real, axis=0))
+        if (is_outside | (is_whole & (rows % 1 > 0)) | (np.isnan(rows) & ~np.isnan(real).any(axis=0))).any():
+            raise ValueError("out of range")
+        return predict(rows)
+
+    return score
+
+
+def as_service(name, change, bases=SIMPLE):
+    def plant(site):
+        real = draw_rows(site.flavour, 60, site.random)
+        site.subject = validating(lambda rows: site.model.predict(change(rows), num_threads=1), real)
+        site.options |= {"rows": real, "domain": "rows"}
+
+    return Change(name, bases, plant)
+
+
+def sending_one_more_category_left(site):
+    text, real = site.model.model_to_string(), draw_rows(site.flavour, 500, site.random)
+    forest, usual = read_booster(text).forest, site.model.predict(real, num_threads=1)
+    while True:
+        split = site.choose([*forest.sets])
+        codes = sorted({*forest.sets[split], site.choose(forest.categories[forest.feature[split]])})
+        wrong = replace(forest, sets=forest.sets | {split: tuple(codes)})
+        if not np.allclose(
+            evaluate.apply_link(wrong, evaluate.raw_scores(wrong, real)).ravel(), usual.ravel()
+        ):
+            site.subject = lambda rows, wrong=wrong: evaluate.apply_link(
+                wrong, evaluate.raw_scores(wrong, rows)
+            )
+            return
 
 
 def with_treelite(site):
@@ -198,6 +301,12 @@ ONNX_FAULTS = [
         None,
         lone("slope", "linear", "zero", "averaged", "forest", "sqrt", "ova"),
     ),
+    in_onnx("ONNX: a leaf moved by less than the tolerance", move_a_leaf_within_the_tolerance),
+    in_onnx("ONNX: a base score added", with_base(taken_from=None), lone("simple", "multiclass")),
+    in_onnx(
+        "ONNX: Reshape in place of Transpose", reshape_in_place_of_transpose, lone("multiclass"), by_colorpoly
+    ),
+    Change("ONNX: a post_transform that the runtime ignores", lone("binary"), logistic_on_a_regressor),
     Change("ONNX: rows on rounded thresholds", SIMPLE, rows_on_rounded_thresholds),
     Change("ONNX: the last tree left out", SIMPLE, with_fewer_trees),
 ]
@@ -236,6 +345,23 @@ BLACK_BOX_FAULTS = [
     as_function(
         "function: past its tolerance", lambda predict: lambda rows: predict(rows) + 1e-4, tolerance=1e-6
     ),
+    as_function("function: changes its input", zeroing_nan_afterwards, lone("missing")),
+    as_function(
+        "function: float32 for a single row",
+        lambda predict: lambda rows: predict(rows if len(rows) > 1 else single(rows)),
+    ),
+    as_function(
+        "function: classes reshaped in the wrong order",
+        lambda predict: lambda rows: predict(rows).ravel(order="F").reshape(-1, 3),
+        lone("multiclass"),
+    ),
+    Change("function: one more category sent left", lone("categorical"), sending_one_more_category_left),
+    as_service("function: float32 inputs, within its domain", single),
+    as_scores(
+        "scores: zeros beside the expected ones",
+        lambda path, rows, predict: pd.DataFrame({"expected_score": predict(rows), "port": 0}).to_csv(path),
+        column="port",
+    ),
     as_scores("scores: six digits", lambda path, rows, predict: np.savetxt(path, predict(rows), "%g")),
     as_scores("scores: sorted", lambda path, rows, predict: np.savetxt(path, np.sort(predict(rows)))),
     as_scores(
@@ -250,6 +376,9 @@ HARMLESS_LONE = [
     ),
     in_onnx("ONNX in several ensembles", None, lone("regression", "poisson"), split=5),
     in_onnx("ONNX without ZipMap", None, lone("binary", "multiclass"), zipmap=False),
+    in_onnx("ONNX with base_values", with_base(taken_from=0), lone("simple", "multiclass", "poisson")),
+    in_onnx("ONNX with an output listed twice", lambda _, graph, __: graph.output.append(graph.output[-1])),
+    in_onnx("ONNX of unknown width", leave_the_width_open, lone("simple", "zero", "missing"), by_colorpoly),
     in_onnx("ONNX for one row at a time", take_one_row_at_a_time),
     in_onnx("ONNX with its average mended", add_the_average, lone("averaged")),
     in_onnx("ONNX with the slope in its leaves", put_the_slope_in_the_leaves, lone("slope")),
@@ -264,6 +393,7 @@ HARMLESS_LONE = [
     in_script(
         "script for CommonJS", every_match("$", "module.exports = { predict: score };"), function="predict"
     ),
+    as_service("function that validates its input", np.asarray, lone("simple", "missing", "categorical")),
     Change("function from treelite", lone("simple", "categorical", "missing"), with_treelite),
     as_function(
         "function with raw scores, as stated",

@@ -6,6 +6,7 @@ from contextlib import chdir
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 
 from audit.checks.survey import under_test as subject
 from colorpoly.buckets import deltas
@@ -14,7 +15,7 @@ from colorpoly.release import write_release
 from colorpoly.sessions import simulate_rows
 from colorpoly.training import Settings, load_training_data, train_release
 from tests.campaign.change import Change
-from tests.campaign.models import TOWNS, labelled_rows
+from tests.campaign.models import TOWNS, draw_rows, labelled_rows
 from tests.campaign.pipeline import GRIDS
 from tests.campaign.site import exported, train
 
@@ -182,7 +183,42 @@ def undertrain_since_baseline(site):
     )
 
 
+def with_users_rows(name, plant):
+    """`plant` gets the site, and a table of its rows whose column y has the model's own classes."""
+
+    def with_rows(site):
+        booster = train(site.flavour, site.seed)
+        rows = pd.DataFrame(draw_rows(site.flavour, 300, site.random), columns=booster.feature_name())
+        plant(site, rows.assign(y=booster.predict(rows, num_threads=1).argmax(axis=1)))
+
+    return Change(name, ("ours multiclass",), with_rows)
+
+
+def rotate_labels(site, rows):
+    site.label(("bee", "cat", "ant"))
+    site.options = {"rows": rows.assign(y=np.array(["ant", "bee", "cat"])[rows["y"]]), "target": "y"}
+
+
+def serve_upper_case(site, rows):
+    site.options = {"rows": rows, "served_rows": rows.rename(columns=str.upper)}
+
+
+def deploy_a_wrong_walker(site):
+    site.edit_walker("<=", "<", name="tree_walker.mjs")
+    site.options["boosters"] = shutil.copy(site.booster, site.root)
+    shutil.rmtree(site.folder / "evidence")
+    for name in ("manifest.json", "tree_walker.js"):
+        (site.folder / name).unlink()
+
+
 MANIFEST_FAULTS = [
+    with_users_rows("labels in the wrong order for the target", rotate_labels),
+    with_users_rows("served rows with their keys in upper case", serve_upper_case),
+    with_users_rows(
+        "rows packed into the release",
+        lambda site, rows: rows.to_csv(site.folder / site.choose(["a.zip", "a.txt", "a.csv.bz2", "a.xz"])),
+    ),
+    Change("a wrong walker among the deployed files", ("ours simple",), deploy_a_wrong_walker),
     Change(
         "labels reordered since the last release", ("ours binary", "ours multiclass"), relabel_since_baseline
     ),

@@ -6,6 +6,7 @@ Never make them again. They stand for the files that users have stored.
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import ANY
 from urllib.request import urlopen
 
 import pytest
@@ -70,7 +71,7 @@ def test_exports_and_scored_probes_pass(name, options):
 def test_a_report_opens_whole(saved, exit_code, tmp_path):
     flags = [f"--{name}={tmp_path / name}" for name in FORMATS]
     assert run("audit", "report", saved, *flags).returncode == exit_code
-    assert json.loads((tmp_path / "json").read_text()) == json.loads(saved.read_text())
+    assert json.loads((tmp_path / "json").read_text()) == json.loads(saved.read_text()) | {"seal": ANY}
 
 
 def test_a_report_without_a_ledger_still_says_what_was_not_checked():
@@ -86,12 +87,16 @@ def test_a_report_without_a_ledger_still_says_what_was_not_checked():
     assert "replay.interface" in str(report).partition("\nNOT RUN ")[2]
 
 
-def test_an_earlier_report_of_each_format_is_known_as_ours(tmp_path):
+def test_an_earlier_report_of_each_format_has_no_seal_and_so_needs_force(tmp_path):
     flags = [
         f"--{name}={shutil.copy(SECOND / f'reports/fail.{suffix}', tmp_path)}"
         for name, suffix in FORMATS.items()
     ]
-    assert run("audit", "report", SECOND / "reports/pass.json", *flags).returncode == 0
+    forces = ([], ["--force"], [])
+    codes = [
+        run("audit", "report", SECOND / "reports/pass.json", *flags, *more).returncode for more in forces
+    ]
+    assert codes == [2, 0, 0]
 
 
 def test_the_survey_database_opens_whole_and_is_served_with_its_release(stored, tmp_path):

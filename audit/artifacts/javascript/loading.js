@@ -8,6 +8,7 @@ import {
   lacked,
   needs,
   problemOf,
+  provide,
   serve,
 } from "./surroundings.js";
 
@@ -98,9 +99,11 @@ function settled(work, seconds) {
 
 const whyNot = (thrown) => (thrown === NEVER ? NEVER : problemOf(thrown));
 
-export async function open(request, bytes) {
+export async function open(request, bytes, ...imports) {
   [source, folder] = [new TextDecoder().decode(bytes), request.folder];
   serve(folder, new Map());
+  provide(request.url, bytes);
+  request.imports.forEach((url, at) => provide(url, imports[at]));
   const before = new Set(Object.getOwnPropertyNames(globalThis));
   try {
     const candidates = await settled(run(request.url, request.function), 100);

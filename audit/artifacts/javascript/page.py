@@ -1,6 +1,6 @@
 """One walker in one JavaScript context, with all of a folder's models loaded through it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -29,8 +29,9 @@ class Page(Realm):
         folder: Path | None,
         files: list[TreeFile],
         cleanup: ExitStack,
+        imports: Sequence[Source],
     ) -> None:
-        super().__init__(walker, folder, cleanup, FIX_THE_WALKER)
+        super().__init__(walker, folder, cleanup, FIX_THE_WALKER, imports)
         self.plain_contract, self._files, self._loads_overlap = plain_contract, files, False
 
     def files(self) -> list[TreeFile]:
@@ -46,7 +47,7 @@ class Page(Realm):
     def with_overlapping_loads(self) -> Iterator["Page"]:
         """Another page, which asks for all of its models before the first has come."""
         with ExitStack() as cleanup:
-            other = Page(self.code, self.plain_contract, self._folder, self._files, cleanup)
+            other = Page(self.code, self.plain_contract, self._folder, self._files, cleanup, self._imports)
             other._loads_overlap = True
             yield other
 

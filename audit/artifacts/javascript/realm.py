@@ -15,20 +15,19 @@ from audit.errors import UsageError
 from audit.io import deno
 from audit.io.child import Child, Message, OverLimit
 from audit.io.source import Source
-from audit.io.text import refuse_placeholder
 from audit.models.predictor import PredictionError, Predictions
 from audit.once import once
 from audit.report.findings import Finding
 from audit.report.observations import Failed, NotRun, Unavailable
 from audit.trees.forest import Forest
 from audit.wording import some
+from colorpoly.io.text import refuse_placeholder
 
 SECONDS = 10
 SECONDS_PER_STEP = 2e-7
 MEMORY = 2**30
 MEMORY_PER_BYTE = 20
 CELLS_AT_ONCE = 2**20
-RELATIVE_SCRIPT = re.compile(rb"""["'](\.\.?/[\w./-]+\.(?:m?js|json))["']""")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +54,22 @@ LIST = Call()
 
 
 class Realm:
-    """One global scope of JavaScript. It may read `folder`, if there is one, and the scripts that it imports.
+    """One global scope of JavaScript. It may read `folder`, if there is one, and the files in `imports`.
 
-    With `function`, the file is no walker, and has one function of that name from a row to its score.
+    Those begin with the file itself. With `function`, the file is no walker, and has one function of that
+    name from a row to its score.
     """
 
     def __init__(
-        self, code: Source, folder: Path | None, cleanup: ExitStack, fix: str, function: str | None = None
+        self,
+        code: Source,
+        folder: Path | None,
+        cleanup: ExitStack,
+        fix: str,
+        imports: Sequence[Source],
+        function: str | None = None,
     ) -> None:
-        self.code, self._folder, self._cleanup = code, folder, cleanup
+        self.code, self._folder, self._cleanup, self._imports = code, folder, cleanup, imports
         self._fix, self._function, self._memory = fix, function, MEMORY
 
     def functions(self) -> list[str]:
@@ -77,10 +83,12 @@ class Realm:
         """Runs the file's own code."""
         with self.code.reading():
             refuse_placeholder(self.code.content())
-        size, path = len(self.code.content()), self.code.path.resolve()
+        size, path = sum(len(file.content()) for file in self._imports), self.code.path.resolve()
         self._memory += MEMORY_PER_BYTE * size
         request = {"url": path.as_uri(), "folder": self._home().as_uri(), "function": self._function}
-        reply, _ = self._ask("open", request, self.code.content(), steps=10 * size)
+        urls = [(file.path.parent.resolve() / file.path.name).as_uri() for file in self._imports[1:]]
+        contents = [file.content() for file in self._imports]
+        reply, _ = self._ask("open", request | {"imports": urls}, *contents, steps=10 * size)
         if "others" in reply:
             advice = f"It has {some(reply['others'])}." if reply["others"] else "It defines and exports none."
             raise UsageError(
@@ -120,7 +128,7 @@ class Realm:
     def _child(self) -> Child:
         readable = [self._folder] if self._folder else []
         if not (self._folder and self.code.path.resolve().is_relative_to(self._home())):
-            readable += _with_imports(self.code.path)
+            readable += [file.path for file in self._imports]
         main = Path(__file__).with_name("main.js")
         return self._cleanup.enter_context(deno.running(main, self._home(), readable))
 
@@ -149,14 +157,3 @@ class Realm:
             self.code.guard,
             Finding(sentence, self.code.name, cause=CANNOT_PREDICT, fix=self._fix, line=self._line(problem)),
         )
-
-
-def _with_imports(module: Path) -> list[Path]:
-    """A module, and every script that it or they name by a relative path."""
-    found = [module.resolve()]
-    for script in found:
-        for name in RELATIVE_SCRIPT.findall(script.read_bytes()):
-            imported = (script.parent / name.decode()).resolve()
-            if imported.is_file() and imported not in found:
-                found.append(imported)
-    return found

@@ -2,7 +2,9 @@
 
 from audit.arrays import Floats
 from audit.artifacts.black_box import Code
+from audit.artifacts.javascript.imports import with_imports
 from audit.artifacts.javascript.realm import Call, Realm
+from audit.artifacts.user_data import UserData
 from audit.io.source import Source
 from audit.models.predictor import Predictions
 from audit.models.reference import ReferenceModel
@@ -12,9 +14,16 @@ from audit.options.declared import PredictorOptions
 class Script(Code):
     noun = "the script"
 
-    def __init__(self, model: ReferenceModel, source: Source, options: PredictorOptions) -> None:
-        super().__init__(model, source, options)
-        self._realm = Realm(source, None, model.workspace, self.fix(), options.function or "score")
+    def __init__(
+        self, model: ReferenceModel, source: Source, options: PredictorOptions, data: UserData
+    ) -> None:
+        super().__init__(model, source, options, data)
+        self._realm = Realm(
+            source, None, model.workspace, self.fix(), self.files(), options.function or "score"
+        )
+
+    def files(self) -> list[Source]:
+        return with_imports(self.source, self.model.workspace)
 
     def fix(self) -> str:
         return self.or_export("Fix the script")

@@ -34,6 +34,8 @@ for (const name of ["name", "status"]) {
     set: (to) => (text = `${to}`),
   });
 }
+// Deno keeps this one in memory.
+Object.defineProperty(globalThis, "localStorage", { value: sessionStorage });
 Object.defineProperty(navigator, "onLine", { value: true });
 // The DOM has a TreeWalker of its own, which a walker that is defined only "if absent" never replaces.
 export const DOM_TREE_WALKER = (globalThis.TreeWalker = function TreeWalker() {});
@@ -63,7 +65,18 @@ let folder, treeFiles;
 const inFolder = (name) => `${folder}/${encodeURIComponent(name)}`;
 const lastName = (url) => decodeURIComponent(url.pathname.split("/").pop());
 
+const modules = new Map();
+const pathOf = (url) => decodeURIComponent(new URL(url).pathname);
+/** Gives a module the bytes that the gate has hashed. Deno's permissions could not name every file. */
+export const provide = (url, bytes) => modules.set(pathOf(url), bytes);
+
 registerHooks({
+  load(url, context, next) {
+    const path = url.startsWith("file:") ? pathOf(url) : "";
+    const format = /\.m?js$/i.test(path) ? "module" : /\.json$/i.test(path) && "json";
+    if (!format || !modules.has(path)) return next(url, context);
+    return { format, source: new TextDecoder().decode(modules.get(path)), shortCircuit: true };
+  },
   resolve(specifier, context, next) {
     if (specifier.startsWith(`${location.origin}/`)) {
       return next(inFolder(lastName(new URL(specifier))), context);
@@ -105,7 +118,9 @@ export const needs = (what) => ({ text: `needs ${what}, which the gate does not 
 
 function describe(thrown) {
   try {
-    if (thrown?.code !== "ERR_MODULE_NOT_FOUND") return String(thrown);
+    if (thrown?.code !== "ERR_MODULE_NOT_FOUND") {
+      return String(thrown).replace(/\s+at file:\S*\/([^/]+):(\d+):\d+$/, " ($1, line $2)");
+    }
     // Deno's errors in a module go on with an excerpt of the code, and end with its place.
     const [, file, line] = thrown.message.match(/([^/]+):(\d+):\d+$/) ?? [];
     const firstLine = thrown.message.split("\n")[0].replace(/file:\S*\//, "").replace(/\. Maybe .*/, "");

@@ -9,15 +9,19 @@ from audit.artifacts.comparison import Comparison
 from audit.artifacts.onnx import rounding
 from audit.artifacts.onnx.file import OnnxFile
 from audit.artifacts.onnx.flows import Scores
+from audit.artifacts.onnx.graph import TEST_IT_INSTEAD
 from audit.io.rows import Names
 from audit.once import once
 from audit.probes.coverage import Coverage, Probes
+from audit.probes.random_rows import random_rows
 from audit.report.observations import NotRun
 from audit.trees import evaluate
 from audit.trees.forest import Forest
 
 # For a link, by whether it is worked out in float32. onnxruntime's sigmoid is only good to about 1e-7.
 LINK_TOLERANCE = {True: 1e-6, False: 1e-12}
+ORDINARY_ROWS = 30
+ROUGHLY = 1e-4
 
 
 class OnnxComparison(Comparison):
@@ -27,8 +31,13 @@ class OnnxComparison(Comparison):
     def reference_forest(self) -> Forest:
         forest, factor = self.model.forest(), self.artifact.factor_in_leaves()
         forest = replace(forest, value=np.where(forest.is_split, forest.value, forest.value * factor))
-        is_rounded = self.artifact.graph().float32_numbers
-        return rounding.rounded_like(self.artifact.forest(), forest) if is_rounded else forest
+        export, slack = self.artifact.forest(), np.zeros(len(forest.value))
+        if moved := rounding.with_base_apart(export, forest):
+            forest, slack = moved
+        if self.artifact.tolerance:
+            slack += rounding.slack_of_shortened_leaves(export, forest, self.artifact.tolerance)
+        rounded = rounding.rounded_like(export, forest) if self.artifact.graph().float32_numbers else forest
+        return rounding.with_near_leaves(export, rounded, slack) if slack.any() else rounded
 
     def expected(self, rows: Floats, reference_scores: Floats) -> Floats:
         """The gate's own walk of a float32 file. The parity rules judge the rounding."""
@@ -44,14 +53,53 @@ class OnnxComparison(Comparison):
         float32 = not isinstance(flow, Scores) or flow.float32
         is_one_sum = self.artifact.is_raw(flow) and len(np.unique(graph.ensemble_of_tree)) == 1
         is_exact = is_one_sum and float32 == graph.float32_numbers
-        return evaluate.differing(expected, actual, 0 if is_exact else LINK_TOLERANCE[float32])
+        return evaluate.differing(
+            expected, actual, max(self.artifact.tolerance, 0 if is_exact else LINK_TOLERANCE[float32])
+        )
 
     def rerouted_by_rounding(self, rows: Floats) -> Bools:
         if not self.artifact.rounds():
             return super().rerouted_by_rounding(rows)
-        return rounding.rerouted_rows(
+        rerouted = rounding.rerouted_rows(
             self.model.forest(), self.reference_forest(), self.artifact.contract(), rows
         )
+        if self.artifact.tolerance and rerouted.any():
+            rerouted[rerouted] = self._changes_the_answer(rows[rerouted])
+        return rerouted
+
+    def _changes_the_answer(self, rows: Floats) -> Bools:
+        """Which rows get another class from the file, or a score past the tolerance."""
+        raw = self.artifact.contract().gives_raw
+        changes = evaluate.differing(
+            self.model.scores(rows, raw), self.walk(rows, raw), self.artifact.tolerance
+        )
+        if self.model.task().kind != "classification":
+            return changes
+        before, after = self.model.scores(rows, raw=False), self.walk(rows, raw=False)
+        return np.asarray(changes | (evaluate.predicted_classes(before) != evaluate.predicted_classes(after)))
+
+    def ordinary_rows(self) -> Floats:
+        """A few rows that lie off the thresholds, and hold no missing or extreme value."""
+        forest, contract = self.model.forest(), self.artifact.contract()
+        rows = random_rows(forest, contract)[:ORDINARY_ROWS]
+        is_category = np.isin(np.arange(forest.n_features), forest.feature[list(forest.sets)])
+        return contract.nearest(np.where(is_category, rows, rows * 1.001))
+
+    @once
+    def require_provable(self) -> None:
+        """Stops the proof where a base score that it cannot follow makes the trees differ, and no score."""
+        if self.artifact.adds_a_base() and self.differences() and not self.reference_forest().summation.base:
+            rows = self.ordinary_rows()
+            if (
+                self.artifact.forest().n_features == rows.shape[1]
+                and not evaluate.differing(
+                    self.reference_scores(rows), self.artifact.predict(rows).scores, ROUGHLY
+                ).any()
+            ):
+                raise NotRun(
+                    f"{self.artifact.source.name} moves a base score out of its trees in a way that the gate "
+                    f"cannot follow. {TEST_IT_INSTEAD}."
+                )
 
     def probe_rows(self) -> Floats:
         return self._probes().rows
@@ -68,7 +116,7 @@ class OnnxComparison(Comparison):
         return self.model.signature().labels or self.artifact.signature().labels
 
     def walk(self, rows: Floats, raw: bool) -> Floats:
-        """Scores rows as onnxruntime does on one thread: trees in order, in the input's precision."""
+        """Scores rows as onnxruntime does on one thread: trees in order, then the base."""
         # Otherwise a file that agrees with its own trees would seem to agree with the model.
         if self.differences():
             raise NotRun(
@@ -80,8 +128,10 @@ class OnnxComparison(Comparison):
         ensembles, blocks = graph.ensemble_of_tree[:: forest.n_classes], []
         for block in evaluate.in_blocks(forest, self.artifact.contract().nearest(rows)):
             added = evaluate.outputs(forest, block).astype(precision)
+            base = np.array(graph.base or 0, precision)
             sums = [
-                added[:, ensembles == one].cumsum(axis=1)[:, -1].astype(float) for one in np.unique(ensembles)
+                (added[:, ensembles == one].cumsum(axis=1)[:, -1] + base).astype(float)
+                for one in np.unique(ensembles)
             ]
             blocks.append(sum(map(evaluate.to_float32, sums)) if graph.float32_numbers else sum(sums))
         total = evaluate.to_float32(np.vstack(blocks)) if graph.float32_numbers else np.vstack(blocks)

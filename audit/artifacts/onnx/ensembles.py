@@ -42,7 +42,7 @@ class Ensemble:
     n_outputs: int
     link: str
     is_average: bool
-    base: float
+    base: tuple[float, ...]  # one for each output, or none
     labels: tuple[object, ...] | None = None
 
 
@@ -79,10 +79,13 @@ def _by_id(attributes: dict[str, Any]) -> Ensemble:
     weights = np.zeros(len(keys))
     weights[weighted], target[weighted] = _numbers(attributes, f"{leaf}_weights"), attributes[f"{leaf}_ids"]
     n_outputs = len(labels) if labels else attributes["n_targets"]
-    if labels and n_outputs == 2 and len(np.unique(target[weighted])) == 1:
+    link, base = _link(attributes.get("post_transform", "NONE")), _numbers(attributes, "base_values", [])
+    if labels and n_outputs == 2 and len(class_ids := np.unique(target[weighted])) == 1:
         # A binary classifier has one score, which is the second class's under either id.
         n_outputs, target = 1, np.zeros_like(target)
-    bases = np.unique(np.append(_numbers(attributes, "base_values", []), []))
+        link, base = _of_one_score(link, base, class_ids[0])
+    elif n_outputs == 1:
+        link = "identity"  # onnxruntime ignores the post_transform of a single output
     return _checked(
         Ensemble(
             roots=np.flatnonzero(np.append(True, np.diff(trees) != 0)),
@@ -96,12 +99,22 @@ def _by_id(attributes: dict[str, Any]) -> Ensemble:
             members={},
             float32=True,
             n_outputs=n_outputs,
-            link=_link(attributes.get("post_transform", "NONE")),
+            link=link,
             is_average=_is_average(attributes.get("aggregate_function", "SUM")),
-            base=float(bases[np.abs(bases).argmax()]) if len(bases) else 0,
+            base=tuple(base.tolist()) if base.any() else (),
             labels=tuple(labels) if labels else None,
         )
     )
+
+
+def _of_one_score(link: str, base: Floats, class_id: int) -> tuple[str, Floats]:
+    """The link and base that onnxruntime gives a binary classifier's score. The spec leaves them open."""
+    if len(base) > 1:
+        raise Unsupported("has two base_values for one score, which runtimes add in different ways")
+    if class_id == 0:
+        return "identity" if link == "softmax" else link, base
+    # The first class keeps a score of zero, and takes the base.
+    return "sigmoid" if link == "softmax" else link, base[:0]
 
 
 def _by_place(attributes: dict[str, Any]) -> Ensemble:
@@ -134,9 +147,9 @@ def _by_place(attributes: dict[str, Any]) -> Ensemble:
             members={node: sets[at] for at, node in enumerate(np.flatnonzero(modes == MEMBER).tolist())},
             float32=weights.dtype != np.float64,
             n_outputs=attributes["n_targets"],
-            link=_link(TRANSFORMS[attributes.get("post_transform", 0)]),
+            link=_link(TRANSFORMS[attributes.get("post_transform", 0) if attributes["n_targets"] > 1 else 0]),
             is_average=_is_average(AGGREGATES[attributes.get("aggregate_function", 1)]),
-            base=0,
+            base=(),
         )
     )
 
@@ -168,6 +181,7 @@ def _checked(ensemble: Ensemble) -> Ensemble:
         or not are_whole
         or not len(ensemble.roots)
         or ensemble.n_outputs < 1
+        or len(ensemble.base) not in (0, ensemble.n_outputs)
     ):
         raise ValueError
     if (ensemble.mode == NEQ).any() or ensemble.mode.max() > LEAF:

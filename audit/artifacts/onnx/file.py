@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -17,30 +18,35 @@ from audit.io.source import Source
 from audit.models.predictor import PredictionError, Predictions, Signature
 from audit.models.reference import ReferenceModel
 from audit.once import once
+from audit.options.declared import PredictorOptions
 from audit.report.ledger import Caveat
+from audit.report.observations import Unavailable
 from audit.trees.contract import Contract
-from audit.trees.forest import Forest, Link
+from audit.trees.forest import Forest, Link, Summation
 from audit.wording import count
 
 
 class OnnxFile(TreeArtifact):
     noun = "onnxruntime"
 
-    def __init__(self, model: ReferenceModel, source: Source, raw_is_enough: bool) -> None:
+    def __init__(self, model: ReferenceModel, source: Source, options: PredictorOptions) -> None:
         super().__init__(model, source)
-        self.raw_is_enough, self.runtime = raw_is_enough, Runtime(source, model.workspace)
+        self.raw_is_enough, self.tolerance = options.raw, options.tolerance or 0
+        self.runtime = Runtime(source, model.workspace)
 
     @once
     def graph(self) -> Graph:
+        content, usual_width = self.source.content(), 0
+        # The file's own damage is reported even where the booster is damaged too.
+        with suppress(Unavailable):
+            usual_width = self.model.signature().n_features
         with self.source.reading():
-            return read_graph(self.source.content())
+            return read_graph(content, usual_width)
 
     @once
     def forest(self) -> Forest:
         forest = self.graph().forest
-        if self.graph().declares_width:
-            return forest
-        return replace(forest, n_features=max(forest.n_features, self.model.signature().n_features))
+        return replace(forest, summation=Summation(self.graph().base)) if self.graph().base else forest
 
     def signature(self) -> Signature:
         labels = list(self.graph().labels or ()) or None
@@ -48,7 +54,12 @@ class OnnxFile(TreeArtifact):
 
     def contract(self) -> Contract:
         gives_raw = self.is_raw(self.graph().outputs[self.main_output()])
-        return Contract(float32=self.graph().float32_input, whole_categories=True, gives_raw=gives_raw)
+        return Contract(
+            float32=self.graph().float32_input,
+            whole_categories=True,
+            gives_raw=gives_raw,
+            tolerance=self.tolerance,
+        )
 
     def predict(self, rows: Floats) -> Predictions:
         return self.as_predictions(self.main_output(), self.outputs(rows)[self.main_output()])
@@ -81,11 +92,15 @@ class OnnxFile(TreeArtifact):
     def rounds(self) -> bool:
         return self.graph().float32_numbers or self.graph().float32_input
 
+    def adds_a_base(self) -> bool:
+        flows = self.graph().outputs.values()
+        return bool(self.graph().base) or any(isinstance(flow, Scores) and flow.base for flow in flows)
+
     @once
     def factor_in_leaves(self) -> float:
         """The slope or average that the converter has put into the leaves, or else 1."""
         reference = self.model.forest()
-        size, usual = (np.abs(forest.value[~forest.is_split]).sum() for forest in (self.forest(), reference))
+        size, usual = _spread_of_leaves(self.forest()), _spread_of_leaves(reference)
         is_scaled = abs(size - reference.scale * usual) < abs(size - usual)
         return reference.scale if is_scaled and not self.raw_is_enough else 1
 
@@ -93,6 +108,8 @@ class OnnxFile(TreeArtifact):
         yield from super().caveats()
         if self.raw_is_enough and self.model.signature().link != Link("identity"):
             yield Caveat("for", "raw scores")
+        if self.tolerance:
+            yield Caveat("within", f"{self.tolerance:g}")
 
     def fix(self) -> str:
         if not (export := self.model.export_command()):
@@ -107,3 +124,10 @@ class OnnxFile(TreeArtifact):
 
     def how_it_runs(self) -> str:
         return "in onnxruntime"
+
+
+def _spread_of_leaves(forest: Forest) -> float:
+    """Sums each tree's range of leaves, which no base score changes. With no split, it sums leaves."""
+    leaves = np.where(forest.is_split, np.nan, forest.value)
+    ranges = np.fmax.reduceat(leaves, forest.roots) - np.fmin.reduceat(leaves, forest.roots)
+    return float(ranges.sum() or np.nansum(np.abs(leaves)))

@@ -11,9 +11,9 @@ from audit.artifacts.onnx.ensembles import Ensemble, read_ensemble
 from audit.artifacts.onnx.flows import Input, Label, Scores
 from audit.artifacts.onnx.trees import read_forest
 from audit.errors import Unreadable, Unsupported
-from audit.io.text import refuse_placeholder
 from audit.trees.forest import Forest
 from audit.wording import some
+from colorpoly.io.text import refuse_placeholder
 
 ENSEMBLES = ("TreeEnsemble", "TreeEnsembleRegressor", "TreeEnsembleClassifier")
 DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
@@ -26,13 +26,14 @@ class Graph:
     ensemble_of_tree: Ints
     outputs: dict[str, Scores | Label | None]
     labels: tuple[object, ...] | None
-    declares_width: bool
+    base: tuple[float, ...]  # what the ensemble adds to each output's sum, or nothing
     float32_input: bool
     float32_numbers: bool
     float32_sums: bool
 
 
-def read_graph(content: bytes) -> Graph:
+def read_graph(content: bytes, usual_width: int = 0) -> Graph:
+    """Reads a file. `usual_width` is its number of columns, if it does not say."""
     graph = _parse(content)
     held: dict[str, Any] = {tensor.name: _value(tensor) for tensor in graph.initializer}
     inputs = [tensor for tensor in graph.input if tensor.name not in held]
@@ -73,15 +74,21 @@ def read_graph(content: bytes) -> Graph:
         )
     if len({ensemble.n_outputs for ensemble in ensembles}) > 1:
         raise Unsupported("has several models in one graph")
+    if (ensembles[0].base and (len(ensembles) > 1 or ensembles[0].is_average)) or any(
+        one.base for one in ensembles[1:]
+    ):
+        raise Unsupported(f"has base_values beside an average or several ensembles. {TEST_IT_INSTEAD}")
 
     width = shape.shape.dim[1].dim_value if shape.shape.dim else 0
+    if width <= 0:
+        width = max(usual_width, *(int(ensemble.feature.max()) + 1 for ensemble in ensembles))
     outputs = {tensor.name: _finished(held[tensor.name], len(ensembles)) for tensor in graph.output}
     labels = [flow.names for flow in outputs.values() if isinstance(flow, Label)]
     return Graph(
         *read_forest(ensembles, fed[0], width),
         outputs=outputs,
         labels=next(filter(None, labels), ensembles[0].labels),
-        declares_width=bool(width),
+        base=ensembles[0].base,
         float32_input=fed[0].float32,
         float32_sums=fed[0].float32 and not fed[0].is_widened,
         float32_numbers=any(ensemble.float32 for ensemble in ensembles),
@@ -140,7 +147,7 @@ def _value(item: Any) -> Any:
 def _outputs_of(ensemble: Ensemble, number: int) -> list[Scores | Label]:
     scale = 1 / len(ensemble.roots) if ensemble.is_average else 1
     form = "both classes" if ensemble.labels and ensemble.n_outputs == 1 else "each class"
-    scores = Scores((number,), ensemble.float32, scale, ensemble.base, ensemble.link, form=form)
+    scores = Scores((number,), ensemble.float32, scale, 0, ensemble.link, form=form)
     return [Label(ensemble.labels), scores] if ensemble.labels else [scores]
 
 

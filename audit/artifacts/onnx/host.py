@@ -20,7 +20,7 @@ class Host:
             return {"complaint": " ".join(str(error).split())[-300:]}, []
         return {}, []
 
-    def run(self, rows: bytes, *, count: int, labels: list[object] | None) -> Message:
+    def run(self, rows: bytes, *, count: int, names: list[str], labels: list[object] | None) -> Message:
         """Each output as a matrix of doubles, or as a list if it holds labels."""
         (taken,) = self._session.get_inputs()
         with np.errstate(over="ignore"):
@@ -30,24 +30,28 @@ class Host:
         padded = np.resize(matrix, (count + -count % size, matrix.shape[1]))
         try:
             runs = [
-                self._session.run(None, {taken.name: batch})
+                [_as_array(part, labels) for part in self._session.run(names, {taken.name: batch})]
                 for batch in np.split(padded, len(padded) // size)
-            ]
-            outputs = [
-                np.concatenate([_by_row(_as_array(part, labels), size) for part in parts])[:count]
-                for parts in zip(*runs, strict=True)
             ]
         except Exception as error:
             return {"complaint": " ".join(str(error).split())[-300:]}, []
+        for name, part in (pair for run in runs for pair in zip(names, run, strict=True)):
+            if not _is_by_row(part, size):
+                return {"misshapen": [name, size, part.shape]}, []
+        outputs = [
+            np.concatenate([part.reshape(size, -1) for part in parts])[:count]
+            for parts in zip(*runs, strict=True)
+        ]
         lists = [None if output.dtype.kind == "f" else output[:, 0].tolist() for output in outputs]
         blobs = [output.astype("f8").tobytes() if output.dtype.kind == "f" else b"" for output in outputs]
         return {"lists": lists}, blobs
 
 
-def _by_row(output: Any, n_rows: int) -> Any:
-    if output.size % n_rows:
-        raise ValueError(f"for {n_rows} rows, an output has the shape {output.shape}")
-    return output.reshape(n_rows, -1)
+def _is_by_row(output: Any, n_rows: int) -> bool:
+    """Whether it has an entry for each row: one label, or one list of scores."""
+    widths = [size for size in output.shape[n_rows > 1 :] if size != 1]
+    most_axes = 1 if output.dtype.kind == "f" else 0
+    return (n_rows == 1 or tuple(output.shape[:1]) == (n_rows,)) and len(widths) <= most_axes
 
 
 def _as_array(output: Any, labels: list[object] | None) -> Any:

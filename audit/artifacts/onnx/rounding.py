@@ -12,6 +12,8 @@ from audit.trees.forest import Forest, Kind
 
 FLOAT32 = Contract(float32=True)
 UNIT = 2.0**-24
+# What writing a number with six digits can do to it.
+LOST_DIGITS = 5e-6
 
 
 def rounded_like(export: Forest, reference: Forest) -> Forest:
@@ -30,6 +32,49 @@ def rounded_like(export: Forest, reference: Forest) -> Forest:
     value = nearest.value.copy()
     value[in_reference[beside]] = given[beside]
     return replace(nearest, value=value)
+
+
+def with_base_apart(export: Forest, reference: Forest) -> tuple[Forest, Floats] | None:
+    """The reference with the export's base score taken out of its first trees, if the export has done that.
+
+    It comes with how far the subtraction may round each leaf.
+    """
+    if not export.summation.base or export.n_classes != reference.n_classes:
+        return None
+    base, sizes = np.array(export.summation.base), np.diff(reference.starts)
+    shift = np.pad(base, (0, reference.n_trees - len(base))).repeat(sizes) * ~reference.is_split
+    moved = replace(reference, value=reference.value - shift, summation=export.summation)
+    if _leaf_errors(export, moved).sum() >= _leaf_errors(export, reference).sum():
+        return None
+    return moved, np.where(shift, 4 * UNIT * (np.abs(reference.value) + np.abs(shift)), 0)
+
+
+def slack_of_shortened_leaves(export: Forest, reference: Forest, tolerance: float) -> Floats:
+    """How far each leaf may be off: by lost digits, if all of that stays within the tolerance."""
+    worst = np.maximum.reduceat(_leaf_errors(export, reference), reference.roots)
+    is_within = worst.reshape(reference.n_iterations, -1).sum(axis=0).max() <= tolerance
+    return np.where(reference.is_split | (not is_within), 0, LOST_DIGITS * (1 + np.abs(reference.value)))
+
+
+def with_near_leaves(export: Forest, reference: Forest, slack: Floats) -> Forest:
+    """The reference, with the export's value for each leaf that is no further off than its slack."""
+    given = _paired_leaves(export, reference)
+    return replace(
+        reference, value=np.where(np.abs(given - reference.value) <= slack, given, reference.value)
+    )
+
+
+def _leaf_errors(export: Forest, reference: Forest) -> Floats:
+    return np.where(
+        reference.is_split, 0, np.abs(_paired_leaves(export, reference) - np.nan_to_num(reference.value))
+    )
+
+
+def _paired_leaves(export: Forest, reference: Forest) -> Floats:
+    """The reference's values, with the export's leaf wherever that has one in the same place."""
+    pairs, value = align(export, reference, Contract()), reference.value.copy()
+    value[pairs.in_reference[pairs.leaves]] = export.value[pairs.in_export[pairs.leaves]]
+    return value
 
 
 def moved_thresholds(reference: Forest, rounded: Forest, contract: Contract) -> Bools:

@@ -11,6 +11,9 @@ from audit.errors import Unreadable, Unsupported
 from audit.io.child import Child, Died, Message, OverLimit, python_child
 from audit.io.source import Source
 from audit.once import once
+from audit.report.findings import Finding
+from audit.report.observations import Failed
+from audit.wording import count
 
 SECONDS = 10
 SECONDS_PER_STEP = 1e-6
@@ -33,8 +36,20 @@ class Runtime:
         parts: list[list[Any]] = [[] for _ in graph.outputs]
         for start in range(0, len(rows), ROWS_AT_ONCE):
             block = rows[start : start + ROWS_AT_ONCE]
-            request = {"command": "run", "count": len(block), "labels": graph.labels}
+            request = {
+                "command": "run",
+                "count": len(block),
+                "names": [*graph.outputs],
+                "labels": graph.labels,
+            }
             reply, blobs = self._ask(request, block.tobytes(), len(block) * graph.forest.steps_per_row)
+            if "misshapen" in reply:
+                name, n_rows, shape = reply["misshapen"]
+                message = f"For {count(n_rows, 'row')}, its output {name} has the shape {tuple(shape)}."
+                fix = "Give each output the rows as its first axis. Reshape does not transpose."
+                raise Failed(
+                    "replay.whole", Finding(message, self._source.name, cause="wrong shape", fix=fix)
+                )
             for so_far, labels, blob in zip(parts, reply["lists"], blobs, strict=True):
                 so_far.append(
                     np.array(labels, dtype=object) if labels else np.frombuffer(blob).reshape(len(block), -1)

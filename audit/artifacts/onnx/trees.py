@@ -23,7 +23,7 @@ class _Tree:
     sets: dict[int, tuple[list[float], bool]] = field(default_factory=dict)  # members, and whether NaN is one
 
 
-def read_forest(ensembles: list[Ensemble], rows: Input, n_features: int | None) -> tuple[Forest, Ints]:
+def read_forest(ensembles: list[Ensemble], rows: Input, width: int) -> tuple[Forest, Ints]:
     """The forest, and for each tree the ensemble that it came from."""
     n_classes = ensembles[0].n_outputs
     trees = _by_iteration([tree for at, one in enumerate(ensembles) for tree in _trees(at, one)], ensembles)
@@ -38,7 +38,6 @@ def read_forest(ensembles: list[Ensemble], rows: Input, n_features: int | None) 
     feature = np.where(is_split, gathered("feature"), -1)
     if (feature[is_split] < 0).any():
         raise Unreadable("has a split on a negative column")
-    width = n_features or int(feature.max()) + 1
     refuse_oversize(len(mode), width)
     if_true = np.concatenate([tree.if_true for tree in trees]) + starts[:-1].repeat(sizes)
     # As x <= cut, the true side of > and >= is the right one.

@@ -13,6 +13,7 @@ from audit.checks.compare.baseline_scores import (
     compare_scores,
 )
 from audit.checks.compare.context import CompareContext, recorded_scores
+from audit.checks.export.subjects import lane_of
 from audit.checks.rule import Subject, rule
 from audit.models.predictor import Signature
 from audit.report.findings import Finding
@@ -27,9 +28,10 @@ CATEGORIES_CHANGED = "categories changed"
 
 
 def each_model_of_either(context: CompareContext) -> list[Subject]:
+    lanes = {name: lane_of(context.export.scorer_of(name)) for name in context.export.models}
     return [
-        Subject(context, name, model=name)
-        for name in sorted({*context.baseline().models, *context.export.models})
+        Subject(context, name, model=name, lane=lanes.get(name))
+        for name in sorted({*context.baseline().models, *lanes})
     ]
 
 
@@ -92,7 +94,7 @@ def baseline(context: CompareContext, name: str) -> Observations:
             f"{name}: {count(signatures[1].n_features, 'column')} and {_outputs(signatures[1])}, as before."
         )
     recorded = recorded_scores(context.baseline(), name), recorded_scores(context, name)
-    yield from compare_scores(old, new, *recorded)
+    yield from compare_scores(old, context.export.scorer_of(name), *recorded)
 
 
 def _measures(comparison: Comparison) -> dict[str, int]:

@@ -3,15 +3,17 @@
 import gzip
 
 from audit.artifacts.comparison import Comparison
+from audit.artifacts.function import Function
 from audit.artifacts.javascript.realm import Call
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.checks.compare.context import CompareContext
 from audit.checks.export.subjects import each_scorer, require_code, require_comparable
 from audit.checks.rule import Subject, rule
-from audit.io.source import InMemory, Source
+from audit.io.source import Source
 from audit.probes.random_rows import random_rows
 from audit.report.findings import Finding
 from audit.report.observations import NotApplicable, NotRun, Observations, Passed
+from audit.wording import count
 
 BUDGET_MS = 10
 TIMED_ROWS = 10
@@ -19,17 +21,25 @@ ROUNDS = 3
 
 
 def each_fetched_file(context: CompareContext) -> list[Subject]:
-    models = context.export.models.values()
-    if any(isinstance(one.artifact.source, InMemory) or not one.takes_any_row for one in models):
-        raise NotApplicable("The gate was not given the file that ships.")
-    if context.options.max_bytes is None and context.options.max_gzip_bytes is None:
+    models, has_limit = (
+        context.export.models.values(),
+        context.options.max_bytes or context.options.max_gzip_bytes,
+    )
+    if any(isinstance(one.artifact, Function) or not one.takes_any_row for one in models):
+        raise NotApplicable(
+            "The gate was not given the file that ships.", needs="the file that ships" if has_limit else None
+        )
+    if not has_limit:
         raise NotApplicable("No limit on size is set.", needs="max-bytes or max-gzip-bytes in the settings")
     return [
         *(
-            Subject(context, one.artifact.source, model=one.name, file=one.artifact.source.name)
+            Subject(context, one.artifact.files(), model=one.name, file=one.artifact.source.name)
             for one in models
         ),
-        *(Subject(context, walker, file=walker.name) for walker in context.export.walkers()),
+        *(
+            Subject(context, context.export.files_of(walker), file=walker.name)
+            for walker in context.export.walkers()
+        ),
     ]
 
 
@@ -40,19 +50,20 @@ def each_fetched_file(context: CompareContext) -> list[Subject]:
     each=each_fetched_file,
     is_main=True,
 )
-def size(context: CompareContext, file: Source) -> Observations:
+def size(context: CompareContext, files: list[Source]) -> Observations:
     """Each file that the browser fetches is within the size limits.
 
     Set max-bytes, max-gzip-bytes or both in [tool.colorpoly.audit]. They apply to each tree file and to the
-    walker. Gzip is at level 6, as most servers have it.
+    walker. A script counts together with all that it imports. Gzip is at level 6, as most servers have it.
     """
     limits = {"max-bytes": context.options.max_bytes, "max-gzip-bytes": context.options.max_gzip_bytes}
+    file, imports = files[0], f" with {count(len(files) - 1, 'import')}" if files[1:] else ""
     for key, limit in limits.items():
         if limit is None:
             continue
         is_zipped = key == "max-gzip-bytes"
-        measured = len(gzip.compress(file.content(), 6) if is_zipped else file.content())
-        fact = f"{measured:,} bytes{' gzipped' if is_zipped else ''}, and {key} is {limit:,}."
+        measured = sum(len(gzip.compress(one.content(), 6) if is_zipped else one.content()) for one in files)
+        fact = f"{measured:,} bytes{' gzipped' if is_zipped else ''}{imports}, and {key} is {limit:,}."
         if measured > limit:
             yield Finding(f"It is {fact}", file.name, cause="too large", fix="Train fewer or smaller trees.")
         else:

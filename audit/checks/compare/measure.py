@@ -1,4 +1,8 @@
-"""A model's predictions and scores on the user's --rows."""
+"""The predictions and scores of what ships, on the user's --rows."""
+
+from dataclasses import replace
+
+import numpy as np
 
 from audit.arrays import Floats
 from audit.artifacts.artifact import TreeArtifact
@@ -6,9 +10,12 @@ from audit.artifacts.comparison import Comparison
 from audit.artifacts.user_data import ROWS
 from audit.checks.compare import metrics
 from audit.checks.compare.target import Target, read_target
+from audit.checks.export.subjects import require_comparable
+from audit.checks.export.user_names import require_known_names
 from audit.io.rows import Rows
 from audit.models.reference import ReferenceModel
 from audit.once import once
+from audit.report.observations import NotRun
 from audit.trees import evaluate
 
 
@@ -19,7 +26,16 @@ def after_link(predictor: ReferenceModel | TreeArtifact, rows: Rows) -> Floats:
 
 @once
 def predictions(comparison: Comparison) -> Floats:
-    return after_link(comparison.model, comparison.user_rows(ROWS))
+    require_comparable(comparison)
+    require_known_names(comparison)
+    artifact, given = comparison.artifact, comparison.user_predictions(ROWS)
+    if given.error or np.isnan(given.scores).any():
+        raise NotRun(f"Your rows for {comparison.name} could not be scored; see replay.rows.")
+    if not artifact.contract().gives_raw:
+        return given.scores
+    return evaluate.apply_link(
+        replace(comparison.model.forest(), link=artifact.signature().link), given.scores
+    )
 
 
 @once

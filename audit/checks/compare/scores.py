@@ -9,7 +9,10 @@ from audit.artifacts.user_data import ROWS
 from audit.checks.compare import measure
 from audit.checks.compare.context import CompareContext, recorded_scores
 from audit.checks.compare.regressions import loss
+from audit.checks.export.subjects import lane_of
+from audit.checks.export.user_names import unknown_names
 from audit.checks.rule import Subject, rule
+from audit.diagnosis.labels import label_order
 from audit.errors import UsageError
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
@@ -26,7 +29,8 @@ def each_model(context: CompareContext) -> list[Subject]:
     models = context.export.models
     for name in sorted({*context.options.min_scores, *context.options.max_scores} - {*models}):
         raise UsageError(f"a limit on scores names the model {name}. {suggestion(name, models)}")
-    return [Subject(context, comparison, model=name) for name, comparison in models.items()]
+    scorers = map(context.export.scorer_of, models)
+    return [Subject(context, one, model=one.name, lane=lane_of(one)) for one in scorers]
 
 
 def has_target_or_limits(context: CompareContext, comparison: Comparison) -> None:
@@ -54,13 +58,15 @@ def has_target_or_limits(context: CompareContext, comparison: Comparison) -> Non
 def scores(context: CompareContext, comparison: Comparison) -> Observations:
     """Each model beats predicting the average, and its scores are within any limits that are set.
 
-    With --rows and --target, the gate measures the usual scores for the model's objective, each with a 95%
-    bootstrap interval and beside what always predicting the average would score. Otherwise the scores are
-    those that `colorpoly train` recorded; provenance.scores checks that they are true.
+    With --rows and --target, the gate runs what ships, and measures the usual scores for the model's
+    objective. Each has a 95% bootstrap interval, and stands beside what always predicting the average would
+    score. Otherwise the scores are those that `colorpoly train` recorded; provenance.scores checks that they
+    are true.
 
     Set min-scores for auc, accuracy, f1 and r2, and max-scores for mae, rmse, log_loss and pinball, in
-    [tool.colorpoly.audit]. A model whose AUC is clearly under 0.5 fails without a limit, since its labels
-    must be mixed up. One that is no better than predicting the average warns.
+    [tool.colorpoly.audit]. A model whose AUC between any two classes is clearly under 0.5 fails without a
+    limit, since its labels must be mixed up.
+    One that is no better than predicting the average warns.
     """
     name, limits = comparison.name, _limits(context, comparison.name)
     if comparison.data.target is not None:
@@ -70,7 +76,8 @@ def scores(context: CompareContext, comparison: Comparison) -> Observations:
             comparison.model.source.name,
         )
         yield from measured.values()
-        yield from _against_the_average(name, measured, file)
+        yield from _against_guessing(comparison, measured, file)
+        yield from unknown_names(comparison)
         yield Passed(f"{name}: scored on your {count(len(measure.target(comparison).truth), 'row')}.")
     else:
         values, file = (
@@ -122,11 +129,20 @@ def _on_your_rows(comparison: Comparison) -> Iterator[Score]:
             )
 
 
-def _against_the_average(name: str, measured: dict[str, Score], file: str) -> Observations:
+def _against_guessing(comparison: Comparison, measured: dict[str, Score], file: str) -> Observations:
+    name, target, how = comparison.name, measure.target(comparison), None
     if "auc" in measured and measured["auc"].high < 0.5:
-        message = f"On your rows, {name} is worse than guessing: its AUC is {measured['auc'].value:.3f}."
+        how = f"its AUC is {measured['auc'].value:.3f}"
+    elif target.is_class and (
+        pair := label_order(target.truth, measure.predictions(comparison)).reversed_pair
+    ):
+        labels = comparison.target_labels() or range(pair[1] + 1)
+        how = f"between the classes {labels[pair[0]]} and {labels[pair[1]]}, its AUC is {pair[2]:.3f}"
+    if how:
         fix = "Check the order of its classes, and that the target is in the rows' order."
-        yield Finding(message, file, cause=WORSE_THAN_GUESSING, fix=fix)
+        yield Finding(
+            f"On your rows, {name} is worse than guessing: {how}.", file, cause=WORSE_THAN_GUESSING, fix=fix
+        )
         return
     main = next(measured[metric] for metric in ("auc", "pinball", "log_loss", "rmse") if metric in measured)
     if main.average is not None and loss(main.metric, main.average, main.value) >= 0:

@@ -8,12 +8,13 @@ import numpy as np
 
 from audit.arrays import Floats
 from audit.checks.compare import metrics
+from audit.diagnosis.labels import class_numbers
 from audit.errors import UsageError
-from audit.io.cells import number
 from audit.models.reference import ReferenceModel
 from audit.report.observations import NotRun
 from audit.trees.evaluate import predicted_classes
 from audit.wording import some
+from colorpoly.io.cells import number
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +65,9 @@ def read_target(model: ReferenceModel, cells: Sequence[object], labels: list[obj
         task.kind == "probability" and bool(labels or {*known.values()} <= {0, 1})
     )
     if is_class:
-        known = {cell: _class_of(cell, labels or range(max(2, n_outputs))) for cell in known}
-    truth = np.array([known[cell] for cell in cells])
+        truth = class_numbers(cells, labels or range(max(2, n_outputs)))
+    else:
+        truth = np.array([known[cell] for cell in cells], dtype=float)
     if len(bad := np.flatnonzero(~np.isfinite(truth))):
         wanted = f"one of {some(labels or range(max(2, n_outputs)))}" if is_class else "a number"
         advice = " If it has other labels, export it with --classes." if is_class and not labels else ""
@@ -74,14 +76,6 @@ def read_target(model: ReferenceModel, cells: Sequence[object], labels: list[obj
             f"{some(bad)}.{advice}"
         )
     return Target(truth, is_class, task.quantile)
-
-
-def _class_of(cell: object, labels: Sequence[object]) -> float:
-    """A label's class number. In CSV, text must match exactly, but 1 and 1.0 are the same number."""
-    for code, label in enumerate(labels):
-        if str(cell) == str(label) or (not isinstance(label, str) and _number(cell) == label):
-            return code
-    return math.nan
 
 
 def _number(cell: object) -> float:

@@ -1,6 +1,5 @@
 """What the export check was given: a folder or one artifact, and each model with the user's rows for it."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,14 @@ from audit.artifacts import kinds
 from audit.artifacts.artifact import TreeArtifact
 from audit.artifacts.comparison import Comparison
 from audit.artifacts.folder import Folder
+from audit.artifacts.javascript.imports import with_imports
 from audit.artifacts.javascript.page import Page
 from audit.artifacts.tree_file import TreeFile
 from audit.artifacts.user_data import ROWS, SERVED_ROWS, UserData
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.checks.rule import Context
 from audit.errors import UsageError
+from audit.io.python_code import Imported
 from audit.io.source import Source
 from audit.io.workspace import Workspace
 from audit.models.libraries import open_file, open_fitted
@@ -37,7 +38,7 @@ class ExportContext(Context):
     """The models of one folder, file or function. `models` has each beside its artifact, by name."""
 
     def __init__(
-        self, workspace: Workspace, subject: Folder | Path | Callable[[Any], Any], options: CheckOptions
+        self, workspace: Workspace, subject: Folder | Path | Imported, options: CheckOptions
     ) -> None:
         super().__init__(workspace, subject if isinstance(subject, Folder) else None)
         self.options = options
@@ -56,18 +57,36 @@ class ExportContext(Context):
             if script.exists or folder.is_release():
                 walkers[script] = self._exporters_contract()
             if module.exists or folder.has_own_module():
-                walkers[module] = COLORPOLY if folder.has_own_module() else OTHER_EXPORTERS
+                is_ours = folder.has_own_module() or folder.is_deployed()
+                walkers[module] = COLORPOLY if is_ours else OTHER_EXPORTERS
         given = self.options.walker
         if given and given.resolve() not in [walker.path.resolve() for walker in walkers]:
             walkers[self.workspace.file(given, "replay.whole")] = OTHER_EXPORTERS
         return walkers
+
+    def files_of(self, walker: Source) -> list[Source]:
+        return with_imports(walker, self.workspace, self.folder().path if self.has_folder else None)
+
+    def code_paths(self) -> list[Path]:
+        """The paths of every artifact and walker, with all that they import. It hashes the imports."""
+        files = [file for one in self.models.values() for file in one.artifact.files()]
+        files += [file for walker in self.walkers() for file in self.files_of(walker)]
+        for file in files:
+            with suppress(Unavailable):
+                file.content()
+        return [file.path for file in files]
+
+    def scorer_of(self, name: str) -> Comparison:
+        """What gives a model's predictions in use: its first walker, or else its artifact."""
+        return next(one for one in self.scorers() if one.name == name)
 
     @once
     def scorers(self) -> list[Comparison]:
         """Each model under each walker, or where there is none, by itself."""
         files, path = self.tree_files(), self.folder().path if self.has_folder else None
         pages = [
-            Page(walker, contract, path, files, self.workspace) for walker, contract in self.walkers().items()
+            Page(walker, contract, path, files, self.workspace, self.files_of(walker))
+            for walker, contract in self.walkers().items()
         ]
         walked = [
             Comparison(WalkedTrees(file, page), self.models[file.name].data)
@@ -85,7 +104,7 @@ class ExportContext(Context):
             report, heads=facts, replays=[one for one in measurements if isinstance(one, Replayed)]
         )
 
-    def _open(self, name: str, subject: Folder | Path | Callable[[Any], Any]) -> Comparison:
+    def _open(self, name: str, subject: Folder | Path | Imported) -> Comparison:
         model, data = self._model(name), self._user_data(name)
         if isinstance(subject, Folder):
             return Comparison(
@@ -131,6 +150,14 @@ class ExportContext(Context):
         return {name or self._names[0]: value for name, value in given.items()}
 
     def _exporters_contract(self) -> Contract:
+        if self.folder().is_deployed():
+            # With no manifest to say which walker it is, the script must.
+            with suppress(Unavailable):
+                if (
+                    script := self.folder().file(names.WALKER)
+                ).exists and b"classify" not in script.content():
+                    return COLORPOLY_FIRST
+            return COLORPOLY
         if not self.folder().is_release():
             return OTHER_EXPORTERS
         return COLORPOLY if self.folder().has_own_module() else COLORPOLY_FIRST

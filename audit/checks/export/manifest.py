@@ -22,6 +22,11 @@ def has_manifest(context: ExportContext) -> None:
     context.folder().manifest()
 
 
+def gets_published(context: ExportContext) -> None:
+    if not context.folder().is_deployed():
+        has_manifest(context)
+
+
 def each_listed_file(context: ExportContext) -> list[Subject]:
     return [Subject(context, name, file=name) for name in context.folder().manifest()["files"]]
 
@@ -190,21 +195,21 @@ def copies(context: ExportContext, name: str) -> Observations:
     "manifest.others",
     "no personal data found inside",
     topic=FOLDER,
-    needs=has_manifest,
+    needs=gets_published,
     grave=(PERSONAL_DATA,),
 )
 def others(context: ExportContext) -> Observations:
     """No sessions, folds file or feature rows are inside the release.
 
     A release gets published whole. The gate looks at the start of each file that the manifest does not list,
-    and knows the files that colorpoly reads and writes, and tables with the models' columns. It names the
-    other unlisted files in a warning, since it cannot tell what they are. It does not open archives, or the
-    folders .git, .venv and node_modules, and names those too.
+    and knows the files that colorpoly reads and writes, and rows in every format that --rows takes. It names
+    the other unlisted files in a warning, since it cannot tell what they are. It does not open archives of
+    several files, or the folders .git, .venv and node_modules, and names those too.
     """
     folder, options = context.folder(), context.options
-    manifest = folder.manifest()
+    manifest = {} if folder.is_deployed() else folder.manifest()
     expected = {
-        *manifest["files"],
+        *manifest.get("files", ()),
         *_compressed_copies(folder),
         MANIFEST,
         names.ATTESTATION,
@@ -215,7 +220,10 @@ def others(context: ExportContext) -> Observations:
     )
     personal = (*options.rows.values(), *options.served_rows.values(), options.sessions, options.folds)
     given = {path.resolve(): "rows that you gave the gate" for path in personal if isinstance(path, Path)}
-    columns = [entry["feature_names"] for entry in manifest["heads"].values()]
+    if manifest:
+        columns = [entry["feature_names"] for entry in manifest["heads"].values()]
+    else:
+        columns = [file.forest().feature_names or file.columns().names for file in context.tree_files()]
     # The survey's models share their first columns, which `colorpoly features` writes by themselves.
     widths = {*map(len, columns), sum(len(set(column)) == 1 for column in zip(*columns, strict=False))}
     unknown = []
@@ -233,7 +241,7 @@ def others(context: ExportContext) -> Observations:
             )
         else:
             unknown.append(name)
-    if unknown:
+    if unknown and manifest:
         message = (
             f"The folder also holds {count(len(unknown), 'file')} that it does not list: {some(unknown, 20)}."
         )

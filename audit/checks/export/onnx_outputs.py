@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Floats
-from audit.artifacts.onnx.comparison import LINK_TOLERANCE, OnnxComparison
+from audit.artifacts.onnx.comparison import LINK_TOLERANCE, ROUGHLY, OnnxComparison
 from audit.artifacts.onnx.file import OnnxFile
-from audit.artifacts.onnx.flows import Label
+from audit.artifacts.onnx.flows import Label, Scores
 from audit.probes.random_rows import random_rows
 from audit.report.findings import Counterexample, Finding
 from audit.report.observations import NotRun, Observations, Passed
-from audit.trees.evaluate import class_probabilities
+from audit.trees.evaluate import class_probabilities, differing
 from audit.wording import count, score
 
 
@@ -30,6 +30,23 @@ def try_other_outputs(comparison: OnnxComparison) -> Observations:
             expected = comparison.walk(rows, raw=True) if file.is_raw(flow) else predictions
             fault = _wrong_scores(comparison, name, outputs[name], rows, expected)
         yield fault or Passed(f"{file.name}: its output {name}, on {count(len(rows), 'row')}.")
+
+
+def link_in_the_runtime(comparison: OnnxComparison) -> Finding | None:
+    """Holds the gate's reading of each output against onnxruntime, which has the last word."""
+    file = comparison.artifact
+    if comparison.differences() or file.forest().n_features != comparison.model.signature().n_features:
+        return None
+    rows = comparison.ordinary_rows()
+    for name, given in file.outputs(rows).items():
+        if isinstance(flow := file.graph().outputs[name], Scores):
+            expected, actual = (
+                comparison.walk(rows, file.is_raw(flow)),
+                file.as_predictions(name, given).scores,
+            )
+            if differing(expected, actual, ROUGHLY).any():
+                return _wrong_scores(comparison, name, given, rows, expected)
+    return None
 
 
 def _wrong_scores(
@@ -68,7 +85,7 @@ def _wrong_labels(
         shown = Counterexample.of(rows[at], [best], [chosen[at]])
         return Finding(message, file.source.name, counterexample=shown, cause="wrong label", fix=file.fix())
     least = np.minimum.reduceat(np.where(forest.is_split, np.inf, forest.value), forest.roots).sum()
-    if has_quirk and least <= 0.5:
+    if has_quirk and least + sum(file.graph().base) <= 0.5:
         return NotRun(
             f"No leaf is negative, so onnxruntime's {name} is wrong for a raw score up to 0.5, which no row "
             "had."

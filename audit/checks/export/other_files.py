@@ -7,16 +7,20 @@ import os
 import re
 import zlib
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import brotli
 
 from audit.errors import Unreadable, Unsupported
+from colorpoly.io.compressed import unpacked_start
+from colorpoly.io.csv_layout import find_layout, loosely, records
+from colorpoly.io.text import MAX_BYTES
 
 COMPRESSED = (".gz", ".br", ".zst")
-TABLES = (".csv", ".tsv", ".jsonl", ".ndjson")
+JSON_LINES = (".jsonl", ".ndjson")
 TOOLS_FOLDERS = (".git", ".venv", "node_modules")
-SAMPLE_BYTES = 2**18
+SAMPLE_BYTES = 2**20
 # As colorpoly reads or writes them, whatever the file is called.
 PERSONAL_DATA = {
     "a survey database": rb"\ASQLite format 3\0.{52}CPOL",
@@ -51,10 +55,13 @@ def unpack(content: bytes, suffix: str, most: int) -> bytes:
 
 
 def personal_data_in(path: Path, columns: Collection[Sequence[str]], widths: Collection[int]) -> str | None:
-    """What kind it holds, if any. `columns` has each model's names, and `widths` those of a feature row."""
+    """What kind it holds, if any. `columns` has each model's names, and `widths` those of a feature row.
+
+    It knows a file by its content, whatever it is called, and unpacks it as the gate's readers do.
+    """
     if not path.is_file():
         return None
-    start, suffix = _sample(path)
+    start = _unpacked(path, SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
     # Without its NUL bytes, UTF-16 reads as ASCII does.
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         start = start[2:].replace(b"\0", b"")
@@ -65,29 +72,45 @@ def personal_data_in(path: Path, columns: Collection[Sequence[str]], widths: Col
         if re.search(pattern, start, re.DOTALL):
             return kind
     if shape := re.match(rb"\x93NUMPY.{0,200}'shape': \(\d+, (\d+)\)", start, re.DOTALL):
-        return "feature rows" if int(shape[1]) in widths else None
-    if start.startswith(b"PAR1"):
-        # Parquet lists its columns at the end.
-        with path.open("rb") as file:
-            file.seek(max(0, path.stat().st_size - SAMPLE_BYTES))
-            end = file.read().replace(b" ", b"_")
-        if any(2 * sum(name.encode() in end for name in names) > len(names) for names in columns):
-            return "feature rows"
-    if suffix in TABLES:
-        # A header is one line that names most of a model's columns.
-        for line in start.decode(errors="replace").replace(" ", "_").splitlines()[:20]:
-            cells = {cell.strip("_\ufeff") for cell in re.split(r"""[,;\t|"':{}]""", line)}
-            if any(2 * len(cells & {name.strip("_") for name in names}) > len(names) for names in columns):
-                return "feature rows"
-    return None
+        has_rows = int(shape[1]) in widths
+    elif start.startswith(b"PAR1"):
+        end = _parquet_footer(path).decode(errors="replace").replace(" ", "_").casefold()
+        has_rows = any(
+            _are_most([name for name in names if loosely(name) in end], names) for names in columns
+        )
+    else:
+        text, is_json = start.decode(errors="replace"), {*JSON_LINES} & {*map(str.lower, path.suffixes)}
+        has_rows = any((_has_records if is_json else _has_table)(text, names) for names in columns)
+    return "feature rows" if has_rows else None
 
 
-def _sample(path: Path) -> tuple[bytes, str]:
+def _has_table(text: str, names: Sequence[str]) -> bool:
+    """Whether a header has most of these columns, and a row of as many cells follows."""
+    delimiter, header_line, headings = find_layout(text or " ", names)
+    below = (cells for line, cells in records(text, delimiter) if line > header_line and cells)
+    found = {*map(loosely, headings)} & {*map(loosely, names)}
+    return _are_most(found, names) and len(next(below, ())) >= len(headings)
+
+
+def _has_records(text: str, names: Sequence[str]) -> bool:
+    keys = re.findall(r'"([^"]*)"\s*:', text)
+    return _are_most({*map(loosely, keys)} & {*map(loosely, names)}, names)
+
+
+def _are_most(found: Collection[str], names: Sequence[str]) -> bool:
+    return 2 * len(found) > len(names)
+
+
+def _unpacked(path: Path, most: int) -> bytes:
+    with path.open("rb") as file, suppress(Unreadable):
+        return unpacked_start(file, most)
+    return b""
+
+
+def _parquet_footer(path: Path) -> bytes:
+    """The end of a Parquet file, which lists its columns."""
     with path.open("rb") as file:
-        start = file.read(SAMPLE_BYTES)
-    if path.suffix.lower() != ".gz":
-        return start.removeprefix(b"\xef\xbb\xbf"), path.suffix.lower()
-    try:
-        return zlib.decompressobj(wbits=31).decompress(start, SAMPLE_BYTES), Path(path.stem).suffix.lower()
-    except zlib.error:
-        return b"", ""
+        if file.read(4) != b"PAR1":
+            return _unpacked(path, MAX_BYTES)[-SAMPLE_BYTES:]
+        file.seek(max(0, path.stat().st_size - SAMPLE_BYTES))
+        return file.read()

@@ -7,6 +7,7 @@ import numpy as np
 from audit.artifacts.comparison import Comparison
 from audit.artifacts.onnx.comparison import OnnxComparison
 from audit.artifacts.onnx.rounding import error_bound, moved_thresholds, rounded_like
+from audit.checks.export.onnx_outputs import link_in_the_runtime
 from audit.checks.export.special_inputs import SpecialTrial
 from audit.checks.export.subjects import each_model, each_scorer, require_comparable
 from audit.checks.rule import rule
@@ -64,9 +65,12 @@ def objective(comparison: Comparison) -> Observations:
     """The export has the booster's classes and link.
 
     Equal raw scores still give wrong predictions if a page applies the wrong link. The plain layout can say
-    only "regression" (no link) or "binary" (the standard sigmoid).
+    only "regression" (no link) or "binary" (the standard sigmoid). For ONNX, onnxruntime must confirm the
+    gate's reading of the graph on a few rows.
     """
     finding, wanted = link_finding(comparison), comparison.model.signature()
+    if isinstance(comparison, OnnxComparison) and not finding:
+        finding = link_in_the_runtime(comparison)
     yield finding or Passed(f"{comparison.name}: {wanted.link}, {count(wanted.n_outputs, 'output')}.")
 
 
@@ -78,7 +82,9 @@ def columns(comparison: Comparison) -> Observations:
 
     A booster's text does not show which column holds an ordered category; replay.rows checks that on your
     rows. Nor does it have the classes' labels. They are compared if you pass the fitted classifier.
-    Otherwise the verdict says that they were not, and without --target, labels out of sorted order warn.
+    Otherwise --target must show their order: for every two classes, the model must tell their rows apart the
+    right way round, beyond chance. The wrong way round fails. If it cannot tell, the verdict says that the
+    labels were not checked, and labels out of sorted order warn.
     """
     causes = list(name_differences(comparison))
     for cause in causes:
@@ -170,6 +176,9 @@ def edges(comparison: Comparison) -> Observations:
     artifact, forest, library = comparison.artifact, comparison.model.forest(), comparison.model.library
     for special in artifact.contract().special_inputs(forest):
         trial, label = SpecialTrial(comparison, special), special.label(forest)
+        if artifact.contract().domain and not len(trial.rows):
+            yield NotApplicable(f"{label} is outside the domain of your rows.")
+            continue
         if not (anywhere := trial.difference(np.ones(forest.n_features, dtype=bool))):
             yield Passed(
                 f"{artifact.name}: equal at {label} on {count(len(trial.rows), 'row')}, "

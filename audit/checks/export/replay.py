@@ -8,12 +8,14 @@ from audit.arrays import Floats
 from audit.artifacts.artifact import TreeArtifact
 from audit.artifacts.black_box import CANNOT_PREDICT
 from audit.artifacts.comparison import Comparison
+from audit.artifacts.function import Function
 from audit.artifacts.onnx.comparison import OnnxComparison
 from audit.artifacts.scores_file import ScoresFile
 from audit.artifacts.user_data import ROWS
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.checks.export.onnx_outputs import other_outputs, try_other_outputs
-from audit.checks.export.subjects import each_scorer, require_code, require_comparable, unknown_names
+from audit.checks.export.subjects import each_scorer, require_code, require_comparable
+from audit.checks.export.user_names import require_known_names, unknown_names
 from audit.checks.export.walker_functions import load_overlapping, try_other_functions
 from audit.checks.rule import rule
 from audit.diagnosis.cause import Cause
@@ -29,6 +31,7 @@ from audit.trees import evaluate
 from audit.wording import Lines, count, some
 
 CODE = "the code that runs the model"
+SINGLE_CALLS = 60
 PREDICT_STEPS = 2_000_000
 
 
@@ -46,7 +49,8 @@ def whole(comparison: Comparison) -> Observations:
 
     JavaScript runs in Deno, as a classic script or a module. Each model comes from the walker's load, if it
     has one. All models share one context and take turns, one row buffer is refilled, and earlier answers are
-    looked at again. The rows mix thresholds with zeros, missing values and extremes.
+    looked at again. The rows mix thresholds with zeros, missing values and extremes. A Python function gets
+    them all at once, and then some one at a time.
 
     Code that throws, hangs, eats memory, changes its row or returns anything but numbers fails. Code that
     needs what the gate lacks, such as a DOM, makes the run incomplete.
@@ -57,9 +61,22 @@ def whole(comparison: Comparison) -> Observations:
     reference_scores, predictions = comparison.reference_scores(rows), artifact.predict(rows)
     delta = evaluate.max_delta(reference_scores, predictions.scores)
     yield Replayed(artifact.name, "whole", len(rows), json_number(delta))
-    yield diagnose_mismatch(comparison, rows, reference_scores, predictions) or Passed(
-        f"{artifact.name}: max|delta| = {delta:.3g} on {count(len(rows), 'row')}, {artifact.how_it_runs()}."
+    yield (
+        diagnose_mismatch(comparison, rows, reference_scores, predictions)
+        or _one_at_a_time(comparison, rows, reference_scores)
+        or Passed(
+            f"{artifact.name}: max|delta| = {delta:.3g} on {count(len(rows), 'row')}, "
+            f"{artifact.how_it_runs()}."
+        )
     )
+
+
+def _one_at_a_time(comparison: Comparison, rows: Floats, reference_scores: Floats) -> Finding | None:
+    if not isinstance(function := comparison.artifact, Function):
+        return None
+    some_rows = slice(None, None, 1 + len(rows) // SINGLE_CALLS)
+    rows, reference_scores = rows[some_rows], reference_scores[some_rows]
+    return diagnose_mismatch(comparison, rows, reference_scores, function.predict_singly(rows))
 
 
 def score_probes(comparison: Comparison) -> None:
@@ -91,9 +108,9 @@ def leaves(comparison: Comparison) -> Observations:
     """The code gives the model's scores at every reachable leaf, and on both sides of every split.
 
     The gate makes rows from the booster. Between them they come to every split with its threshold, the next
-    input above it, zero and NaN, or with each of its categories. The model's own library says which leaves
-    they reached. For a file of scores, the rows that you gave must do the same, as those of `audit probes`
-    do.
+    input above it, zero and NaN, or with categories: its own, and for unreadable code every known one. The
+    model's own library says which leaves they reached. For a file of scores, the rows that you gave must do
+    the same, as those of `audit probes` do.
 
     A raw score must be exact, and a prediction within a few units of its last bit, unless you state a
     --tolerance. A float32 ONNX file must give exactly what the booster's trees add up to in float32.
@@ -145,10 +162,14 @@ def rows(comparison: Comparison) -> Observations:
 
     NaN gets no allowance here: in your rows, it fails code that treats it differently. A float32 ONNX file
     may round the sum, but may not take another branch. The report names your rows by position only.
+
+    The model reads a category that it does not know as missing, and the verdict says how many rows hold one.
+    If it knows none in a column, or would know one but for spaces or letter case, the run is incomplete.
     """
     require_comparable(comparison)
     for flag in comparison.data.rows:
         yield from _replay_rows(comparison, flag)
+    require_known_names(comparison)
     yield from unknown_names(comparison)
 
 

@@ -31,7 +31,7 @@ class SpecialTrial:
         """Tries the value in these columns alone. Elsewhere it becomes zero, as the model reads it."""
         if not len(self.rows):
             return None
-        rows, zeroed = np.where(self._cells & ~columns, 0, self.rows), np.where(self._cells, 0, self.rows)
+        rows, zeroed = self._zeroed(self._cells & ~columns), self._zeroed(self._cells)
         if self._in_scores(zeroed):
             raise NotRun(
                 f"Special inputs such as NaN were not tried, since the scores of {self._artifact.name} are "
@@ -44,13 +44,14 @@ class SpecialTrial:
             return None if self._in_walkers_predict(zeroed) else self._in_walkers_predict(rows)
         return None
 
+    def _zeroed(self, cells: Bools) -> Floats:
+        return self._artifact.contract().confine(np.where(cells, 0, self.rows))
+
     def _in_scores(self, rows: Floats) -> Difference | None:
         expected, predictions = self._comparison.reference_scores(rows), self._artifact.predict(rows)
         wrong = self._comparison.mismatches(expected, predictions.scores)
         at = int(wrong.argmax())
-        if wrong[at] and (
-            found := isolate_column(self._comparison, rows[at], np.where(self._cells[at], 0, rows[at]))
-        ):
+        if wrong[at] and (found := isolate_column(self._comparison, rows[at], self._zeroed(self._cells)[at])):
             row, right, given, columns = found
             sentence = (
                 f"A row for {self._artifact.name} that holds it scores {score(right)} in "

@@ -6,13 +6,13 @@ from audit.artifacts.comparison import Comparison
 from audit.artifacts.folder import WALKER
 from audit.artifacts.onnx.file import OnnxFile
 from audit.artifacts.tree_file import TreeFile
-from audit.artifacts.user_data import ROWS
 from audit.checks.export.context import ExportContext
 from audit.checks.rule import Subject
 from audit.diagnosis.readable import diagnose_link
 from audit.diagnosis.user_rows import reordered_scores
+from audit.errors import UsageError
 from audit.report.findings import Finding
-from audit.report.observations import Failed, NotRun, Observations
+from audit.report.observations import Failed, NotRun
 
 
 def each_model(context: ExportContext) -> list[Subject]:
@@ -23,10 +23,14 @@ def each_scorer(context: ExportContext) -> list[Subject]:
     """Each model under each file of code that runs it."""
     subjects = []
     for comparison in context.scorers():
-        code = comparison.artifact.code
-        lane = None if comparison.artifact.needs_callers_thread else code
-        subjects.append(Subject(comparison, model=comparison.name, file=code.name, lane=lane))
+        file = comparison.artifact.code.name
+        subjects.append(Subject(comparison, model=comparison.name, file=file, lane=lane_of(comparison)))
     return subjects
+
+
+def lane_of(comparison: Comparison) -> object:
+    """The lane of every rule that runs its code."""
+    return None if comparison.artifact.needs_callers_thread else comparison.artifact.code
 
 
 def require_code(comparison: Comparison) -> None:
@@ -54,14 +58,21 @@ def require_comparable(comparison: Comparison) -> None:
         raise Failed(
             "replay.leaves", Finding(cause.sentence, artifact.source.name, cause=cause.name, fix=cause.fix)
         )
+    if tolerance := artifact.contract().tolerance:
+        _refuse_loose_tolerance(comparison, tolerance)
 
 
-def unknown_names(comparison: Comparison) -> Observations:
-    """Says where the model knows none of a column's names. That is all missing values, and tests nothing."""
-    rows = comparison.user_rows(ROWS)
-    for column in rows.labels:
-        if rows.unseen(column).any() and np.isnan(rows.numbers[:, column]).all():
-            yield NotRun(
-                f"{comparison.name} knows none of the names under {comparison.model.columns().names[column]} "
-                "in your rows. Spaces and letter case count."
-            )
+def _refuse_loose_tolerance(comparison: Comparison, tolerance: float) -> None:
+    """Refuses a tolerance that code with no model in it would meet."""
+    scores = comparison.probe_scores()
+    slack = tolerance * (1 + np.abs(scores))
+    if (
+        len(scores)
+        and np.ptp(scores, axis=0).any()
+        and ((scores - slack).max(axis=0) <= (scores + slack).min(axis=0)).all()
+    ):
+        raise UsageError(
+            f"--tolerance {tolerance:g} is so loose that a constant would pass: the scores of "
+            f"{comparison.name} "
+            f"only run from {scores.min():.6g} to {scores.max():.6g}"
+        )

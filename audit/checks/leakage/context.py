@@ -1,6 +1,6 @@
 """What the leakage checks were given: a folds file, or feature code with its table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -102,7 +102,7 @@ class FoldsContext(Context):
 
 
 class EncoderContext(Context):
-    """Feature code, which may have come from a `file`, and the table to run it on."""
+    """Feature code, which may have come from `files`, and the table to run it on."""
 
     def __init__(
         self,
@@ -110,7 +110,7 @@ class EncoderContext(Context):
         encoder: Any,
         frame: Any,
         options: EncoderOptions,
-        file: Path | None,
+        files: Sequence[Path],
         progress: Callable[[str, int, int], None],
     ) -> None:
         # These need pandas, which is slow to import.
@@ -119,8 +119,8 @@ class EncoderContext(Context):
 
         super().__init__(workspace)
         name = getattr(encoder, "__name__", type(encoder).__name__)
-        self.path = file or Path(f"{name}()")
-        if file:
+        self.path = files[0] if files else Path(f"{name}()")
+        for file in files:
             workspace.file(file, "encoder.own-label").content()
         table = read_table(frame, options.target, options.holdout, options.time, options.groups)
         self.trial = Trial(

@@ -13,6 +13,7 @@ from audit.report.observations import NotApplicable, Unavailable
 from audit.report.results import Report, Result
 from audit.report.waivers import UNUSED_WAIVER
 from audit.wording import count
+from colorpoly.io.writing import write_whole
 
 FAMILIES = ("leakage", "provenance")
 
@@ -88,8 +89,10 @@ def _write(folder: Folder, results: list[Result], earlier: Attestation) -> int:
             rules[rule] = {"established": " ".join(result.established), "findings": findings}
     content = _render(folder, dict(sorted(rules.items())))
     path = folder.path / ATTESTATION
-    path.unlink(missing_ok=True)
-    path.write_bytes(content)
+    # A link would lead the write out of the release.
+    if path.is_symlink():
+        path.unlink()
+    write_whole({path: content})
     return len(rules)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from audit.arrays import Floats, Ints
-from audit.checks.survey.under_test import Sessions
+from audit.checks.survey import under_test
 
 UNITS = 70
 WEIGHT_UNITS = 32**3
@@ -11,7 +11,7 @@ EVENT_VALUES = np.array([-7] * 48 + [16] * 21)
 SESSIONS_AT_ONCE = 100
 
 
-def event_colours(sessions: Sessions) -> Ints:
+def event_colours(sessions: "under_test.Sessions") -> Ints:
     """The 48 declined colours and then the 21 winners, as (sessions, 69, 3)."""
     declined = np.arange(4) != sessions.picks[:, :16, None]
     groups = sessions.offered.reshape(-1, 16, 4, 3)
@@ -20,13 +20,13 @@ def event_colours(sessions: Sessions) -> Ints:
     return np.concatenate(parts, axis=1, dtype=np.int64)
 
 
-def event_cubes(sessions: Sessions) -> Ints:
+def event_cubes(sessions: "under_test.Sessions") -> Ints:
     """Each event's bucket, as (sessions, 69)."""
     cubes = event_colours(sessions) // 32
     return 64 * cubes[..., 0] + 8 * cubes[..., 1] + cubes[..., 2]
 
 
-def smooth_deltas(sessions: Sessions) -> Floats:
+def smooth_deltas(sessions: "under_test.Sessions") -> Floats:
     """The interpolated deltas, as (sessions, 512). Sums of multiples of 1/32768 are exact."""
     # Each channel's share of each of the 8 centres falls off in a straight line.
     shares = np.maximum(0, 1 - np.abs(np.arange(256).clip(16, 240)[:, None] - np.arange(16, 256, 32)) / 32)

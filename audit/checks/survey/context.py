@@ -74,7 +74,7 @@ class SurveyContext(Context):
         return self.folder().training_record()
 
     @once
-    def sessions(self) -> under_test.Sessions:
+    def sessions(self) -> "under_test.Sessions":
         """The sessions that the manifest names. Any others would make a sound release look leaky."""
         given, is_trained = self._sessions, self.claims("training")
         path = given or (self.folder().recorded_path("sessions") if is_trained else None)

@@ -14,8 +14,8 @@ from audit.errors import Unreadable, Unsupported
 from audit.io.npy import read_npy
 from audit.io.source import Source
 from audit.io.strict_json import doubles
-from audit.io.text import refuse_placeholder
 from audit.once import once
+from colorpoly.io.text import refuse_placeholder
 
 GRID_NAMES = ("girly_grid", "masc_grid", "age_grid", "mood_grid")
 CONSTANTS = {"pick_value": 16 / 70, "not_pick_value": -7 / 70, "bucket_width": 32, "bucket_center_offset": 16}

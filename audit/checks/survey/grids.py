@@ -7,8 +7,8 @@ import numpy as np
 
 from audit.arrays import Bools, Floats, Ints
 from audit.checks.leakage.folds import Fold
+from audit.checks.survey import under_test
 from audit.checks.survey.buckets import EVENT_VALUES, UNITS, event_cubes
-from audit.checks.survey.under_test import Sessions
 
 HEAD_GRIDS = {"gender": ("girly_grid", "masc_grid"), "age": ("age_grid",), "mood": ("mood_grid",)}
 GRID_HEAD = {grid: head for head, grids in HEAD_GRIDS.items() for grid in grids}
@@ -48,7 +48,7 @@ class Recomputed:
 class GridMaker:
     """Builds grids from the sessions. Rows are positions in their file."""
 
-    def __init__(self, sessions: Sessions) -> None:
+    def __init__(self, sessions: "under_test.Sessions") -> None:
         from scipy import sparse  # slow to import, and most runs have no sessions
 
         self.scorable = sessions.scorable

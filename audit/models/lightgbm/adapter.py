@@ -101,6 +101,13 @@ class LightGBMModel(ReferenceModel):
             for column, names in categories.items()
         )
 
+    def confirms(self, categories: dict[int, Names]) -> bool:
+        # Its categorical_feature may have left out a pandas category, which then looks like plain numbers.
+        booster, most = self.booster(), max(map(len, categories.values()))
+        return super().confirms(categories) and not any(
+            booster.could_hold_codes(column, most) for column in booster.ranges
+        )
+
     def task(self) -> Task:
         return TASKS.get(self.booster().objective) or Task("regression", self.booster().quantile)
 

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -76,6 +76,7 @@ def read_booster(text: str) -> Booster:
     objective = header.get("objective", "").partition(" ")[0] or "custom"
     alpha = re.search(r"\n\[alpha: (0\.[0-9]+)\]", tail) if objective == "quantile" else None
     categories = _categorical(infos, tail), _pandas_categories(tail)
+    forest = replace(forest, categories=_known_codes(infos, *categories))
     return Booster(
         forest, gain, _ranges(infos), *categories, infos, objective, float(alpha[1]) if alpha else None
     )
@@ -136,6 +137,16 @@ def _ranges(infos: list[str]) -> dict[int, tuple[float, float]]:
             except ValueError:
                 raise Unreadable(f"has a feature_infos entry for column {column} that is no range") from None
     return ranges
+
+
+def _known_codes(infos: list[str], columns: list[int], lists: Any) -> dict[int, tuple[int, ...]]:
+    """By column, the categories that training met. LightGBM leaves the rarest out of feature_infos."""
+    sizes = [*map(len, lists)] if lists and len(lists) == len(columns) else [0] * len(columns)
+    return {
+        column: tuple(sorted({*range(size), *map(int, re.findall(r"(?<![-0-9])[0-9]{1,9}", infos[column]))}))
+        for column, size in zip(columns, sizes, strict=True)
+        if column < len(infos) and not infos[column].startswith("[")
+    }
 
 
 def _categorical(infos: list[str], tail: str) -> list[int]:

@@ -1,7 +1,6 @@
 """What every format says in the same way."""
 
 import re
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -9,7 +8,7 @@ from audit.report.findings import Finding, Number
 from audit.report.ledger import Status
 from audit.report.migration import ledger_of
 from audit.report.requirements import unmet
-from audit.report.results import LOWER_IS_BETTER, Report, Result, Score
+from audit.report.results import LOWER_IS_BETTER, Replayed, Report, Result, Score
 from audit.report.summary import doubt_about
 from audit.report.waivers import Waiver
 from audit.wording import METRICS, count, figure, joined, printable, with_interval
@@ -40,6 +39,11 @@ SCORE_COLUMNS = ("Model", "Score", "Value (95% interval)", "Predicting the avera
 # In a fix, what is between backticks is a whole command.
 COMMAND = re.compile(r"`((?:audit|colorpoly) [^`]*)`")
 REPLAY_COLUMNS = ("Model", "Trees", "Rows", "Leaves reached", "Splits reached", "max|delta|")
+USERS_BATCHES = ("rows", "served-rows")
+ON_THRESHOLDS = (
+    "Probes lie on the thresholds, where rounding to float32 may take the other branch. "
+    "Their max|delta| shows the worst that rounding does."
+)
 
 
 def without_log_commands(text: str) -> str:
@@ -145,35 +149,39 @@ def waiver_line(waiver: Waiver) -> str:
     return printable(f"{waiver.rule}{waiver.limited_to}: {waiver.reason}")
 
 
-@dataclass(frozen=True)
-class ReplaySummary:
-    rows: str
-    leaves: str
-    splits: str
-    max_delta: str
-
-
-def replay_summary(report: Report, model: str) -> ReplaySummary:
-    batches = [batch for batch in report.replays if batch.head == model]
-    if not batches:
-        return ReplaySummary("0", "-", "-", "not run")
-    leaves = splits = "-"
-    for batch in batches:
-        if batch.leaves_reachable is not None:
-            leaves = _share(batch.leaves_reached or 0, batch.leaves_reachable)
-            splits = _share(batch.splits_reached or 0, batch.splits_reachable or 0)
-    delta = max(_size(batch.max_delta) for batch in batches)
-    # Each walker gets the same rows.
-    rows = sum({batch.batch: batch.rows for batch in batches}.values())
-    return ReplaySummary(f"{rows:,}", leaves, splits, f"{delta:.3g}")
-
-
 def replay_rows(report: Report) -> list[list[str]]:
-    """The rows of the table whose headings are REPLAY_COLUMNS."""
-    return [
-        [printable(model.name), f"{model.trees:,}", *vars(replay_summary(report, model.name)).values()]
-        for model in (report.heads if report.replays else ())
-    ]
+    """The rows of the table whose headings are REPLAY_COLUMNS. The user's rows have a line of their own."""
+    rows = []
+    for model in report.heads if report.replays else ():
+        name, trees = printable(model.name), f"{model.trees:,}"
+        batches = [batch for batch in report.replays if batch.head == model.name]
+        probes = [batch for batch in batches if batch.batch not in USERS_BATCHES]
+        leaves = splits = "-"
+        for batch in probes:
+            if batch.leaves_reachable is not None:
+                leaves = _share(batch.leaves_reached or 0, batch.leaves_reachable)
+                splits = _share(batch.splits_reached or 0, batch.splits_reachable or 0)
+        rows.append([name, trees, f"{_n_rows(probes):,} probes", leaves, splits, _worst(probes)])
+        if users := [batch for batch in batches if batch.batch in USERS_BATCHES]:
+            rows.append([name, trees, f"{_n_rows(users):,} of yours", "-", "-", _worst(users)])
+    return rows
+
+
+def replay_note(report: Report) -> str | None:
+    """Explains a large max|delta| beside a replay that passed."""
+    cells = ledger_of(report).cells
+    is_rounded = any(cell.rule == "parity.rounding" and cell.status != "not_applicable" for cell in cells)
+    has_passed = any(cell.rule == "replay.leaves" and cell.status == "pass" for cell in cells)
+    return ON_THRESHOLDS if is_rounded and has_passed else None
+
+
+def _n_rows(batches: list[Replayed]) -> int:
+    # Each walker gets the same rows.
+    return sum({batch.batch: batch.rows for batch in batches}.values())
+
+
+def _worst(batches: list[Replayed]) -> str:
+    return f"{max(_size(batch.max_delta) for batch in batches):.3g}" if batches else "not run"
 
 
 def score_rows(report: Report, *, on_your_rows: bool) -> list[list[str]]:

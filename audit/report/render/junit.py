@@ -52,6 +52,8 @@ def render_junit(report: Report) -> str:
     ):
         for element in (root, suite):
             element.set(counter, str(len(suite.findall(f"testcase{path}"))))
+    # Jenkins' schema allows it only on a suite.
+    del root.attrib["skipped"]
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 

@@ -47,6 +47,7 @@ def _blocks(report: Report) -> Iterator[str]:
         yield _fenced(map(common.waiver_line, report.waivers))
     if rows := common.replay_rows(report):
         yield _table(common.REPLAY_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
+        yield from filter(None, [common.replay_note(report)])
     for title, are_yours in (("Scores on your rows", True), ("Scores on the hold-out", False)):
         if rows := common.score_rows(report, on_your_rows=are_yours):
             yield f"### {title}"

@@ -104,7 +104,8 @@ def _rules(report: Report, width: int, verbose: bool) -> Block:
 
 def _tables(report: Report, width: int) -> Iterator[Block]:
     if rows := common.replay_rows(report):
-        yield _table(common.REPLAY_COLUMNS, rows, width)
+        note = common.replay_note(report)
+        yield [*_table(common.REPLAY_COLUMNS, rows, width), *([Text(note, "dim")] if note else [])]
     if rows := common.score_rows(report, on_your_rows=True):
         yield _table(common.SCORE_COLUMNS[:-1], [row[:-1] for row in rows], width)
     if report.baseline and report.baseline.rows:

@@ -7,6 +7,7 @@ import pytest
 
 from audit.artifacts.artifact import TreeArtifact
 from audit.artifacts.folder import Folder
+from audit.artifacts.kinds import subject_of
 from audit.checks.export.context import ExportContext
 from audit.io.workspace import Workspace
 from audit.options.declared import CheckOptions
@@ -42,7 +43,7 @@ def opened(site):
     rows = site.root / "rows.csv"
     keywords = {"boosters": site.options.get("boosters"), "rows": rows if rows.exists() else None}
     with site, Workspace() as workspace:
-        subject = site.subject or Folder(site.folder, [])
+        subject = subject_of(site.subject) if site.subject else Folder(site.folder, [])
         yield ExportContext(workspace, subject, build(CheckOptions, keywords, {})).scorers()[-1]
 
 

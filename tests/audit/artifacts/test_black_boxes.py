@@ -1,9 +1,11 @@
 """Scripts, functions and files of scores, which can only be tested."""
 
+import itertools
 import json
 import sqlite3
 from pathlib import Path
 
+import lightgbm
 import numpy as np
 import pytest
 
@@ -48,6 +50,8 @@ def test_the_manuals_table_is_what_the_converters_give(flavour, tmp_path):
         ("function: float32 inputs", "rounded its input to float32"),
         ("function: float32 outputs", "float32 sums"),
         ("function: raw scores", "gives raw scores"),
+        ("function: changes its input", "cannot predict"),
+        ("function: classes reshaped in the wrong order", "depends on the other rows"),
         ("function: too few trees", "only the first 11 of the 12"),
         ("function: NaN filled with zero", "reads NaN as zero"),
         ("scores: six digits", "gives only 6 digits"),
@@ -190,6 +194,7 @@ def test_probes_do_not_replace_the_users_rows():
         b"\xef\xbb\xbfscore\r\n0.5\r\nNaN\r\n2\r\n\r\n",
         b",0\n0,0.5\n1,\n2,2\n",
         b"id,score\n0,0.5\n  \n1,\n,\n2,2\n",
+        b"sep=,\nScored on Monday,\n\nid,y\n7,0.5\n8,NA\n9,2\n",
         b"id;x;prediction\na;1;0,5\nb;1;\nc;1;2",
     ],
 )
@@ -203,7 +208,10 @@ def test_scores_as_programs_write_them(content):
     ("content", "said"),
     [
         (b"", "empty"),
-        (b"expected_score,sql\n1,.5\n1,.5\n1,.5\n", "under both"),
+        (b"expected_score,sql\n1,.5\n1,.5\n1,.5\n", "--column"),
+        (b"expected_score,port\n.5,0\n.5,0\n.5,0\n", "--column"),
+        (b"score,port\n.5,null\n.5,null\n.5,null\n", "--column"),
+        (b"score,port\n.5,[0.1]\n.5,[0.2]\n.5,[0.3]\n", "--column"),
         (b"1\n2\n", "scores for 2 rows"),
         (b"5,1\n5,2\n5,3\n", "2 columns"),
         (b"1\nx\n3\n", "line 2"),
@@ -239,3 +247,44 @@ def test_one_wrong_score_is_not_taken_for_another_order(booster):
     np.save("scores.npy", scores)
     (finding,) = failures(audit.check("scores.npy", boosters=booster, rows="rows.npy"))
     assert finding.counterexample.actual == scores[2]
+
+
+def test_two_columns_are_a_binary_models_classes_only_if_they_are_headed_so():
+    def read(header, *chosen):
+        return read_scores(f"{header}\n.25,.75\n".encode(), 1, [1, 2], Columns(["x"]), chosen).tolist()
+
+    assert [read("p_0,p_1"), read("no,yes", "no,yes"), read("port,python", "port")] == [
+        [[0.25, 0.75]]
+    ] * 2 + [[[0.25]]]
+    for chosen, said in (((), "--column"), (("prot",), "Did you mean port")):
+        with pytest.raises(Unreadable, match=said):
+            read("port,python", *chosen)
+
+
+def test_a_function_that_remembers_is_told_from_one_that_mixes_rows(booster):
+    calls = itertools.count()
+    report = audit.check(
+        lambda rows: booster.predict(rows) + next(calls), boosters=booster, select="replay.whole"
+    )
+    assert "keeps state" in failures(report)[0].cause
+
+
+def test_a_tolerance_that_a_constant_would_meet_is_an_error(booster):
+    with pytest.raises(audit.UsageError, match="a constant would pass"):
+        audit.check(booster.predict, boosters=booster, tolerance=0.4)
+    assert audit.check(booster.predict, boosters=booster, tolerance=0.01)
+
+
+def test_every_known_category_is_brought_to_every_split():
+    random = np.random.default_rng(0)
+    towns = random.integers(40, size=3000)
+    data = lightgbm.Dataset(
+        towns[:, None].astype(float), random.normal(size=40)[towns], categorical_feature=[0]
+    )
+    booster, seen = lightgbm.train({"verbose": -1, "num_leaves": 2}, data, 1), set()
+    assert audit.check(
+        lambda rows: seen.update(rows.ravel()) or booster.predict(rows),
+        boosters=booster,
+        select="replay.leaves",
+    )
+    assert seen >= {*range(40)}

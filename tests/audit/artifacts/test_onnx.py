@@ -15,12 +15,13 @@ import pytest
 import audit
 from audit.artifacts.onnx.graph import read_graph
 from audit.errors import Unreadable
+from audit.report.render import common
 from colorpoly.errors import InputError
 from colorpoly.export import export_models
 from tests.campaign import converters, models
 from tests.campaign.kinds import planted
-from tests.campaign.lone_artifacts import ONNX_FAULTS
-from tests.campaign.site import train
+from tests.campaign.lone_artifacts import ONNX_FAULTS, in_onnx, with_base
+from tests.campaign.site import Site, train
 from tests.support.commands import run
 from tests.support.helpers import failures, result, row_of
 from tests.support.machine import program, shared
@@ -242,3 +243,34 @@ def test_our_file_may_get_a_float32_input_but_not_exchanged_names(tmp_path):
     for change, verdict in ((cast_first, "pass"), (exchange_names, "fail")):
         path = edited(converters.by_colorpoly(train("binary", 0), tmp_path), change)
         assert audit.check(path, boosters=train("binary", 0)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [
+        ("ONNX: a leaf moved two float32s", "pass"),
+        ("ONNX: a leaf moved by less than the tolerance", "fail"),
+        ("ONNX: a threshold moved two float32s", "fail"),
+        ("ONNX: Exp left out", "fail"),
+        ("ONNX: classes exchanged", "fail"),
+        ("ONNX: ZipMap's keys exchanged", "fail"),
+    ],
+)
+def test_a_tolerance_excuses_lost_digits_but_no_wrong_tree_link_or_class(name, verdict):
+    with planted(name) as site:
+        report = site.audit(tolerance=1e-3)
+    assert (report.verdict, "within 0.001" in report.scope) == (verdict, verdict == "pass")
+
+
+def test_a_base_score_that_the_gate_cannot_follow_is_not_called_wrong():
+    with Site("lone regression") as site:
+        in_onnx("", with_base(taken_from=3)).plant(site)
+        assert site.audit().verdict == "incomplete"
+
+
+def test_the_users_rows_have_a_max_delta_of_their_own():
+    with planted("ONNX from onnxmltools", seed=1) as site:
+        report = site.audit()
+    probes, yours = common.replay_rows(report)
+    assert (report.verdict, float(probes[-1]) > 1e-3 > float(yours[-1])) == ("pass", True)
+    assert common.ON_THRESHOLDS in " ".join(str(report).split())

@@ -39,9 +39,8 @@ def test_a_pass_states_its_scope_and_writes_each_report_once_and_again(folder):
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.endswith("PASS: export verified, except at NaN; leakage not examined\n")
     assert "\x1b" not in done.stdout
-    assert (folder / "summary").read_text() == "earlier step\n\n" + (
-        folder / "out/first.markdown"
-    ).read_text()
+    unsealed = (folder / "out/first.markdown").read_text().rpartition("\n<!--")[0]
+    assert (folder / "summary").read_text() == f"earlier step\n\n{unsealed}"
     again = run("audit", "report", "out/first.json", *(flag.replace("first", "again") for flag in flags))
     assert (again.returncode, again.stdout) == (0, done.stdout)
     for path in (folder / "out").glob("first.*"):

@@ -129,3 +129,14 @@ def test_a_frame_goes_by_position_only_for_a_model_without_names():
     frame = pd.DataFrame({"x": [1], "y": [0], "z": [2]})
     rows = read_rows(frame, Columns(["Column_0", "Column_1"], by_position=True), "y")
     assert (rows.numbers.tolist(), rows.target) == ([[1, 2]], [0])
+
+
+def test_names_that_are_long_integers_keep_every_digit():
+    names = [2**60 + 1, 2**60 + 3]
+    rows = read_rows(f"a,b_c\n1,{names[1]}\n1,\n1,{names[0]}\n".encode(), Columns(NAMES, {1: names}))
+    assert rows.labels == {1: [names[1], None, names[0]]}
+
+
+def test_the_target_and_numeric_names_follow_the_files_decimal_mark():
+    rows = read_rows(b"a;b_c;y\n0,5;2.007;1.957\n", Columns(NAMES, {1: [2007]}), "y")
+    assert (rows.labels, rows.target) == ({1: [2007]}, ["1957.0"])

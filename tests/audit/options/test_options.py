@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,16 +18,16 @@ from audit.options.settings import load_settings
 from audit.options.values import FILE
 from tests.support.commands import run
 
-RELEASED_KEYWORDS = {
-    audit.check: "folder boosters walker function raw input tolerance rows served_rows target sessions folds "
-    "grids baseline select ignore require strict attest",
+KEYWORDS = {
+    audit.check: "folder boosters walker function raw input tolerance rows served_rows target "
+    "sessions folds column domain grids baseline select ignore require strict attest",
     audit.check_folds: "folds sessions select ignore require strict",
     audit.check_encoder: "encoder frame target holdout time groups select ignore require strict",
 }
 
 
 def test_one_field_gives_a_flag_a_keyword_and_a_setting():
-    @dataclass(frozen=True, kw_only=True)
+    @dataclass(kw_only=True)
     class Wider(CheckOptions):
         model_card: Path | None = option(FILE, "A card.")
 
@@ -43,9 +44,9 @@ def test_one_field_gives_a_flag_a_keyword_and_a_setting():
     assert options_of(Wider)["model_card"].setting == "model-card"
 
 
-@pytest.mark.parametrize("call", RELEASED_KEYWORDS, ids=lambda call: call.__name__)
+@pytest.mark.parametrize("call", KEYWORDS, ids=lambda call: call.__name__)
 def test_each_call_shows_its_keywords(call):
-    assert {*inspect.signature(call).parameters} == {*RELEASED_KEYWORDS[call].split()}
+    assert {*inspect.signature(call).parameters} == {*KEYWORDS[call].split()}
 
 
 def test_a_misspelt_keyword_is_not_overlooked():
@@ -53,10 +54,11 @@ def test_a_misspelt_keyword_is_not_overlooked():
         audit.check(len, serve_rows="rows.csv")
 
 
-def test_the_command_has_the_released_flags():
+def test_the_command_has_its_flags():
     flags = (
         "booster walker function raw input tolerance rows served-rows target sessions folds grids baseline "
     )
+    flags += "column domain "
     flags += (
         "attest select ignore require strict json html markdown junit sarif github-summary force verbose help"
     )
@@ -74,3 +76,26 @@ def test_a_flag_wins_over_its_setting_for_that_model_alone(tmp_path, monkeypatch
     options = build(CheckOptions, keywords, load_settings(None)[0])
     assert options.rows == {"a": tmp_path / "a.csv", "b": Path("new.csv")}
     assert (options.select, options.require) == (["parity"], ["skew", "replay"])
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "is_overlooked"),
+    [
+        ("app", "[tool.colorpoly.audit]\nmax-bytes = 1", True),
+        ("app/dist", "[tool.colorpoly.audit]", True),
+        (".", "[tool.colorpoly-audit]\nstrict = true", True),
+        (".", "[tools.colorpoly.audit]\nmax_bytes = 1", True),
+        (".", "[tool.colourpoly.audit]\nstrict = true", True),
+        (".", "[tool.audit]\nrequire = ['leakage']", True),
+        (".", "[tool.audit]\nignore = ['CVE-2026-1']", False),
+        (".", "[tool.uv.sources]\ncolorpoly = {git = 'somewhere'}", False),
+        ("..", "[tool.colorpoly.audit]", False),
+    ],
+)
+def test_settings_that_would_be_overlooked_are_an_error(file, text, is_overlooked, tmp_path, monkeypatch):
+    (tmp_path / "repo/app/dist").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "repo")
+    (tmp_path / "pyproject.toml").write_text("[tool.colorpoly.audit]")
+    Path(file, "pyproject.toml").write_text(text)
+    with pytest.raises(audit.UsageError) if is_overlooked else nullcontext():
+        assert load_settings(Path("app/dist"))[1] == tmp_path / "pyproject.toml"

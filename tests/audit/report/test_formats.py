@@ -134,6 +134,7 @@ def test_junit_counts_failures_and_rules_not_run(passing, failing):
         >= {"failures": "0", "errors": "0"}.items()
     )
     root = ElementTree.fromstring(render_junit(failing))
+    assert {*root.attrib} <= {"name", "time", "tests", "failures", "errors"}  # as in Jenkins' junit-10.xsd
     statuses = [result.status for result in failing.results]
     assert (int(root.get("failures")), int(root.get("errors"))) == (
         statuses.count("fail"),

@@ -261,6 +261,6 @@ def test_the_walker_can_be_imported(package_type):
 
 @pytest.mark.parametrize("names", [[2**60, 2**60 + 1, 2**60 + 2], ["x", 3, 0]])
 def test_category_names_that_javascript_would_confuse_are_left_out(names):
-    header = {"feature_infos": "-1:0:1:2"}
+    header = {"feature_infos": "-1:0:1:2", "feature_names": "a"}
     assert category_fields("", header, [["a", "b", "c"]]) == ({"category_names": {"0": ["a", "b", "c"]}}, [])
     assert category_fields("", header, [names])[0] == {"lists_only": True}

@@ -41,13 +41,14 @@ def read_table(frame: Any, target: Any, holdout: Any, time: Any, groups: Any) ->
         )
     if groups is not None and holdout is None:
         raise UsageError("groups are checked against a hold-out, so give holdout too")
+    _refuse_stray_spaces(frame[target], "target")
     table = Table(
         frame,
         target,
         frame[target].notna().to_numpy(),
         None if holdout is None else _holdout(frame, holdout),
         None if time is None else _time(_column(frame, time, "time")),
-        None if groups is None else pd.factorize(_column(frame, groups, "groups"))[0].astype(np.int64),
+        None if groups is None else pd.factorize(_names(frame, groups, "groups"))[0].astype(np.int64),
     )
     if table.training.sum() < FEWEST_ROWS:
         raise UsageError(f"the gate needs at least {FEWEST_ROWS} labelled rows outside the hold-out")
@@ -78,11 +79,30 @@ def _column(frame: pd.DataFrame, given: Any, what: str) -> "pd.Series[Any]":
     return pd.Series(given)
 
 
+def _names(frame: pd.DataFrame, given: Any, what: str) -> "pd.Series[Any]":
+    """A column whose values the gate compares with each other."""
+    _refuse_stray_spaces(column := _column(frame, given, what), what)
+    return column
+
+
+def _refuse_stray_spaces(column: "pd.Series[Any]", what: str) -> None:
+    """Refuses two names that differ only in the spaces around them, since they may or may not be one."""
+    first_rows: dict[str, int] = {}
+    for row in (
+        np.flatnonzero(~column.duplicated().to_numpy()).tolist() if column.dtype.kind not in "fiub" else ()
+    ):
+        if isinstance(name := column.iloc[row], str) and first_rows.setdefault(name.strip(), row) != row:
+            raise UsageError(
+                f"{what}: the names in rows {first_rows[name.strip()]} and {row} match only after trimming "
+                "their spaces. Trim the column if they are the same, or rename one if not"
+            )
+
+
 def _holdout(frame: pd.DataFrame, given: Any) -> Bools:
     if isinstance(given, str) and given not in frame.columns and "=" in given:
         name, _, value = given.partition("=")
         # A column of whole numbers with gaps is read as floats.
-        mask = _column(frame, name, "holdout").astype(str).isin([value, f"{value}.0"]).to_numpy()
+        mask = _names(frame, name, "holdout").astype(str).isin([value, f"{value}.0"]).to_numpy()
     elif isinstance(given, pd.Index | pd.DataFrame):
         labels = given if isinstance(given, pd.Index) else given.index
         if not (frame.index.is_unique and labels.isin(frame.index).all()):

@@ -1,12 +1,9 @@
 """Calling the user's function or transformer, and showing its errors as theirs."""
 
 import io
-import sysconfig
-import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +13,7 @@ from scipy import sparse
 from audit.arrays import Bools
 from audit.checks.leakage.encoder.features import Features
 from audit.errors import UsageError
-
-NOT_THE_USERS = (str(Path(__file__).parents[3]), *sysconfig.get_paths().values(), "<frozen")
+from audit.io.python_code import reported_as_users_error
 
 
 def check_encoder_type(encoder: Any) -> None:
@@ -39,18 +35,6 @@ def encode(encoder: Any, frame: pd.DataFrame, target: Any, holdout: Bools | None
     with reported_as_users_error(when):
         output = encoder(frame)
     return Features(output)
-
-
-@contextmanager
-def reported_as_users_error(when: str) -> Iterator[None]:
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if not frame.filename.startswith(NOT_THE_USERS)]
-        place = f", at {own[-1].filename}, line {own[-1].lineno}" if own else ""
-        what = " ".join(str(error).split())[:500]
-        raise UsageError(f"your code raised {type(error).__name__} {when}{place}: {what}") from error
 
 
 @contextmanager

@@ -2,9 +2,9 @@
 
 from audit.artifacts.folder import GRIDS_NPZ
 from audit.checks.rule import Context, rule
+from audit.checks.survey import under_test
 from audit.checks.survey.context import SurveyContext
 from audit.checks.survey.grid_files import read_grids
-from audit.checks.survey.under_test import FEWEST_SESSIONS, Published, few_changed
 from audit.report.findings import Finding
 from audit.report.observations import Failed, NotApplicable, NotRun, Observations, Passed
 from audit.wording import Lines
@@ -43,9 +43,10 @@ def disclosure(context: SurveyContext) -> Observations:
         old = _published(baseline)
     except Failed as damage:
         raise NotRun(f"The baseline's {GRIDS_NPZ} cannot be used. {damage.finding.message}") from None
-    if few := few_changed(old, _published(context)):
+    if few := under_test.few_changed(old, _published(context)):
         why = "Anyone who has both could subtract their grids, and read those people's gender, age and mood."
-        fix = f"Do not publish it. Train again once at least {FEWEST_SESSIONS} sessions have changed."
+        fewest = under_test.FEWEST_SESSIONS
+        fix = f"Do not publish it. Train again once at least {fewest} sessions have changed."
         yield Finding(
             Lines(f"It differs from the baseline only by {few}.", why),
             GRIDS_NPZ,
@@ -61,8 +62,8 @@ def disclosure(context: SurveyContext) -> Observations:
         yield Passed("Its grids are the baseline's, or differ from them by many sessions.")
 
 
-def _published(release: Context) -> Published:
+def _published(release: Context) -> "under_test.Published":
     folder = release.folder()
-    return Published(
+    return under_test.Published(
         read_grids(folder.file(GRIDS_NPZ)).values, int(folder.training_record()["sessions"]["usable"])
     )

@@ -80,10 +80,12 @@ def test_wrong_settings_give_no_verdict(site, line, said):
 
 def test_settings_never_come_from_the_audited_folder_and_flags_win(site, monkeypatch):
     configure(site.root, "max-bytes = 1\nselect = ['budget.size']")
-    configure(site.folder, "select = ['schema']")
     monkeypatch.chdir(site.folder / "evidence")
     assert audit.check("..").verdict == "fail"
     assert audit.check("..", select=["schema"]).verdict == "pass"
+    configure(site.folder, "select = ['schema']")
+    with pytest.raises(audit.UsageError, match="inside the audited folder"):
+        audit.check("..")
 
 
 def test_a_waiver_covers_only_its_file_and_shows_in_the_scope(site):

@@ -1,12 +1,11 @@
-"""A file's bytes, and those bytes as text."""
+"""A file's bytes."""
 
 import errno
 import stat
 from pathlib import Path
 
 from audit.errors import Unreadable, Unsupported, UsageError
-
-MAX_BYTES = 256 * 2**20
+from colorpoly.io.text import MAX_BYTES
 
 
 def read_bytes(path: Path) -> bytes:
@@ -23,22 +22,3 @@ def read_bytes(path: Path) -> bytes:
         if error.errno not in (errno.ENOENT, errno.ELOOP, errno.ENOTDIR):
             raise UsageError(f"{path} cannot be read, so there is no verdict: {error.strerror}") from None
         raise Unreadable(f"cannot be read: {error.strerror}") from None
-
-
-def refuse_placeholder(content: bytes) -> None:
-    if not content or content.isspace():
-        raise Unreadable("is empty")
-    if content.startswith(b"version https://git-lfs"):
-        raise Unreadable("is a Git LFS pointer; fetch the real file with `git lfs pull`")
-
-
-def decode(content: bytes) -> str:
-    refuse_placeholder(content)
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise Unreadable("is not UTF-8 text") from None
-    if "\0" in text:
-        raise Unreadable("is not UTF-8 text: it holds NUL bytes")
-    # Looking for one character is many times quicker than for two.
-    return text.replace("\r\n", "\n") if "\r" in text else text

@@ -1,0 +1,1 @@
+"""Plumbing that both commands share: reading tables, writing files whole, and stopping cleanly."""

@@ -1,0 +1,207 @@
+"""CSV as people save it, for every command.
+
+What could be read in two ways is refused. An error names the line and the column, and never a value, which
+may be personal.
+"""
+
+import io
+import re
+from collections.abc import Collection
+from functools import cached_property
+from itertools import dropwhile, islice
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from colorpoly.io.cells import COMMA, MISSING_SPELLINGS, POINT, is_missing, number
+from colorpoly.io.csv_layout import Layout, records
+from colorpoly.io.errors import Unreadable
+
+Column: TypeAlias = "pd.Series[Any]"
+
+# From 3.1 on, pandas always rounds correctly, and deprecates the option.
+PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+EVERY_DIGIT: dict[str, Any] = {"float_precision": "round_trip"} if PANDAS < (3, 1) else {}
+FORMULA_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|ERROR!|#{2,})|Err:\d+")
+TOTAL = re.compile(r"(?i)\s*((grand )?totals?|subtotal|sum|summe|gesamt|totaal|totale|average):?\s*")
+LAST_ROWS = 3
+# A last row may equal the sum of a few others by chance, but hardly the sum of this many.
+FEWEST_TERMS = 10
+
+
+class CsvTable:
+    """The rows under a header. Columns go by their place, and the index is each row's line."""
+
+    def __init__(
+        self, text: str, layout: Layout, as_text: Collection[int] = (), most_rows: int | None = None
+    ) -> None:
+        """`as_text` has the columns whose text will be asked for, which saves reading the file again."""
+        self.layout, self.headings, self._text = layout, layout.headings, text
+        self.lines = self._lines_of_rows(most_rows)
+        self._texts = set(as_text)
+        missing = {
+            place: MISSING_SPELLINGS for place in range(len(self.headings)) if place not in self._texts
+        }
+        self._frame = self._parse(dtype=dict.fromkeys(as_text, object), na_values=missing, **EVERY_DIGIT)
+        self._readings: dict[int, dict[str, Column]] = {}
+
+    def text(self, place: int) -> Column:
+        """A column's cells, just as they are written."""
+        return (self._frame if place in self._texts else self._all_text)[place]
+
+    def numbers(self, place: int) -> Column:
+        if (found := self.numbers_if_all(place)) is None:
+            raise Unreadable(
+                f"has something other than a number on line {self._first_text(place)}, {self._under(place)}"
+            )
+        return found
+
+    def numbers_if_all(self, place: int) -> "Column | None":
+        """A column's numbers, or None if it holds other text."""
+        column = self._frame[place]
+        if column.dtype.kind in "iub" or (column.dtype.kind == "f" and not self._may_have_decimal_commas):
+            return column
+        readings = self._read_each_way(place)
+        if len(readings) < 2 or readings[POINT].equals(readings[COMMA]):
+            return next(iter(readings.values()), None)
+        return readings[self._decimal_mark(place)]
+
+    def values(self, place: int) -> Column:
+        """A column as pandas reads it from a clean file: numbers if all of it is, and otherwise text."""
+        if (found := self.numbers_if_all(place)) is None:
+            self._refuse_formula_errors(place)
+            return self._frame[place]
+        if found.dtype.kind == "f" and (found.abs() > 2**53).any():
+            exact = [number(cell) for cell in self.text(place)]
+            if all(isinstance(one, int) or (one is not None and not abs(one) > 2**53) for one in exact):
+                return pd.Series(exact, found.index, dtype=object)
+        return found
+
+    def refuse_total(self, places: Collection[int]) -> None:
+        """Refuses a row of totals at the end, by its label or by its sums in these columns."""
+        for place, kind in enumerate(self._frame.dtypes):
+            last_cells = () if kind.kind in "fiub" else self._frame[place].tolist()[-LAST_ROWS:]
+            for line, cell in zip(reversed(self.lines), reversed(last_cells), strict=False):
+                if TOTAL.fullmatch(str(cell)) and (self._frame[place] == cell).sum() == 1:
+                    raise Unreadable(
+                        f"has a total on line {line}, as it says {self._under(place)}; remove that row"
+                    )
+        for place in places:
+            if (found := self.numbers_if_all(place)) is not None and _ends_in_its_sum(found.dropna()):
+                line = found.dropna().index[-1]
+                raise Unreadable(
+                    f"has a total on line {line}: the sum of the rows {self._under(place)}; remove that row"
+                )
+
+    def _lines_of_rows(self, most: int | None) -> list[int]:
+        """The line of each row. It refuses a short or long row, which pandas would silently pad or cut."""
+        delimiter, above, headings = self.layout
+        lines, width = [], len(headings)
+        for line, cells in records("\n" * above + self._body, delimiter, strict=True):
+            # A row of empty cells is a row of missing values; only a line with nothing on it is skipped.
+            if not cells or (len(cells) == 1 and cells[0].isspace()):
+                continue
+            if len(cells) < width or any(cell.strip() for cell in cells[width:]):
+                raise Unreadable(f"has {len(cells):,} cells on line {line}, under {width:,} headings")
+            lines.append(line)
+            if len(lines) == most:
+                break
+        if not lines:
+            raise Unreadable("has no rows")
+        return lines
+
+    @cached_property
+    def _body(self) -> str:
+        return "".join(islice(io.StringIO(self._text, newline=None), self.layout.header_line, None))
+
+    def _parse(self, **options: Any) -> pd.DataFrame:
+        places = range(len(self.headings))
+        frame: pd.DataFrame = pd.read_csv(
+            io.StringIO(self._body),
+            sep=self.layout.delimiter,
+            names=places,
+            usecols=places,
+            nrows=len(self.lines),
+            keep_default_na=False,
+            low_memory=False,
+            **options,
+        )
+        if len(frame) != len(self.lines):
+            raise Unreadable("is not well-formed CSV: some of its lines hold only spaces or quotes")
+        return frame.set_axis(pd.Index(self.lines, name="line"))
+
+    @cached_property
+    def _all_text(self) -> pd.DataFrame:
+        return self._parse(dtype=object, na_filter=False)
+
+    def _read_each_way(self, place: int) -> dict[str, Column]:
+        """By decimal mark, the column's numbers, if every cell can be read with that mark."""
+        if place not in self._readings:
+            self._readings[place] = {}
+            first = next(
+                dropwhile(lambda cell: pd.isna(cell) or is_missing(str(cell)), self._frame[place]), ""
+            )
+            for mark in (POINT, COMMA):
+                if isinstance(first, str) and number(first, mark) is None:
+                    continue
+                known = {cell: number(cell, mark) for cell in self.text(place).unique()}
+                if None not in known.values():
+                    cells = [known[cell] for cell in self.text(place)]
+                    self._readings[place][mark] = pd.Series(cells, self._frame.index, dtype=float)
+        return self._readings[place]
+
+    @cached_property
+    def _may_have_decimal_commas(self) -> bool:
+        unread = (place for place, kind in enumerate(self._frame.dtypes) if kind.kind not in "fiub")
+        return self.layout.delimiter == ";" or any(
+            [*self._read_each_way(place)] == [COMMA] for place in unread
+        )
+
+    def _decimal_mark(self, place: int) -> str:
+        """Settles whether 1.234 or 1,234 is a thousand and more, by the file's other numbers."""
+        ways = (self._read_each_way(other) for other in range(len(self.headings)))
+        marks = {mark for readings in ways if len(readings) == 1 for mark in readings}
+        # Unless something speaks against it, a point is a decimal point, as pandas has it.
+        has_commas = self.text(place).str.contains(COMMA).any()
+        if not has_commas and (self.layout.delimiter == COMMA or not self._may_have_decimal_commas):
+            marks.add(POINT)
+        if len(marks) == 1:
+            return marks.pop()
+        readings = self._read_each_way(place)
+        raise Unreadable(
+            f"has a number on line {(readings[POINT] - readings[COMMA]).abs().gt(0).idxmax()}, "
+            f"{self._under(place)}, whose {'comma' if has_commas else 'point'} could be a decimal mark or "
+            "a thousands separator. Save it with commas between cells, decimal points and no separators"
+        )
+
+    def _first_text(self, place: int) -> int:
+        """The line from which no decimal mark can read a column."""
+        cells = self.text(place)
+        return max(
+            next(line for line, cell in zip(self.lines, cells, strict=True) if number(cell, mark) is None)
+            for mark in (POINT, COMMA)
+        )
+
+    def _refuse_formula_errors(self, place: int) -> None:
+        others = [
+            cell for cell in self._frame[place].dropna().unique() if not FORMULA_ERROR.fullmatch(str(cell))
+        ]
+        if any(all(number(str(cell), mark) is not None for cell in others) for mark in (POINT, COMMA)):
+            raise Unreadable(
+                f"has a spreadsheet's error on line {self._first_text(place)}, {self._under(place)}"
+            )
+
+    def _under(self, place: int) -> str:
+        heading = self.headings[place].strip()
+        return f"under {heading}" if heading else f"in column {place + 1}"
+
+
+def _ends_in_its_sum(column: Column) -> bool:
+    values = column.to_numpy(float)
+    terms, last = values[:-1], values[-1:]
+    if np.count_nonzero(terms) < FEWEST_TERMS or not np.isfinite(values).all():
+        return False
+    with np.errstate(over="ignore"):
+        # A spreadsheet saves its numbers as it shows them, rounded.
+        return bool(abs(last[0]) > 3 * np.abs(terms).max() and np.isclose(terms.sum(), last[0], 1e-3, 0))
