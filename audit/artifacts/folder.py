@@ -14,6 +14,7 @@ from audit.report.observations import Failed, NotApplicable, NotRun, Unavailable
 MANIFEST = "manifest.json"
 WALKER = "tree_walker.js"
 MODULE_WALKER = "tree_walker.mjs"
+SCRIPT_TYPES = "tree_walker.d.ts"
 MODULE_TYPES = "tree_walker.d.mts"
 GRIDS_NPZ = "bucket_scores.npz"
 GRIDS_JSON = "bucket_scores.json"
@@ -92,6 +93,16 @@ class Folder:
     def is_deployed(self) -> bool:
         """Whether it has colorpoly's models without their manifest and evidence, as a site does."""
         return not self.is_release() and self._has_our_models()
+
+    def may_lack(self, name: str) -> bool:
+        """Whether a file is absent because a site needs no evidence, no types, and only one walker."""
+        if (
+            name not in (SCRIPT_TYPES, MODULE_TYPES, WALKER, MODULE_WALKER)
+            or (self.path / "evidence").exists()
+        ):
+            return False
+        has_walker = any(self.file(walker).exists for walker in (WALKER, MODULE_WALKER))
+        return has_walker and not self.file(name).exists
 
     def _has_our_models(self) -> bool:
         return any(_names_colorpoly(self._parsed_or_none(name + TREES)) for name in self.models_present)

@@ -59,6 +59,7 @@ class ExportContext(Context):
             if module.exists or folder.has_own_module():
                 is_ours = folder.has_own_module() or folder.is_deployed()
                 walkers[module] = COLORPOLY if is_ours else OTHER_EXPORTERS
+            walkers = {file: contract for file, contract in walkers.items() if not folder.may_lack(file.name)}
         given = self.options.walker
         if given and given.resolve() not in [walker.path.resolve() for walker in walkers]:
             walkers[self.workspace.file(given, "replay.whole")] = OTHER_EXPORTERS

@@ -28,7 +28,10 @@ def gets_published(context: ExportContext) -> None:
 
 
 def each_listed_file(context: ExportContext) -> list[Subject]:
-    return [Subject(context, name, file=name) for name in context.folder().manifest()["files"]]
+    folder = context.folder()
+    return [
+        Subject(context, name, file=name) for name in folder.manifest()["files"] if not folder.may_lack(name)
+    ]
 
 
 def each_listed_model(context: ExportContext) -> list[Subject]:

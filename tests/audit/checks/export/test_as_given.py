@@ -92,12 +92,14 @@ def test_scores_are_those_of_what_ships(model):
     )
 
 
+@pytest.mark.parametrize("more", [[], ["manifest.json"]])
 @pytest.mark.parametrize("walker", ["tree_walker.js", "tree_walker.mjs"])
-def test_a_folder_of_just_the_deployed_files_is_checked_as_it_is(model, walker):
+def test_a_folder_of_just_the_deployed_files_is_checked_as_it_is(model, walker, more):
     Path("site").mkdir()
-    for name in ("m_trees.json", walker):
+    for name in ("m_trees.json", walker, *more):
         shutil.copy(f"models-js/{name}", "site")
-    Path("site/index.html").write_text("")
+    if not more:
+        Path("site/index.html").write_text("")
     assert audit.check("site", boosters=model, strict=True).verdict == "pass"
     assert audit.check("site").verdict == "incomplete"
     TEST.to_csv("site/test.csv")
