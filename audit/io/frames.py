@@ -84,9 +84,9 @@ def _from_csv(text: str, columns: Columns, target: str | None) -> tuple[pd.DataF
     wanted, categories = [*columns.names, *filter(None, [target])], _placed(columns)
     layout = find_layout(text, wanted)
     places = positions(as_in_the_model(layout.headings, wanted, columns.spell), columns.names, target)
-    table = CsvTable(
-        text, layout, as_text=[*(places[at] for at in categories), *places[len(columns.names) :]]
-    )
+    as_text = [*(places[at] for at in categories), *places[len(columns.names) :]]
+    # Where the file has only the model's columns, a last row of empty cells may be a real one.
+    table = CsvTable(text, layout, as_text, is_padded=len(layout.headings) > len(columns.names))
     table.refuse_total([place for at, place in enumerate(places) if at not in categories])
     cells: dict[int, Any] = {}
     for at, place in enumerate(places):

@@ -21,6 +21,8 @@ def read_scores_table(
     text: str, n_rows: int, widths: Sequence[int], columns: Columns, chosen: Sequence[str]
 ) -> Floats:
     table = CsvTable(text, _layout(text, n_rows, widths))
+    if len(table.lines) > n_rows:
+        table.refuse_total(range(len(table.headings)))
     places = _named(table, chosen) if chosen else _only_choice(table, widths, columns)
     scores = np.column_stack([table.numbers(place).to_numpy(float) for place in places])
     if len(scores) < n_rows and len(table.headings) == 1:
@@ -31,7 +33,6 @@ def read_scores_table(
         filled[rows] = scores
         return filled
     if len(scores) > n_rows:
-        table.refuse_total(places)
         is_empty = np.all(
             [table.text(place).str.strip() == "" for place in range(len(table.headings))], axis=0
         )
@@ -48,7 +49,9 @@ def _layout(text: str, n_rows: int, widths: Sequence[int]) -> Layout:
         numbers = [word for word in words if _holds_numbers(word)]
         # pandas heads unnamed columns with their numbers.
         is_numbered = numbers == [*map(str, range(len(numbers)))]
-        if words and is_numbered and (len(numbers) < len(words) or (at == 1 and len(filled) > n_rows)):
+        is_spare = len(filled) - sum(map(bool, map(str.strip, lines[:at]))) >= n_rows
+        has_text = len(numbers) < len(words)
+        if words and is_numbered and ((has_text and (is_spare or not header_line)) or (at == 1 and is_spare)):
             header_line = at
         elif words:
             break
@@ -80,8 +83,8 @@ def _only_choice(table: CsvTable, widths: Sequence[int], columns: Columns) -> li
     spelled = as_in_the_model(table.headings, columns.names, columns.spell)
     places = [at for at, heading in enumerate(spelled) if heading not in columns.names]
     if len(places) > widths[0]:
-        may_identify = places if table.layout.header_line else places[:1]
-        places = [place for place in places if not (place in may_identify and _identifies_rows(table, place))]
+        may_be_other = places if table.layout.header_line else places[:1]
+        places = [place for place in places if not (place in may_be_other and _holds_no_scores(table, place))]
     headings = [table.headings[place].strip() for place in places]
     if not places:
         raise Unreadable("has no column of scores")
@@ -95,12 +98,14 @@ def _only_choice(table: CsvTable, widths: Sequence[int], columns: Columns) -> li
     return places
 
 
-def _identifies_rows(table: CsvTable, place: int) -> bool:
-    """Whether a column counts the rows, or has another name for each."""
+def _holds_no_scores(table: CsvTable, place: int) -> bool:
+    """Whether a column counts the rows, has another name for each, or is only a separator too many."""
     cells = table.text(place)
     cells = cells[cells.str.strip() != ""]
+    if not len(cells) and not table.headings[place].strip():
+        return True
     if len(cells) < 2 or not cells.is_unique:
         return False
-    if cells.str.fullmatch(r"\s*\d{1,15}\s*").all():
+    if cells.str.fullmatch(r"\s*\d{1,15}(\.0)?\s*").all():
         return bool((np.diff(cells.to_numpy(float)) == 1).all())
     return all(number(cell) is None for cell in cells) and not cells.str.contains(FRACTION).any()

@@ -34,11 +34,19 @@ class CsvTable:
     """The rows under a header. Columns go by their place, and the index is each row's line."""
 
     def __init__(
-        self, text: str, layout: Layout, as_text: Collection[int] = (), most_rows: int | None = None
+        self,
+        text: str,
+        layout: Layout,
+        as_text: Collection[int] = (),
+        most_rows: int | None = None,
+        is_padded: bool = False,
     ) -> None:
-        """`as_text` has the columns whose text will be asked for, which saves reading the file again."""
+        """`as_text` has the columns whose text will be asked for, which saves reading the file again.
+
+        With `is_padded`, rows of empty cells at the end are a spreadsheet's padding, and not missing values.
+        """
         self.layout, self.headings, self._text = layout, layout.headings, text
-        self.lines = self._lines_of_rows(most_rows)
+        self.lines = self._lines_of_rows(most_rows, is_padded)
         self._texts = set(as_text)
         missing = {
             place: MISSING_SPELLINGS for place in range(len(self.headings)) if place not in self._texts
@@ -94,10 +102,10 @@ class CsvTable:
                     f"has a total on line {line}: the sum of the rows {self._under(place)}; remove that row"
                 )
 
-    def _lines_of_rows(self, most: int | None) -> list[int]:
+    def _lines_of_rows(self, most: int | None, is_padded: bool) -> list[int]:
         """The line of each row. It refuses a short or long row, which pandas would silently pad or cut."""
         delimiter, above, headings = self.layout
-        lines, width = [], len(headings)
+        lines, width, n_rows = [], len(headings), 0
         for line, cells in records("\n" * above + self._body, delimiter, strict=True):
             # A row of empty cells is a row of missing values; only a line with nothing on it is skipped.
             if not cells or (len(cells) == 1 and cells[0].isspace()):
@@ -105,11 +113,13 @@ class CsvTable:
             if len(cells) < width or any(cell.strip() for cell in cells[width:]):
                 raise Unreadable(f"has {len(cells):,} cells on line {line}, under {width:,} headings")
             lines.append(line)
+            if not is_padded or any(cells):
+                n_rows = len(lines)
             if len(lines) == most:
                 break
-        if not lines:
+        if not n_rows:
             raise Unreadable("has no rows")
-        return lines
+        return lines[:n_rows]
 
     @cached_property
     def _body(self) -> str:
@@ -148,7 +158,13 @@ class CsvTable:
                 known = {cell: number(cell, mark) for cell in self.text(place).unique()}
                 if None not in known.values():
                     cells = [known[cell] for cell in self.text(place)]
-                    self._readings[place][mark] = pd.Series(cells, self._frame.index, dtype=float)
+                    is_whole = all(
+                        mark not in cell and abs(one or 0) < 2**53 and not (one or 0) % 1
+                        for cell, one in known.items()
+                    )
+                    self._readings[place][mark] = pd.Series(
+                        cells, self._frame.index, dtype=np.int64 if is_whole else float
+                    )
         return self._readings[place]
 
     @cached_property

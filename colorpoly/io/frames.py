@@ -18,7 +18,7 @@ def read_frame(content: bytes, names: Collection[str], most_rows: int | None = N
     if content.startswith(PARQUET):
         return read_parquet(content)
     text = decode(content)
-    table = CsvTable(text, find_layout(text, names), most_rows=most_rows)
+    table = CsvTable(text, find_layout(text, names), most_rows=most_rows, is_padded=True)
     places = range(len(table.headings))
     table.refuse_total(places)
     columns = {name: table.values(place) for place, name in enumerate(_as_pandas_names(table.headings))}

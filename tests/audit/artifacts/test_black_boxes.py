@@ -195,6 +195,7 @@ def test_probes_do_not_replace_the_users_rows():
         b",0\n0,0.5\n1,\n2,2\n",
         b"id,score\n0,0.5\n  \n1,\n,\n2,2\n",
         b"sep=,\nScored on Monday,\n\nid,y\n7,0.5\n8,NA\n9,2\n",
+        b"id,y,\n0.0,0.5,\n1.0,,\n2.0,2,\n",
         b"id;x;prediction\na;1;0,5\nb;1;\nc;1;2",
     ],
 )
@@ -212,6 +213,8 @@ def test_scores_as_programs_write_them(content):
         (b"expected_score,port\n.5,0\n.5,0\n.5,0\n", "--column"),
         (b"score,port\n.5,null\n.5,null\n.5,null\n", "--column"),
         (b"score,port\n.5,[0.1]\n.5,[0.2]\n.5,[0.3]\n", "--column"),
+        (b"id,y\n0,#DIV/0!\n1,2\n2,2\n", "line 2, under y"),
+        (b"id,y\n0,1\n1,2\n2,2\nTotal,5\n", "total on line 5"),
         (b"1\n2\n", "scores for 2 rows"),
         (b"5,1\n5,2\n5,3\n", "2 columns"),
         (b"1\nx\n3\n", "line 2"),

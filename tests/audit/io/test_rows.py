@@ -139,4 +139,4 @@ def test_names_that_are_long_integers_keep_every_digit():
 
 def test_the_target_and_numeric_names_follow_the_files_decimal_mark():
     rows = read_rows(b"a;b_c;y\n0,5;2.007;1.957\n", Columns(NAMES, {1: [2007]}), "y")
-    assert (rows.labels, rows.target) == ({1: [2007]}, ["1957.0"])
+    assert (rows.labels, rows.target) == ({1: [2007]}, ["1957"])

@@ -21,7 +21,7 @@ def read(text):
     "text",
     [
         CLEAN,
-        f"Sales by area,,\n\n{CLEAN}\n\n",
+        f"Sales by area,,\n\n{CLEAN}\n,,\n,,\n",
         "sep=;\r\ntown;area;visits\r\nSt. Ives;0,5;1.957\r\nOslo;1.200,25;\r\nRome;-2;12\r\n",
         "town\tarea\tvisits\nSt. Ives\t0,5\t1.957\nOslo\t1\u202f200,25\tNA\nRome\t\u22122\t12\n",
         'town,area,visits\nSt. Ives,0.5,"1,957"\nOslo,"1,200.25",n/a\nRome,-2,12\n',
@@ -31,6 +31,10 @@ def read(text):
 )
 def test_a_file_as_people_save_it_gives_the_clean_table(text):
     pd.testing.assert_frame_equal(read(text), pd.read_csv(io.StringIO(CLEAN)))
+
+
+def test_whole_numbers_with_separators_stay_whole():
+    assert read('area,y\n"1,957,000",1\n12,0\n')["area"].dtype == np.int64
 
 
 def test_the_missing_spellings_are_those_of_pandas():
