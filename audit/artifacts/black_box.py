@@ -31,7 +31,11 @@ def contract_of(options: InputOptions, forest: Callable[[], Forest], rows: Calla
     """The inputs that unreadable code answers for. It asks for the forest and the rows only for a domain."""
     float32, domain = options.input == "float32", None
     if options.domain:
-        domain = domain_of(rows().numbers, forest(), rows().labels, np.float32 if float32 else np.float64)
+        # A name that the model does not know becomes NaN, but does not show that the code accepts NaN.
+        is_known = ~np.any([np.zeros(len(rows().numbers), bool), *map(rows().unseen, rows().labels)], axis=0)
+        domain = domain_of(
+            rows().numbers[is_known], forest(), rows().labels, np.float32 if float32 else np.float64
+        )
     return replace(OTHER_EXPORTERS, float32=float32, whole_categories=True, is_unreadable=True, domain=domain)
 
 
@@ -65,8 +69,6 @@ class BlackBox(Artifact):
             yield Caveat("for", "float32 inputs")
         if self.contract().gives_raw and self.signature().link != Link("identity"):
             yield Caveat("for", "raw scores")
-        if self.contract().domain:
-            yield Caveat("within", "the ranges and categories of your rows")
         if self.contract().tolerance:
             yield Caveat("within", f"{self.contract().tolerance:g}")
 

@@ -35,8 +35,11 @@ def name_differences(comparison: Comparison) -> Iterator[Cause]:
     labels, n_classes = signature.labels, max(2, model.signature().n_outputs)
     if labels and len(labels) != n_classes:
         yield Cause("label count", f"It has {count(len(labels), 'label')} for {n_classes:,} classes.")
-    elif labels and _contradict(labels, fitted := model.signature().labels or _numbers_if_permuted(labels)):
-        yield Cause("label names", f"Its labels are {some(labels)}, and the classifier's {some(fitted)}.")
+    elif labels:
+        # With a target, the rows show whether they fit.
+        usual = _numbers_if_permuted(labels) if comparison.data.target is None else labels
+        if _contradict(labels, fitted := model.signature().labels or usual):
+            yield Cause("label names", f"Its labels are {some(labels)}, and a classifier's {some(fitted)}.")
 
 
 def compared_names(comparison: Comparison) -> list[str]:

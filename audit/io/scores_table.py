@@ -88,6 +88,12 @@ def _only_choice(table: CsvTable, widths: Sequence[int], columns: Columns) -> li
     headings = [table.headings[place].strip() for place in places]
     if not places:
         raise Unreadable("has no column of scores")
+    is_bare = not table.layout.header_line and table.layout.delimiter == ","
+    if is_bare and len(places) == 2 and all(table.numbers(place).dtype.kind in "iu" for place in places):
+        raise Unreadable(
+            "has 2 columns of whole numbers from line 1. If those are decimal commas, put a heading above "
+            "them"
+        )
     # Either of two columns could be a binary model's one score, unless they are headed as its classes are.
     are_classes = len({re.sub(r"\d+", "", heading) for heading in headings}) == 1
     if len(places) > widths[0] and table.layout.header_line and not (len(places) in widths and are_classes):

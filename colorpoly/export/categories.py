@@ -95,7 +95,7 @@ def _placement_by_example(
         )
     with_text = ", ".join(names[column] for column in sorted(sure)) or "no column"
     raise InputError(
-        f"the model's {len(lists):,} lists of categories do not fit the example, which has text or "
+        f"the model's lists of categories do not fit the example, which has text or "
         f"categories under {with_text}.",
         PASS_THE_FRAME,
     )

@@ -102,16 +102,29 @@ class CsvTable:
                     f"has a total on line {line}: the sum of the rows {self._under(place)}; remove that row"
                 )
 
+    def refuse_second_header(self) -> None:
+        """Refuses a first row, such as one of units, that alone has text in several columns of numbers."""
+        places = (place for place, kind in enumerate(self._frame.dtypes) if kind.kind not in "fiub")
+        if sum(_has_text_only_first(self._frame[place]) for place in places) > 1:
+            raise Unreadable(
+                f"has text above its numbers on line {self.lines[0]}, such as units; remove that row"
+            )
+
     def _lines_of_rows(self, most: int | None, is_padded: bool) -> list[int]:
         """The line of each row. It refuses a short or long row, which pandas would silently pad or cut."""
         delimiter, above, headings = self.layout
-        lines, width, n_rows = [], len(headings), 0
+        lines: list[int] = []
+        width, n_rows = len(headings), 0
         for line, cells in records("\n" * above + self._body, delimiter, strict=True):
             # A row of empty cells is a row of missing values; only a line with nothing on it is skipped.
             if not cells or (len(cells) == 1 and cells[0].isspace()):
                 continue
             if len(cells) < width or any(cell.strip() for cell in cells[width:]):
                 raise Unreadable(f"has {len(cells):,} cells on line {line}, under {width:,} headings")
+            if cells[:width] == headings and any(number(heading) is None for heading in headings):
+                raise Unreadable(f"has its header again on line {line}")
+            if line - (lines[-1] if lines else above) > 1:
+                _refuse_swallowed_rows(delimiter.join(cells).split("\n"), delimiter, width, line)
             lines.append(line)
             if not is_padded or any(cells):
                 n_rows = len(lines)
@@ -211,6 +224,19 @@ class CsvTable:
     def _under(self, place: int) -> str:
         heading = self.headings[place].strip()
         return f"under {heading}" if heading else f"in column {place + 1}"
+
+
+def _refuse_swallowed_rows(parts: list[str], delimiter: str, width: int, last_line: int) -> None:
+    """Refuses a row of several lines if each is a whole row by itself, as between two stray quotes."""
+    if len(parts) > 1 and width > 2 and all(part.count(delimiter) == width - 1 for part in parts):
+        raise Unreadable(
+            f"has a quotation mark on line {last_line - len(parts) + 1} that joins it to line {last_line}"
+        )
+
+
+def _has_text_only_first(column: Column) -> bool:
+    is_text = (number(str(cell)) is None and number(str(cell), COMMA) is None for cell in column)
+    return column.count() > FEWEST_TERMS and next(is_text) and not any(is_text)
 
 
 def _ends_in_its_sum(column: Column) -> bool:

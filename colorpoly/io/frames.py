@@ -21,6 +21,7 @@ def read_frame(content: bytes, names: Collection[str], most_rows: int | None = N
     table = CsvTable(text, find_layout(text, names), most_rows=most_rows, is_padded=True)
     places = range(len(table.headings))
     table.refuse_total(places)
+    table.refuse_second_header()
     columns = {name: table.values(place) for place, name in enumerate(_as_pandas_names(table.headings))}
     return pd.DataFrame(columns).reset_index(drop=True)
 

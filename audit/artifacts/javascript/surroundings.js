@@ -138,7 +138,9 @@ export function problemOf(thrown) {
   const lacksFile = [...lacked].some((what) => what.startsWith("the file"));
   if (bareImport) return needs(`the import ${bareImport}`);
   if (/Requires \w+ access|--no-remote|--no-npm/.test(text)) {
-    return needs(`${text.match(/[^"/\\]+(?=")/g)?.at(-1) ?? "something"} from outside the folder`);
+    return needs(
+      `${text.match(/[^"/\\]+(?=")/g)?.at(-1) ?? "something"} from outside the folder, or by a computed name`,
+    );
   }
   if (bundled) return needs(`a bundler's ${bundled[1]}`);
   if (lacksFile || (lacked.size && thrown instanceof TypeError)) return needs([...lacked].join(" or "));

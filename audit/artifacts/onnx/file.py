@@ -108,6 +108,8 @@ class OnnxFile(TreeArtifact):
         yield from super().caveats()
         if self.raw_is_enough and self.model.signature().link != Link("identity"):
             yield Caveat("for", "raw scores")
+        if self.graph().batch_size > 1:
+            yield Caveat("for", f"batches of exactly {self.graph().batch_size:,} rows")
         if self.tolerance:
             yield Caveat("within", f"{self.tolerance:g}")
 

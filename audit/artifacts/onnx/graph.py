@@ -26,6 +26,7 @@ class Graph:
     ensemble_of_tree: Ints
     outputs: dict[str, Scores | Label | None]
     labels: tuple[object, ...] | None
+    batch_size: int  # 0 or less if it takes any
     base: tuple[float, ...]  # what the ensemble adds to each output's sum, or nothing
     float32_input: bool
     float32_numbers: bool
@@ -88,6 +89,7 @@ def read_graph(content: bytes, usual_width: int = 0) -> Graph:
         *read_forest(ensembles, fed[0], width),
         outputs=outputs,
         labels=next(filter(None, labels), ensembles[0].labels),
+        batch_size=shape.shape.dim[0].dim_value if shape.shape.dim else 0,
         base=ensembles[0].base,
         float32_input=fed[0].float32,
         float32_sums=fed[0].float32 and not fed[0].is_widened,

@@ -206,8 +206,9 @@ def others(context: ExportContext) -> Observations:
 
     A release gets published whole. The gate looks at the start of each file that the manifest does not list,
     and knows the files that colorpoly reads and writes, and rows in every format that --rows takes. It names
-    the other unlisted files in a warning, since it cannot tell what they are. It does not open archives of
-    several files, or the folders .git, .venv and node_modules, and names those too.
+    the other unlisted files in a warning, since it cannot tell what they are. It does not open archives
+    other than zip, or the folders .git, .venv and node_modules. In a site that has no manifest, the warning
+    names only those.
     """
     folder, options = context.folder(), context.options
     manifest = {} if folder.is_deployed() else folder.manifest()
@@ -242,15 +243,15 @@ def others(context: ExportContext) -> Observations:
                 cause=PERSONAL_DATA,
                 fix=fix,
             )
-        else:
+        elif manifest or path.is_dir() or path.suffix.lower() in other_files.ARCHIVES:
+            # A site has many files of its own, so there only the unopened ones are named.
             unknown.append(name)
-    if unknown and manifest:
-        message = (
-            f"The folder also holds {count(len(unknown), 'file')} that it does not list: {some(unknown, 20)}."
-        )
+    if unknown:
+        files = count(len(unknown), "file")
+        message = f"The folder also holds {files} that the gate cannot vouch for: {some(unknown, 20)}."
         yield Finding(
             message,
-            MANIFEST,
+            MANIFEST if manifest else None,
             cause="unlisted files",
             fix="Remove what should not be published.",
             warning=True,

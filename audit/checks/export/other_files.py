@@ -5,8 +5,10 @@ import gzip
 import io
 import os
 import re
+import zipfile
 import zlib
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +20,11 @@ from colorpoly.io.csv_layout import find_layout, loosely, records
 from colorpoly.io.text import MAX_BYTES
 
 COMPRESSED = (".gz", ".br", ".zst")
+ARCHIVES = (".tar", ".tgz", ".7z", ".rar", ".xlsx")
 JSON_LINES = (".jsonl", ".ndjson")
+MOST_MEMBERS = 200
+# A form's labels or defaults may have the columns as their keys too, a few times.
+FEWEST_RECORDS = 10
 TOOLS_FOLDERS = (".git", ".venv", "node_modules")
 SAMPLE_BYTES = 2**20
 # As colorpoly reads or writes them, whatever the file is called.
@@ -61,12 +67,32 @@ def personal_data_in(path: Path, columns: Collection[Sequence[str]], widths: Col
     """
     if not path.is_file():
         return None
-    start = _unpacked(path, SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
+    kinds = (_kind_of(path, name, start, columns, widths) for name, start in _samples(path))
+    return next(filter(None, kinds), None)
+
+
+def _samples(path: Path) -> Iterator[tuple[str, bytes]]:
+    """The name and the start of a file, or of each file in a zip archive."""
+    if not zipfile.is_zipfile(path):
+        yield path.name, _unpacked(path, SAMPLE_BYTES)
+        return
+    with (
+        suppress(OSError, EOFError, RuntimeError, ValueError, zlib.error, zipfile.BadZipFile),
+        zipfile.ZipFile(path) as archive,
+    ):
+        for name in archive.namelist()[:MOST_MEMBERS]:
+            yield name, archive.open(name).read(SAMPLE_BYTES)
+
+
+def _kind_of(
+    path: Path, name: str, start: bytes, columns: Collection[Sequence[str]], widths: Collection[int]
+) -> str | None:
+    start = start.removeprefix(codecs.BOM_UTF8)
     # Without its NUL bytes, UTF-16 reads as ASCII does.
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         start = start[2:].replace(b"\0", b"")
     # Another release's verification batch, whose sessions are simulated.
-    if path.name == "verification.json" and re.match(rb'\W*"format_version"', start):
+    if name == "verification.json" and re.match(rb'\W*"format_version"', start):
         return None
     for kind, pattern in PERSONAL_DATA.items():
         if re.search(pattern, start, re.DOTALL):
@@ -75,12 +101,11 @@ def personal_data_in(path: Path, columns: Collection[Sequence[str]], widths: Col
         has_rows = int(shape[1]) in widths
     elif start.startswith(b"PAR1"):
         end = _parquet_footer(path).decode(errors="replace").replace(" ", "_").casefold()
-        has_rows = any(
-            _are_most([name for name in names if loosely(name) in end], names) for names in columns
-        )
+        has_rows = any(_are_most([one for one in names if loosely(one) in end], names) for names in columns)
     else:
-        text, is_json = start.decode(errors="replace"), {*JSON_LINES} & {*map(str.lower, path.suffixes)}
-        has_rows = any((_has_records if is_json else _has_table)(text, names) for names in columns)
+        text = start.decode(errors="replace")
+        fewest = 1 if {*JSON_LINES} & {*Path(name.lower()).suffixes} else FEWEST_RECORDS
+        has_rows = any(_has_table(text, names) or _has_records(text, names, fewest) for names in columns)
     return "feature rows" if has_rows else None
 
 
@@ -92,9 +117,11 @@ def _has_table(text: str, names: Sequence[str]) -> bool:
     return _are_most(found, names) and len(next(below, ())) >= len(headings)
 
 
-def _has_records(text: str, names: Sequence[str]) -> bool:
-    keys = re.findall(r'"([^"]*)"\s*:', text)
-    return _are_most({*map(loosely, keys)} & {*map(loosely, names)}, names)
+def _has_records(text: str, names: Sequence[str], fewest: int) -> bool:
+    """Whether it is JSON in which most of these columns have a plain value, that many times."""
+    is_json = text.lstrip().startswith(("[", "{"))
+    keys = Counter(map(loosely, re.findall(r'"([^"]{1,200})"\s*:\s*[^\s\[{]', text if is_json else "")))
+    return _are_most([name for name in names if keys[loosely(name)] >= fewest], names)
 
 
 def _are_most(found: Collection[str], names: Sequence[str]) -> bool:

@@ -25,6 +25,7 @@ from audit.models.predictor import Predictions
 from audit.once import once
 from audit.probes.random_rows import random_rows
 from audit.report.findings import Finding, json_number
+from audit.report.ledger import Caveat
 from audit.report.observations import NotApplicable, NotRun, Observations, Passed
 from audit.report.results import Replayed
 from audit.trees import evaluate
@@ -122,6 +123,10 @@ def leaves(comparison: Comparison) -> Observations:
     coverage, delta = comparison.coverage(), evaluate.max_delta(reference_scores, predictions.scores)
     yield from artifact.caveats()
     yield from comparison.model.caveats()
+    if artifact.contract().domain:
+        n_leaves = int((~comparison.model.forest().is_split).sum())
+        reach = f"{coverage.leaves_reachable:,} of the model's {n_leaves:,} leaves"
+        yield Caveat("within the ranges and categories of your rows, which cover", reach)
     yield Replayed(artifact.name, "leaves", len(rows), json_number(delta), *astuple(coverage))
     if finding := diagnose_mismatch(comparison, rows, reference_scores, predictions):
         yield finding
@@ -182,7 +187,13 @@ def _replay_rows(comparison: Comparison, flag: str) -> Observations:
     batch = flag.removeprefix("--")
     noun = batch.removesuffix("s").replace("-", " ")
     if error := predictions.error:
-        cause = misplaced_categories(comparison, given) or Cause(CANNOT_PREDICT)
+        names = [comparison.model.columns().names[at] for at in given.labels if given.unseen(at)[error.row]]
+        unknown = (
+            f"The model does not know the name under {some(names)}, {given.place(error.row)}."
+            if names
+            else ""
+        )
+        cause = misplaced_categories(comparison, given) or Cause(CANNOT_PREDICT, unknown)
         text = "throws" if error.threw else error.text
         what = f"On your {noun} {error.row} for {artifact.name}, {artifact.noun} {text}."
         fix = cause.fix or artifact.fix()

@@ -59,7 +59,8 @@ def scores(comparison: Comparison) -> Observations:
         raise NotRun(f"Your rows for {name} could not be scored; see replay.rows.")
     wrong = np.flatnonzero(evaluate.differing(before.scores, after.scores))
     if not len(wrong):
-        require_known_names(comparison)
+        for flag in (ROWS, SERVED_ROWS):
+            require_known_names(comparison, flag)
         yield Passed(f"{name}: all {count(n_rows, 'case')} score the same.")
         return
     effect = _effect_on_predictions(comparison, before.scores[wrong], after.scores[wrong])

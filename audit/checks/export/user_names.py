@@ -11,9 +11,9 @@ from audit.report.observations import NotRun, Observations
 from audit.wording import count
 
 
-def require_known_names(comparison: Comparison) -> None:
+def require_known_names(comparison: Comparison, flag: str = ROWS) -> None:
     """Stops a rule whose rows are not what they seem: a known name is misspelt, or no name is known."""
-    rows, columns = comparison.user_rows(ROWS), comparison.artifact.columns()
+    rows, columns = comparison.user_rows(flag), comparison.artifact.columns()
     known = {
         _loosely(name) for names in (*columns.category_lists, *columns.categories.values()) for name in names
     }
@@ -22,14 +22,14 @@ def require_known_names(comparison: Comparison) -> None:
         unseen, heading = np.flatnonzero(rows.unseen(column)).tolist(), columns.names[column]
         if near := [row for row in unseen if _loosely(labels[row]) in own]:
             raise NotRun(
-                f"In {len(near):,} of your rows, the first {rows.place(near[0])}, the name under {heading} "
+                f"In {len(near):,} of your {flag}, the first {rows.place(near[0])}, the name under {heading} "
                 "matches "
                 f"one of {comparison.name}'s only after trimming, or with another letter case or form of "
                 "accent. "
                 "The model reads it as missing. Correct those names, or leave the rows out."
             )
         if unseen and np.isnan(rows.numbers[:, column]).all():
-            raise NotRun(f"{comparison.name} knows none of the names under {heading} in your rows.")
+            raise NotRun(f"{comparison.name} knows none of the names under {heading} in your {flag}.")
 
 
 def unknown_names(comparison: Comparison) -> Observations:

@@ -137,6 +137,9 @@ class LightGBMModel(ReferenceModel):
 
     @once
     def table_scores(self, rows: Rows, raw: bool) -> Floats:
+        if self.booster().pandas_categories and not rows.labels and not isinstance(rows.typed, np.ndarray):
+            # The table holds codes, which LightGBM takes only in an array.
+            return self.scores(rows.numbers, raw)
         answer = self._ask("predict_typed", len(rows.numbers), pickle.dumps(rows.typed), raw=raw)
         return self._read(answer, rows.numbers, raw)
 

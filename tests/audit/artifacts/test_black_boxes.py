@@ -216,7 +216,7 @@ def test_scores_as_programs_write_them(content):
         (b"id,y\n0,#DIV/0!\n1,2\n2,2\n", "line 2, under y"),
         (b"id,y\n0,1\n1,2\n2,2\nTotal,5\n", "total on line 5"),
         (b"1\n2\n", "scores for 2 rows"),
-        (b"5,1\n5,2\n5,3\n", "2 columns"),
+        (b"5,1\n5,2\n5,3\n", "decimal commas"),
         (b"1\nx\n3\n", "line 2"),
     ],
 )

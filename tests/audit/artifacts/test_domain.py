@@ -72,6 +72,27 @@ def test_only_the_categories_of_the_rows_are_tried():
 
     assert audit.check(score, boosters=booster, rows=frame[frame.town.isin([*"cf"])], domain="rows")
     assert seen == {2, 5}
+    rows = frame.astype({"town": object}).replace("a", "z")
+    report = audit.check(
+        lambda rows: score(np.asarray_chkfinite(rows)), boosters=booster, rows=rows, domain="rows"
+    )
+    assert ["under town, in row 0" in finding.message for finding in failures(report)] == [True]
+
+
+def test_the_verdict_says_how_little_of_the_model_one_row_covers():
+    booster = train("regression", 0)
+    report = audit.check(booster.predict, boosters=booster, rows=real_rows("regression")[:1], domain="rows")
+    assert "which cover 40 of the model's 1,240 leaves" in report.scope
+
+
+def test_its_probes_are_not_enough_without_it():
+    train("categorical", 0).save_model("model.txt")
+    np.save("real.npy", real_rows("categorical"))
+    run("audit", "probes", "model.txt", "--domain", "rows", "--rows", "real.npy")
+    np.save(
+        "scores.npy", train("categorical", 0).predict(np.loadtxt("probes.csv", delimiter=",", skiprows=1))
+    )
+    assert audit.check("scores.npy", boosters="model.txt", rows="probes.csv").verdict == "incomplete"
 
 
 def test_its_ends_give_away_no_rows_value():

@@ -49,6 +49,12 @@ def test_the_missing_spellings_are_those_of_pandas():
         ('area,y\n1.957,"0,5"\n', "line 2, under area, whose point could be"),
         (f"{CLEAN}Total,1198.75,1969\n", "total on line 5"),
         ("id,area\n" + "x,2.5\n" * 12 + "Yhteens\u00e4,30\n", "total on line 14"),
+        (CLEAN * 2, "header again on line 5"),
+        ("area,y\nm2,EUR\n" + "1,2\n" * 12, "text above its numbers on line 2"),
+        (
+            CLEAN.replace("St.", '"St.').replace("Rome", 'Rome"'),
+            "quotation mark on line 2 that joins it to line 4",
+        ),
         (f"{CLEAN}Source: secret\n", "1 cells on line 5"),
         (CLEAN.replace("-2", "#DIV/0!"), "error on line 4, under area"),
         (CLEAN.replace("Oslo", '"Oslo'), "quotation mark out of place, in the row that starts on line 3"),

@@ -5,6 +5,7 @@ import itertools
 import json
 import lzma
 import shutil
+import zipfile
 from pathlib import Path
 
 import lightgbm
@@ -148,3 +149,33 @@ def test_names_that_could_belong_to_either_of_two_columns_are_refused_until_an_e
     (head,) = export_models({"n": booster}, "other", example="train.csv")
     assert [*json.loads(head.tree_json)["category_names"]] == ["0"]
     assert "taking the export's word" in audit.check("other").scope
+
+
+def test_class_numbers_in_another_order_pass_if_the_target_bears_them_out(model):
+    export_models({"m": model.booster_}, example=TEST, classes=[0, 2, 1])
+    rows = TEST.assign(species=TEST["species"].map(dict(zip(LABELS, [0, 2, 1], strict=True))))
+    assert audit.check("models-js", rows=rows, target="species", select="parity", strict=True)
+
+
+def test_a_misspelt_served_name_is_reported_even_where_no_score_shows_it():
+    rows = TEST.assign(sex=pd.Categorical(["male"] * len(TEST), ["female", "male"]))
+    export_models({"m": fit(rows)}, example=rows)
+    report = audit.check("models-js", rows=rows, served_rows=rows.assign(sex="MALE"), select="skew")
+    assert "--served-rows" in result(report, "skew.scores").lacking[0]
+
+
+def test_a_site_has_its_archives_and_json_opened_and_what_stays_shut_named(model):
+    Path("site/.git").mkdir(parents=True)
+    shutil.copy("models-js/m_trees.json", "site")
+    TEST.to_json("site/rows.json", orient="records")
+    Path("site/defaults.json").write_text(TEST.iloc[0].to_json())
+    with zipfile.ZipFile("site/data.zip", "w") as archive:
+        archive.writestr("README", "Hello")
+        archive.writestr("test.csv", TEST.to_csv())
+    found = result(audit.check("site", boosters=model, select="manifest"), "manifest.others").findings
+    assert [(one.file, one.warning) for one in found] == [
+        ("data.zip", False),
+        ("rows.json", False),
+        (None, True),
+    ]
+    assert found[-1].message.endswith(": .git.")
