@@ -80,13 +80,7 @@ class Audit:
 
     def check(self, given: Any, keywords: dict[str, Any]) -> Report:
         subject = kinds.subject_of(given)
-        path = (
-            subject
-            if isinstance(subject, Path)
-            else subject.files[0]
-            if subject.files
-            else Path(f"{subject.name}()")
-        )
+        path = subject if isinstance(subject, Path) else subject.path
         kind = None if subject is path and path.is_dir() else kinds.kind_of(subject)
         options = self._options(CheckOptions, FAMILIES.keys() - {"encoder"}, keywords, path)
         kinds.refuse_other_kinds_options(kind, options)

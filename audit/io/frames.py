@@ -19,6 +19,7 @@ from colorpoly.io.compressed import unpacked
 from colorpoly.io.csv_layout import MAX_LINES_ABOVE_HEADER, find_layout
 from colorpoly.io.csv_table import CsvTable
 from colorpoly.io.frames import PARQUET, read_frame, read_parquet
+from colorpoly.io.stray_rows import refuse_total
 from colorpoly.io.text import decode
 
 
@@ -87,7 +88,7 @@ def _from_csv(text: str, columns: Columns, target: str | None) -> tuple[pd.DataF
     as_text = [*(places[at] for at in categories), *places[len(columns.names) :]]
     # Where the file has only the model's columns, a last row of empty cells may be a real one.
     table = CsvTable(text, layout, as_text, is_padded=len(layout.headings) > len(columns.names))
-    table.refuse_total([place for at, place in enumerate(places) if at not in categories])
+    refuse_total(table, [place for at, place in enumerate(places) if at not in categories])
     cells: dict[int, Any] = {}
     for at, place in enumerate(places):
         if at in categories:

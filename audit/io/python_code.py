@@ -26,6 +26,11 @@ class Imported:
     name: str
     files: list[Path]
 
+    @property
+    def path(self) -> Path:
+        """What a report calls it."""
+        return self.files[0] if self.files else Path(f"{self.name}()")
+
 
 def import_named(name: str) -> Imported:
     """Imports FILE.py:NAME or MODULE:NAME."""

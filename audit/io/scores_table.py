@@ -13,6 +13,7 @@ from audit.wording import count, some, suggestion
 from colorpoly.io.cells import number
 from colorpoly.io.csv_layout import MAX_LINES_ABOVE_HEADER, Layout, records
 from colorpoly.io.csv_table import CsvTable
+from colorpoly.io.stray_rows import refuse_total
 
 FRACTION = r"\d[.,]\d"
 
@@ -22,7 +23,7 @@ def read_scores_table(
 ) -> Floats:
     table = CsvTable(text, _layout(text, n_rows, widths))
     if len(table.lines) > n_rows:
-        table.refuse_total(range(len(table.headings)))
+        refuse_total(table, range(len(table.headings)))
     places = _named(table, chosen) if chosen else _only_choice(table, widths, columns)
     scores = np.column_stack([table.numbers(place).to_numpy(float) for place in places])
     if len(scores) < n_rows and len(table.headings) == 1:

@@ -2,6 +2,9 @@
 
 import math
 import re
+from contextlib import suppress
+from itertools import takewhile
+from typing import cast
 
 # All that pandas reads as missing.
 MISSING_SPELLINGS = (
@@ -39,3 +42,13 @@ def number(text: str, mark: str = POINT) -> float | None:
     # A double would round a long id.
     is_long = 15 < len(plain) < 300 and plain.lstrip("+-").isdigit()
     return int(plain) if is_long else float(plain)
+
+
+def all_numbers(cells: list[str], mark: str) -> list[float] | None:
+    """Reads a column, or gives None if any cell is other text."""
+    # Most columns hold nothing but digits and the mark, and `float` reads those many times faster.
+    if not re.search(f"[^-+0-9e{mark}]", "".join(cells)):
+        with suppress(ValueError):
+            return [float(cell.replace(mark, POINT) or "nan") for cell in cells]
+    found = list(takewhile(lambda value: value is not None, (number(cell, mark) for cell in cells)))
+    return cast(list[float], found) if len(found) == len(cells) else None

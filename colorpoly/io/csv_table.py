@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from colorpoly.io.cells import COMMA, MISSING_SPELLINGS, POINT, is_missing, number
+from colorpoly.io.cells import COMMA, MISSING_SPELLINGS, POINT, all_numbers, is_missing, number
 from colorpoly.io.csv_layout import Layout, records
 from colorpoly.io.errors import Unreadable
 
@@ -24,10 +24,6 @@ Column: TypeAlias = "pd.Series[Any]"
 PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 EVERY_DIGIT: dict[str, Any] = {"float_precision": "round_trip"} if PANDAS < (3, 1) else {}
 FORMULA_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|ERROR!|#{2,})|Err:\d+")
-TOTAL = re.compile(r"(?i)\s*((grand )?totals?|subtotal|sum|summe|gesamt|totaal|totale|average):?\s*")
-LAST_ROWS = 3
-# A last row may equal the sum of a few others by chance, but hardly the sum of this many.
-FEWEST_TERMS = 10
 
 
 class CsvTable:
@@ -61,7 +57,7 @@ class CsvTable:
     def numbers(self, place: int) -> Column:
         if (found := self.numbers_if_all(place)) is None:
             raise Unreadable(
-                f"has something other than a number on line {self._first_text(place)}, {self._under(place)}"
+                f"has something other than a number on line {self._first_text(place)}, {self.under(place)}"
             )
         return found
 
@@ -86,29 +82,13 @@ class CsvTable:
                 return pd.Series(exact, found.index, dtype=object)
         return found
 
-    def refuse_total(self, places: Collection[int]) -> None:
-        """Refuses a row of totals at the end, by its label or by its sums in these columns."""
-        for place, kind in enumerate(self._frame.dtypes):
-            last_cells = () if kind.kind in "fiub" else self._frame[place].tolist()[-LAST_ROWS:]
-            for line, cell in zip(reversed(self.lines), reversed(last_cells), strict=False):
-                if TOTAL.fullmatch(str(cell)) and (self._frame[place] == cell).sum() == 1:
-                    raise Unreadable(
-                        f"has a total on line {line}, as it says {self._under(place)}; remove that row"
-                    )
-        for place in places:
-            if (found := self.numbers_if_all(place)) is not None and _ends_in_its_sum(found.dropna()):
-                line = found.dropna().index[-1]
-                raise Unreadable(
-                    f"has a total on line {line}: the sum of the rows {self._under(place)}; remove that row"
-                )
+    def unparsed(self) -> dict[int, Column]:
+        """By place, the columns that pandas did not read as numbers."""
+        return {at: self._frame[at] for at, kind in enumerate(self._frame.dtypes) if kind.kind not in "fiub"}
 
-    def refuse_second_header(self) -> None:
-        """Refuses a first row, such as one of units, that alone has text in several columns of numbers."""
-        places = (place for place, kind in enumerate(self._frame.dtypes) if kind.kind not in "fiub")
-        if sum(_has_text_only_first(self._frame[place]) for place in places) > 1:
-            raise Unreadable(
-                f"has text above its numbers on line {self.lines[0]}, such as units; remove that row"
-            )
+    def under(self, place: int) -> str:
+        heading = self.headings[place].strip()
+        return f"under {heading}" if heading else f"in column {place + 1}"
 
     def _lines_of_rows(self, most: int | None, is_padded: bool) -> list[int]:
         """The line of each row. It refuses a short or long row, which pandas would silently pad or cut."""
@@ -161,30 +141,22 @@ class CsvTable:
     def _read_each_way(self, place: int) -> dict[str, Column]:
         """By decimal mark, the column's numbers, if every cell can be read with that mark."""
         if place not in self._readings:
-            self._readings[place] = {}
             first = next(
                 dropwhile(lambda cell: pd.isna(cell) or is_missing(str(cell)), self._frame[place]), ""
             )
-            for mark in (POINT, COMMA):
-                if isinstance(first, str) and number(first, mark) is None:
-                    continue
-                known = {cell: number(cell, mark) for cell in self.text(place).unique()}
-                if None not in known.values():
-                    cells = [known[cell] for cell in self.text(place)]
-                    is_whole = all(
-                        mark not in cell and abs(one or 0) < 2**53 and not (one or 0) % 1
-                        for cell, one in known.items()
-                    )
-                    self._readings[place][mark] = pd.Series(
-                        cells, self._frame.index, dtype=np.int64 if is_whole else float
-                    )
+            marks = [
+                mark
+                for mark in (POINT, COMMA)
+                if not isinstance(first, str) or number(first, mark) is not None
+            ]
+            readings = {mark: _read(self.text(place), mark) for mark in marks}
+            self._readings[place] = {mark: found for mark, found in readings.items() if found is not None}
         return self._readings[place]
 
     @cached_property
     def _may_have_decimal_commas(self) -> bool:
-        unread = (place for place, kind in enumerate(self._frame.dtypes) if kind.kind not in "fiub")
         return self.layout.delimiter == ";" or any(
-            [*self._read_each_way(place)] == [COMMA] for place in unread
+            [*self._read_each_way(place)] == [COMMA] for place in self.unparsed()
         )
 
     def _decimal_mark(self, place: int) -> str:
@@ -200,7 +172,7 @@ class CsvTable:
         readings = self._read_each_way(place)
         raise Unreadable(
             f"has a number on line {(readings[POINT] - readings[COMMA]).abs().gt(0).idxmax()}, "
-            f"{self._under(place)}, whose {'comma' if has_commas else 'point'} could be a decimal mark or "
+            f"{self.under(place)}, whose {'comma' if has_commas else 'point'} could be a decimal mark or "
             "a thousands separator. Save it with commas between cells, decimal points and no separators"
         )
 
@@ -218,12 +190,18 @@ class CsvTable:
         ]
         if any(all(number(str(cell), mark) is not None for cell in others) for mark in (POINT, COMMA)):
             raise Unreadable(
-                f"has a spreadsheet's error on line {self._first_text(place)}, {self._under(place)}"
+                f"has a spreadsheet's error on line {self._first_text(place)}, {self.under(place)}"
             )
 
-    def _under(self, place: int) -> str:
-        heading = self.headings[place].strip()
-        return f"under {heading}" if heading else f"in column {place + 1}"
+
+def _read(cells: Column, mark: str) -> "Column | None":
+    if (found := all_numbers(cells.tolist(), mark)) is None:
+        return None
+    values = np.array(found, dtype=float)
+    is_whole = (
+        (np.abs(values) < 2**53).all() and not (values % 1).any() and not any(mark in cell for cell in cells)
+    )
+    return pd.Series(values.astype(np.int64) if is_whole else values, cells.index)
 
 
 def _refuse_swallowed_rows(parts: list[str], delimiter: str, width: int, last_line: int) -> None:
@@ -232,18 +210,3 @@ def _refuse_swallowed_rows(parts: list[str], delimiter: str, width: int, last_li
         raise Unreadable(
             f"has a quotation mark on line {last_line - len(parts) + 1} that joins it to line {last_line}"
         )
-
-
-def _has_text_only_first(column: Column) -> bool:
-    is_text = (number(str(cell)) is None and number(str(cell), COMMA) is None for cell in column)
-    return column.count() > FEWEST_TERMS and next(is_text) and not any(is_text)
-
-
-def _ends_in_its_sum(column: Column) -> bool:
-    values = column.to_numpy(float)
-    terms, last = values[:-1], values[-1:]
-    if np.count_nonzero(terms) < FEWEST_TERMS or not np.isfinite(values).all():
-        return False
-    with np.errstate(over="ignore"):
-        # A spreadsheet saves its numbers as it shows them, rounded.
-        return bool(abs(last[0]) > 3 * np.abs(terms).max() and np.isclose(terms.sum(), last[0], 1e-3, 0))

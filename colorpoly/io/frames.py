@@ -8,6 +8,7 @@ import pandas as pd
 from colorpoly.io.csv_layout import find_layout
 from colorpoly.io.csv_table import CsvTable
 from colorpoly.io.errors import Unreadable
+from colorpoly.io.stray_rows import refuse_total, refuse_units
 from colorpoly.io.text import decode
 
 PARQUET = b"PAR1"
@@ -20,8 +21,8 @@ def read_frame(content: bytes, names: Collection[str], most_rows: int | None = N
     text = decode(content)
     table = CsvTable(text, find_layout(text, names), most_rows=most_rows, is_padded=True)
     places = range(len(table.headings))
-    table.refuse_total(places)
-    table.refuse_second_header()
+    refuse_total(table, places)
+    refuse_units(table)
     columns = {name: table.values(place) for place, name in enumerate(_as_pandas_names(table.headings))}
     return pd.DataFrame(columns).reset_index(drop=True)
 

@@ -15,12 +15,14 @@ from pathlib import Path
 import brotli
 
 from audit.errors import Unreadable, Unsupported
+from colorpoly.io.cells import number
 from colorpoly.io.compressed import unpacked_start
 from colorpoly.io.csv_layout import find_layout, loosely, records
 from colorpoly.io.text import MAX_BYTES
 
 COMPRESSED = (".gz", ".br", ".zst")
 ARCHIVES = (".tar", ".tgz", ".7z", ".rar", ".xlsx")
+CODE = (".js", ".mjs", ".ts", ".json", ".html", ".md")
 JSON_LINES = (".jsonl", ".ndjson")
 MOST_MEMBERS = 200
 # A form's labels or defaults may have the columns as their keys too, a few times.
@@ -105,16 +107,24 @@ def _kind_of(
     else:
         text = start.decode(errors="replace")
         fewest = 1 if {*JSON_LINES} & {*Path(name.lower()).suffixes} else FEWEST_RECORDS
-        has_rows = any(_has_table(text, names) or _has_records(text, names, fewest) for names in columns)
+        has_rows = any(
+            _has_table(text, names, name.lower().endswith(CODE)) or _has_records(text, names, fewest)
+            for names in columns
+        )
     return "feature rows" if has_rows else None
 
 
-def _has_table(text: str, names: Sequence[str]) -> bool:
-    """Whether a header has most of these columns, and a row of as many cells follows."""
+def _has_table(text: str, names: Sequence[str], is_code: bool) -> bool:
+    """Whether a header has most of these columns, and a row of as many cells follows.
+
+    Code may list the columns above their labels, so there the row must hold a number.
+    """
     delimiter, header_line, headings = find_layout(text or " ", names)
     below = (cells for line, cells in records(text, delimiter) if line > header_line and cells)
     found = {*map(loosely, headings)} & {*map(loosely, names)}
-    return _are_most(found, names) and len(next(below, ())) >= len(headings)
+    row = next(below, [])
+    has_number = any(cell.strip() and number(cell) is not None for cell in row)
+    return _are_most(found, names) and len(row) >= len(headings) and (has_number or not is_code)
 
 
 def _has_records(text: str, names: Sequence[str], fewest: int) -> bool:

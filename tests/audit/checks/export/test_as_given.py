@@ -128,9 +128,8 @@ def test_rows_in_any_format_that_the_gate_reads_fail_a_release(name):
 
 
 def test_a_page_that_lists_the_columns_is_not_taken_for_rows():
-    Path("models-js/form.js").write_text(
-        f"const columns = [\n{json.dumps([*TEST.columns])[1:-1]}\n];\nshow(columns);\n"
-    )
+    names = ",".join(map(json.dumps, TEST.columns))
+    Path("models-js/form.js").write_text(f"const columnsAndLabels = [\n{names},\n{names.title()},\n];\n")
     assert faults(audit.check("models-js", select="manifest")) == []
 
 
