@@ -31,11 +31,13 @@ def contract_of(options: InputOptions, forest: Callable[[], Forest], rows: Calla
     """The inputs that unreadable code answers for. It asks for the forest and the rows only for a domain."""
     float32, domain = options.input == "float32", None
     if options.domain:
+        given = rows()
         # A name that the model does not know becomes NaN, but does not show that the code accepts NaN.
-        is_known = ~np.any([np.zeros(len(rows().numbers), bool), *map(rows().unseen, rows().labels)], axis=0)
-        domain = domain_of(
-            rows().numbers[is_known], forest(), rows().labels, np.float32 if float32 else np.float64
-        )
+        is_known = np.ones(len(given.numbers), dtype=bool)
+        for column in given.labels:
+            is_known &= ~given.unseen(column)
+        precision = np.float32 if float32 else np.float64
+        domain = domain_of(given.numbers[is_known], forest(), given.labels, precision)
     return replace(OTHER_EXPORTERS, float32=float32, whole_categories=True, is_unreadable=True, domain=domain)
 
 

@@ -27,7 +27,7 @@ class Function(Code):
         self, model: ReferenceModel, code: Imported, options: PredictorOptions, data: UserData
     ) -> None:
         self._files = [model.workspace.file(path, "replay.whole") for path in code.files]
-        source = self._files[0] if self._files else InMemory(f"{model.name}()", "", "replay.whole")
+        source = self._files[0] if self._files else InMemory(str(code.path), "", "replay.whole")
         super().__init__(model, source, options, data)
         self._function = code.value
 

@@ -124,7 +124,8 @@ def _off_thresholds(comparison: Comparison, row: Floats) -> Floats:
     is_at_top = np.isin(row, contract.at_or_below(forest.cut[forest.is_numeric]))
     with np.errstate(all="ignore"):
         moved = row + np.where(is_at_top, -1e-5, 1e-5) * np.maximum(np.abs(row), 1e-3)
-    is_category = np.isin(np.arange(len(row)), forest.feature[list(forest.sets)])
     return np.asarray(
-        contract.confine(contract.nearest(np.where(is_category, row, np.nan_to_num(moved)))[None])[0]
+        contract.confine(
+            contract.nearest(np.where(forest.has_category_split, row, np.nan_to_num(moved)))[None]
+        )[0]
     )

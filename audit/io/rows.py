@@ -11,6 +11,7 @@ from audit.arrays import Bools, Floats
 from audit.errors import Unreadable
 from audit.io.files import read_bytes
 from audit.io.npy import read_npy
+from audit.once import once
 from colorpoly.io.compressed import unpacked
 from colorpoly.io.text import refuse_placeholder
 
@@ -46,6 +47,7 @@ class Rows:
     def place(self, row: int) -> str:
         return f"on line {self.lines[row]}" if self.lines else f"in row {row}"
 
+    @once
     def unseen(self, column: int) -> Bools:
         """Which rows hold a name that the model does not know."""
         is_given = np.array([label is not None for label in self.labels[column]])

@@ -112,5 +112,5 @@ def _category_values(forest: Forest, wanted: Targets, contract: Contract) -> dic
         column: sorted(
             {*targets.value[usable & (targets.column == column)].tolist()}, key=lambda v: (v % 1, v < 0, v)
         )
-        for column in np.unique(forest.feature[list(forest.sets)]).tolist()
+        for column in np.flatnonzero(forest.has_category_split).tolist()
     }

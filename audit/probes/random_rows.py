@@ -20,7 +20,7 @@ def random_rows(forest: Forest, contract: Contract) -> Floats:
     random = np.random.default_rng(0)
     count = min(MOST_ROWS, forest.affordable_rows(STEPS, FEWEST_ROWS))
     rows = _near_thresholds(forest, count, random)
-    categorical = np.unique(forest.feature[forest.kind == Kind.CATEGORY])
+    categorical = np.flatnonzero(forest.has_category_split)
     for column in categorical:
         nodes = np.flatnonzero((forest.feature == column) & (forest.kind == Kind.CATEGORY)).tolist()
         codes = sorted({0, *(code for node in nodes for code in forest.sets[node])})

@@ -54,7 +54,7 @@ def domain_of(rows: Floats, forest: Forest, named: Collection[int], precision: t
     """
     with np.errstate(over="ignore"):
         rows = rows.astype(precision).astype(np.float64)
-    categorical = {*named, *forest.categories, *forest.feature[list(forest.sets)].tolist()}
+    categorical = {*named, *forest.categories, *np.flatnonzero(forest.has_category_split).tolist()}
     ends, is_whole, categories = np.full((2, forest.n_features), np.nan), np.ones(forest.n_features, bool), {}
     for column, cells in enumerate(rows.T):
         values = np.unique(cells[np.isfinite(cells)])

@@ -102,6 +102,11 @@ class Forest:
         return np.asarray(self.is_split & (self.kind != Kind.CATEGORY))
 
     @cached_property
+    def has_category_split(self) -> Bools:
+        """By column, whether some split tests it against a set of categories."""
+        return np.isin(np.arange(self.n_features), self.feature[list(self.sets)])
+
+    @cached_property
     def cut(self) -> Floats:
         """The threshold at which a bare <= does what the split does."""
         if not self.zeroes_tiny_inputs:

@@ -21,10 +21,8 @@ ROUNDS = 3
 
 
 def each_fetched_file(context: CompareContext) -> list[Subject]:
-    models, has_limit = (
-        context.export.models.values(),
-        context.options.max_bytes or context.options.max_gzip_bytes,
-    )
+    models = context.export.models.values()
+    has_limit = context.options.max_bytes or context.options.max_gzip_bytes
     if any(isinstance(one.artifact, Function) or not one.takes_any_row for one in models):
         raise NotApplicable(
             "The gate was not given the file that ships.", needs="the file that ships" if has_limit else None

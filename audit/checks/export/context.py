@@ -153,10 +153,9 @@ class ExportContext(Context):
     def _exporters_contract(self) -> Contract:
         if self.folder().is_deployed():
             # With no manifest to say which walker it is, the script must.
+            script = self.folder().file(names.WALKER)
             with suppress(Unavailable):
-                if (
-                    script := self.folder().file(names.WALKER)
-                ).exists and b"classify" not in script.content():
+                if script.exists and b"classify" not in script.content():
                     return COLORPOLY_FIRST
             return COLORPOLY
         if not self.folder().is_release():
