@@ -53,27 +53,30 @@ def _observe_all(subjects: dict[Rule, list[Subject]], progress: Progress) -> dic
     """Runs each rule on its subjects.
 
     Those in a lane mostly wait for a process, so they go on beside the rest. A lane has one thread, so that a
-    file of code always meets the same calls in the same order.
+    file of code always meets the same calls in the same order. Each rule that prepares has a thread for that.
     """
-    preparer = ThreadPoolExecutor(1)
     lanes: dict[object, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
     started: dict[Subject, Future[fill.Observed]] = {}
     try:
         for rule, subject in ((rule, subject) for rule, each in subjects.items() for subject in each):
             if rule.prepare:
                 # Whatever stops it here stops the rule too, and is reported there.
-                preparer.submit(_call, rule, rule.prepare, subject)
+                lanes[rule].submit(_call, rule, rule.prepare, subject)
             if subject.lane:
                 started[subject] = lanes[subject.lane].submit(_observe, rule, subject)
         observed: dict[Rule, list[fill.Observed]] = {}
-        for rule in sorted(subjects, key=lambda rule: rule.runs_code):
+        waits = {
+            rule: bool(rule.runs_code or rule.prepare or started.keys() & each)
+            for rule, each in subjects.items()
+        }
+        for rule in sorted(subjects, key=waits.__getitem__):
             progress(rule.name, len(observed), len(subjects))
             observed[rule] = [
                 started[one].result() if one in started else _observe(rule, one) for one in subjects[rule]
             ]
         return observed
     finally:
-        for pool in (preparer, *lanes.values()):
+        for pool in lanes.values():
             pool.shutdown(wait=False, cancel_futures=True)
 
 

@@ -29,6 +29,13 @@ class Artifact(Predictor):
     @abstractmethod
     def how_it_runs(self) -> str: ...
 
+    def start(self) -> None:
+        """Starts its engine, if it has one, and does not wait. None of its own code runs yet."""
+
+    def share_of(self, n_rows: int) -> slice:
+        """Which of a check's rows it must score. That is all, unless another file has the same code."""
+        return slice(None)
+
     def signature(self) -> Signature:
         """What it says of itself. If it says nothing, it is held to its model's signature."""
         return self.model.signature()

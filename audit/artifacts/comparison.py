@@ -47,9 +47,9 @@ class Comparison:
             contract = replace(contract, tolerance=max(contract.tolerance, self.model.rounding_error()))
         return contract.mismatches(self.model.signature().link, expected, actual)
 
-    def rerouted_by_rounding(self, rows: Floats) -> Bools:
+    def rerouted_by_rounding(self, rows: Rows) -> Bools:
         """Which rows take another branch than in the model, through rounding that `expected` allows for."""
-        return np.zeros(len(rows), dtype=bool)
+        return np.zeros(len(rows.numbers), dtype=bool)
 
     def probe_rows(self) -> Floats:
         return probes(self.model, self.artifact.contract()).rows
@@ -57,6 +57,10 @@ class Comparison:
     def probe_scores(self) -> Floats:
         """The model's scores for the probe rows."""
         return _probe_scores(self.model, self.artifact.contract())
+
+    @once
+    def probe_predictions(self) -> Predictions:
+        return self.artifact.predict(self.probe_rows())
 
     def coverage(self) -> Coverage:
         return _coverage(self.model, self.artifact.contract())
@@ -68,9 +72,16 @@ class Comparison:
         """Which of the given rows are the user's own, and not the gate's."""
         return np.ones(len(self.user_rows(flag).numbers), dtype=bool)
 
+    def user_scores(self, flag: str) -> Floats:
+        """The model's scores for the user's rows."""
+        return self.model.table_scores(self.user_rows(flag), self.artifact.contract().gives_raw)
+
     @once
     def user_predictions(self, flag: str) -> Predictions:
         return self.artifact.predict_table(self.user_rows(flag))
+
+    def wrong_user_rows(self, flag: str) -> Bools:
+        return self.mismatches(self.user_scores(flag), self.user_predictions(flag).scores)
 
     def target_labels(self) -> Names | None:
         """The names of the classes, as the user's target has them."""

@@ -32,6 +32,12 @@ class WalkedTrees(TreeArtifact):
     def columns(self) -> Columns:
         return self.trees.columns()
 
+    def start(self) -> None:
+        self.page.start()
+
+    def share_of(self, n_rows: int) -> slice:
+        return slice(None) if self.page.half is None or n_rows < 2 else slice(self.page.half, None, 2)
+
     def predict(self, rows: Floats, call: Call = LIST) -> Predictions:
         return self.page.predict(self.trees, rows, call)
 

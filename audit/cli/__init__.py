@@ -8,6 +8,7 @@ from pathlib import Path
 
 from audit.cli.commands import app
 from audit.cli.output import remove_earlier_reports
+from audit.cli.tuning import tune
 from audit.errors import UsageError
 from audit.wording import printable
 from colorpoly.io.termination import clean_termination
@@ -16,12 +17,7 @@ NO_VERDICT = 2
 
 
 def main() -> None:
-    # The matrices are small, and idle BLAS threads would spin on the cores that the engines need.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Models are millions of small objects with no cycles, which the collector would walk again and again.
-    gc.set_threshold(500_000)
-    # Threads that talk to the engines must not wait long for their turn.
-    sys.setswitchinterval(0.0005)
+    tune()
     # A stream that was closed is None.
     sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
     sys.stdout = sys.stdout or sys.stderr

@@ -11,6 +11,7 @@ from audit.io.rows import Names
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
 from audit.report.observations import Observations
+from audit.trees.evaluate import apply_link
 from audit.wording import count, some
 
 
@@ -66,10 +67,10 @@ def _by_the_target(comparison: Comparison, labels: list[Any]) -> Observations:
     """Checks labels that the model does not record. Only a target can show their order."""
     file, order = comparison.artifact.source.name, LabelOrder(False, None)
     if comparison.data.target is not None and comparison.model.signature().link.gives_probabilities:
-        rows = comparison.user_rows(ROWS)
-        order = label_order(
-            class_numbers(rows.target or [], labels), comparison.model.table_scores(rows, False)
-        )
+        scores = comparison.user_scores(ROWS)
+        if comparison.artifact.contract().gives_raw:
+            scores = apply_link(comparison.model.forest(), scores)
+        order = label_order(class_numbers(comparison.user_rows(ROWS).target or [], labels), scores)
     if order.reversed_pair:
         first, second, auc = order.reversed_pair
         yield Finding(

@@ -219,7 +219,7 @@ def _wrong_turn(case: Case) -> Cause | None:
 def _wrong_leaf(case: Case, wrong: Bools) -> Cause | None:
     """The leaf that every wrong row reaches, and no other row."""
     forest = case.forest
-    reached = evaluate.leaves_in_blocks(forest, case.rows)
+    reached = evaluate.leaves(forest, case.rows)
     first = reached[wrong.argmax()]
     suspects = first[((reached == first) == wrong[:, None]).all(axis=0)]
     if len(suspects) != 1:

@@ -22,7 +22,7 @@ from audit.wording import some
 def diagnose_rows(comparison: Comparison, rows: Rows, wrong: Ints, actual: Floats) -> Cause:
     artifact, model, numbers = comparison.artifact, comparison.model, rows.numbers[wrong]
     contract, forest = artifact.contract(), model.forest()
-    if comparison.rerouted_by_rounding(numbers).all():
+    if comparison.rerouted_by_rounding(rows)[wrong].all():
         return Cause(
             "float32 rounding", "Rounding to float32 sends them down another branch; see parity.rounding."
         )

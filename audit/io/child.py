@@ -29,10 +29,17 @@ SECONDS_TO_START = 120
 CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
 FIRST_WINDOWS_CRASH_CODE = 0xC0000000
 POLL_SECONDS = 0.02
+# Idle threads would keep busy the cores that the other engines need.
+NO_SPINNING = {"OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0", "OPENBLAS_NUM_THREADS": "1"}
 # Limits count processor time, so that a busy machine cannot fail a release. The clock only ends a wait.
 CLOCK_PER_PROCESSOR_SECOND = 30
 # A child in an endless loop cannot notice that the gate was killed, so this one waits to kill it.
-REAPER = "import os, signal, sys; sys.stdin.read(); os.kill(int(sys.argv[1]), signal.SIGTERM)"
+# A shell does that in a tenth of Python's time and memory.
+REAPER = (
+    ["/bin/sh", "-c", 'read nothing; kill "$0"']
+    if Path("/bin/sh").exists()
+    else [sys.executable, "-I", "-S", "-c", "import os, sys; sys.stdin.read(); os.kill(int(sys.argv[1]), 15)"]
+)
 
 
 class OverLimit(Exception):
@@ -80,8 +87,7 @@ def serve(host: object) -> None:
 
 def python_child(engine: str, module: str, *arguments: str) -> "Child":
     # -P keeps the working directory, which may be the audited folder, off the import path.
-    one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    return Child(engine, [sys.executable, "-P", "-m", module, *arguments], os.environ | one_thread)
+    return Child(engine, [sys.executable, "-P", "-m", module, *arguments], os.environ | NO_SPINNING)
 
 
 @dataclass(frozen=True)
@@ -103,12 +109,12 @@ class Child:
             self._process = psutil.Popen(
                 command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment, cwd=folder
             )
-            reaper = [sys.executable, "-I", "-S", "-c", REAPER, str(self._process.pid)]
+            reaper = [*REAPER, str(self._process.pid)]
             self._reaper = subprocess.Popen(reaper, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL)
         except OSError as error:
             raise UsageError(f"{engine} cannot start, so there is no verdict: {error}") from None
         self._turn = threading.Lock()
-        self._has_answered = False
+        self._has_answered, self._seconds = False, 0.0
         self._limits: _Limits | None = None
         self._stopped: Exception | None = None
         threading.Thread(target=self._watch, daemon=True).start()
@@ -143,10 +149,10 @@ class Child:
         try:
             if self._stopped is None:
                 clock_deadline = time.monotonic() + seconds * CLOCK_PER_PROCESSOR_SECOND
-                self._limits = _Limits(seconds, memory, self._seconds_used() + seconds, clock_deadline)
+                self._limits = _Limits(seconds, memory, self.seconds_used() + seconds, clock_deadline)
                 send(self._process.stdin, fields, blobs)
                 return receive(self._process.stdout)
-        except (EOFError, OSError, psutil.Error):
+        except (EOFError, OSError):
             self._stop(Died(self._engine, self._process.wait() or 0))
         finally:
             self._limits = None
@@ -161,14 +167,17 @@ class Child:
                     continue
                 if self._process.memory_info().rss > limits.memory:
                     self._stop(OverLimit(f"took more than {limits.memory / 2**30:.1f} GiB of memory"))
-                elif self._seconds_used() > limits.processor_deadline:
+                elif self.seconds_used() > limits.processor_deadline:
                     self._stop(OverLimit(f"did not finish within {limits.seconds:.0f} s"))
                 elif time.monotonic() > limits.clock_deadline:
                     self._stop(UsageError(f"{self._engine} stood still, so there is no verdict"))
 
-    def _seconds_used(self) -> float:
-        times = self._process.cpu_times()
-        return times.user + times.system
+    def seconds_used(self) -> float:
+        """Its processor time, which unlike the clock stands still while other programs have their turn."""
+        with suppress(psutil.Error):
+            times = self._process.cpu_times()
+            self._seconds = times.user + times.system
+        return self._seconds
 
     def _stop(self, reason: Exception) -> None:
         self._stopped = self._stopped or reason

@@ -105,10 +105,11 @@ def _plainly_spelled(table: CsvTable, place: int) -> list[str]:
     cells, numbers = table.text(place).tolist(), table.numbers_if_all(place)
     if numbers is None:
         return cells
-    return [
-        repr(value) if {*cell} & {*",."} and number(cell) != value else cell
-        for cell, value in zip(cells, numbers.tolist(), strict=True)
-    ]
+    spellings = {
+        cell: repr(value) if ("," in cell or "." in cell) and number(cell) != value else cell
+        for cell, value in dict(zip(cells, numbers.tolist(), strict=True)).items()
+    }
+    return [spellings[cell] for cell in cells]
 
 
 def _category_names(table: CsvTable, place: int, names: Names) -> Names:
@@ -142,15 +143,14 @@ def _models_columns(given: Any, columns: Columns, target: str | None) -> tuple[p
 
 def _plain(column: "pd.Series[Any]") -> Names:
     """Values that JSON can carry, with None for a missing one."""
-    values = (value.item() if isinstance(value, np.generic) else value for value in column.astype(object))
-    return [
-        None if is_absent else value if _is_plain(value) else str(value)
-        for value, is_absent in zip(values, column.isna(), strict=True)
-    ]
+    values = np.where(column.isna(), np.array(None), column.to_numpy(object)).tolist()
+    return [value if value is None or type(value) in (str, int) else _plain_value(value) for value in values]
 
 
-def _is_plain(value: object) -> bool:
-    return isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+def _plain_value(value: object) -> object:
+    value = value.item() if isinstance(value, np.generic) else value
+    is_plain = isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+    return value if is_plain else str(value)
 
 
 def _codes(labels: Names, names: Names, column: str) -> list[float]:

@@ -30,9 +30,9 @@ class Workspace(ExitStack):
         return next((one for one in self.sources if one.path.resolve() == path.resolve()), None)
 
     @once
-    def shared(self, make: Callable[["Workspace"], Any]) -> Any:
+    def shared(self, make: Callable[[], Any]) -> Any:
         """Returns this run's one instance of something that has `close`, such as a library's process."""
-        return self.enter_context(closing(make(self)))
+        return self.enter_context(closing(make()))
 
     def with_line(self, finding: Finding) -> Finding:
         """Gives a finding about a tree the line on which that tree begins."""

@@ -1,9 +1,12 @@
 """Anything that takes rows and gives predictions: a trained model, or what ships in its place."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from audit.arrays import Floats
+import numpy as np
+
+from audit.arrays import Floats, Ints
 from audit.io.rows import Names, Rows
 from audit.trees.contract import Contract
 from audit.trees.forest import Link
@@ -37,9 +40,18 @@ class PredictionError:
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    scores: Floats  # (rows, outputs); NaN from an error on
+    scores: Floats  # (rows, outputs); NaN for the rows that an error left unscored
     error: PredictionError | None = None
-    seconds: float = 0
+
+
+def gathered(parts: Sequence[Predictions], places: Sequence[Ints]) -> Predictions:
+    """Joins predictions that were made in parts. `places` has the numbers of each part's rows."""
+    scores, errors = np.empty((1 + np.concatenate(places).max(), parts[0].scores.shape[1])), []
+    for part, numbers in zip(parts, places, strict=True):
+        scores[numbers] = part.scores
+        if part.error:
+            errors.append(replace(part.error, row=int(numbers[part.error.row])))
+    return Predictions(scores, min(errors, key=lambda error: error.row, default=None))
 
 
 class Predictor(ABC):

@@ -12,6 +12,7 @@ from audit.io.rows import Columns, Names, Rows
 from audit.io.source import Source
 from audit.io.workspace import Workspace
 from audit.models.predictor import Predictions, Predictor, Signature
+from audit.once import once
 from audit.report.ledger import Caveat
 from audit.trees import evaluate
 from audit.trees.contract import Contract
@@ -60,7 +61,12 @@ class ReferenceModel(Predictor):
 
     def table_scores(self, rows: Rows, raw: bool) -> Floats:
         """The same for the user's rows, passed as their own code would pass them."""
-        return self.scores(rows.numbers, raw)
+        order = self.quick_order(rows)
+        return self.scores(rows.numbers[order], raw)[np.argsort(order)]
+
+    @once
+    def quick_order(self, rows: Rows) -> Ints:
+        return evaluate.alike_together(self.forest(), rows.numbers)
 
     def start(self) -> None:
         """Begins whatever is slow to start, such as a child process, and does not wait."""
@@ -96,7 +102,7 @@ class ReferenceModel(Predictor):
 
     def leaves(self, rows: Floats, row_numbers: Ints, trees: Ints) -> Ints:
         """The node that each pair of a row and a tree ends in."""
-        return np.asarray(evaluate.leaves_in_blocks(self.forest(), rows)[row_numbers, trees])
+        return evaluate.leaves_from(self.forest(), rows, row_numbers, self.forest().roots[trees])
 
     def importance(self) -> dict[str, float]:
         """Each column's share of the gain, if the model records it."""

@@ -12,30 +12,35 @@ const allowed = (low, high, bits, only) => ({ low, high, bits, only });
 class Column {
   constructor(whole) {
     this.whole = this.open = whole; // `open` is what the path being followed leaves of it
-    [this.low, this.high, this.bits] = [[], [], []];
+    [this.low, this.high, this.bits] = [new Float64Array(), new Float64Array(), new Uint8Array()];
   }
 
-  addRow() {
-    this.low.push(this.whole.low);
-    this.high.push(this.whole.high);
-    this.bits.push(this.whole.bits);
+  makeRoom(size) {
+    for (const name of ["low", "high", "bits"]) {
+      const larger = new this[name].constructor(size).fill(this.whole[name]);
+      larger.set(this[name]);
+      this[name] = larger;
+    }
   }
 
-  /** 1 or 0. It has no branches for numbers, since which way they would go is a toss-up. */
   fits(row, set) {
     const low = this.low[row], high = this.high[row];
     const number = set.only
       ? (low === high ? set.only.has(low) : low < high && set.only.size > 0)
-      : (low <= set.high) & (set.low <= high) & (low <= high) & (set.low <= set.high);
-    return number | ((this.bits[row] & set.bits) !== 0);
+      : Math.max(low, set.low) <= Math.min(high, set.high);
+    return number || (this.bits[row] & set.bits) !== 0;
   }
 
   rowsThatFit(rows, set) {
+    if (set.only || set.low > set.high) return rows.filter((row) => this.fits(row, set));
+    // Most of the time goes here. It has no branches, since which way they would go is a toss-up.
+    const { low, high, bits } = this, least = set.low, most = set.high, wanted = set.bits;
     const fitting = rows.slice();
     let count = 0;
     for (let at = 0; at < rows.length; at++) {
-      fitting[count] = rows[at];
-      count += this.fits(rows[at], set);
+      const row = rows[at], from = low[row], to = high[row];
+      fitting[count] = row;
+      count += (from <= most) & (least <= to) & (from <= to) | ((bits[row] & wanted) !== 0);
     }
     fitting.length = count;
     return fitting;
@@ -44,14 +49,9 @@ class Column {
   /** The first of the rows that holds just this value already, since it gives up less; else the first that can. */
   bestRow(rows, value, bit) {
     const { low, high, bits } = this;
-    let first;
-    for (let at = 0; at < rows.length; at++) {
-      const row = rows[at];
-      if (!(bit ? bits[row] & bit : (low[row] <= value) & (value <= high[row]))) continue;
-      if (bit ? bits[row] === bit : low[row] === high[row]) return row;
-      first ??= row;
-    }
-    return first;
+    if (bit) return rows.find((row) => bits[row] === bit) ?? rows.find((row) => bits[row] & bit);
+    return rows.find((row) => low[row] === value && high[row] === value) ??
+      rows.find((row) => low[row] <= value && value <= high[row]);
   }
 
   narrow(row, set) {
@@ -75,14 +75,14 @@ class Column {
 
 class Packer {
   constructor(forest, targets, columns) {
-    Object.assign(this, { forest, targets, columns, everyRow: [], onPath: [] });
+    Object.assign(this, { forest, targets, columns, everyRow: [], room: 0, onPath: [] });
     this.rowOfTarget = new Float64Array(targets.column.length).fill(-1);
     this.reachable = new Uint8Array(forest.feature.length);
   }
 
   /** Children before their parent: they are harder to reach, and a row that reached them serves it too. */
   packTree(root) {
-    const { feature, left, right } = this.forest;
+    const { feature, left, right, linear } = this.forest;
     const stack = [{ node: root, rows: this.everyRow.slice(), side: 0 }];
     while (stack.length) {
       const place = stack.at(-1), { node, rows } = place, column = this.columns[feature[node]];
@@ -101,9 +101,14 @@ class Packer {
       if (!hasNumbers(open) && !open.bits) continue;
       if (column.open === column.whole) this.onPath.push(column);
       column.open = open;
+      const child = goesLeft ? left[node] : right[node];
+      // A plain leaf takes the first row that fits.
+      const first = feature[child] < 0 && !linear[child]
+        ? rows.find((row) => column.fits(row, open))
+        : undefined;
       stack.push({
-        node: goesLeft ? left[node] : right[node],
-        rows: column.rowsThatFit(rows, open),
+        node: child,
+        rows: first === undefined ? column.rowsThatFit(rows, open) : [first],
         side: 0,
       });
     }
@@ -154,7 +159,8 @@ class Packer {
 
   /** A linear leaf needs numbers for its inputs, since NaN would hide its terms. */
   rowForLeaf(leaf, rows) {
-    const inputs = (this.forest.linear[leaf] ?? []).map((at) => this.columns[at]).filter(({ open }) =>
+    if (!this.forest.linear[leaf]) return rows[0] ?? this.addRow(rows);
+    const inputs = this.forest.linear[leaf].map((at) => this.columns[at]).filter(({ open }) =>
       hasNumbers(open)
     );
     const numbers = inputs.map(({ open }) => allowed(open.low, open.high, 0, open.only));
@@ -165,7 +171,10 @@ class Packer {
   }
 
   addRow(rows) {
-    for (const column of this.columns) column.addRow();
+    if (this.everyRow.length === this.room) {
+      this.room = 2 * this.room + 64;
+      for (const column of this.columns) column.makeRoom(this.room);
+    }
     rows.push(this.everyRow.length);
     return this.everyRow.push(this.everyRow.length) - 1;
   }

@@ -127,6 +127,15 @@ class Forest:
         return np.isin(self.kind, (Kind.ZERO_LEFT, Kind.ZERO_RIGHT))
 
     @cached_property
+    def reads_zero_as_missing(self) -> bool:
+        return bool(self.zero_is_missing.any())
+
+    @cached_property
+    def children(self) -> Ints:
+        """Each node's right child and then its left, so that choosing one needs no branch."""
+        return np.column_stack([self.right, self.left]).ravel()
+
+    @cached_property
     def depths(self) -> Ints:
         """The most splits on one path, for each tree."""
         depth = np.zeros(len(self.feature), dtype=np.int64)

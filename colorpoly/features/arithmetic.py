@@ -1,7 +1,7 @@
 """Statistics along axis 1 whose bits do not depend on the batch, which NumPy's own sums can."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,7 +20,8 @@ def named(pattern: str, keys: Iterable[object], values: Numbers) -> Columns:
 
 def total(values: Numbers) -> Numbers:
     """Added first to last."""
-    return values.cumsum(axis=1)[:, -1]
+    first, *rest = values.swapaxes(0, 1)
+    return np.asarray(reduce(np.add, rest, first.astype(np.result_type(first, np.int64))))
 
 
 def mean(values: Numbers, unit: int = 1) -> Numbers:

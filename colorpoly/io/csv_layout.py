@@ -41,7 +41,9 @@ def loosely(heading: str) -> str:
 def records(text: str, delimiter: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Yields each record's last line, and its cells."""
     csv.field_size_limit(LONGEST_CELL)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=strict)
+    # A StringIO would copy all of the text at four bytes a letter.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    reader = csv.reader(lines, delimiter=delimiter, strict=strict)
     line = 0
     try:
         for cells in reader:

@@ -8,7 +8,8 @@ import io
 import re
 from collections.abc import Collection
 from functools import cached_property
-from itertools import dropwhile, islice
+from itertools import dropwhile
+from operator import methodcaller
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -42,7 +43,7 @@ class CsvTable:
         With `is_padded`, rows of empty cells at the end are a spreadsheet's padding, and not missing values.
         """
         self.layout, self.headings, self._text = layout, layout.headings, text
-        self.lines = self._lines_of_rows(most_rows, is_padded)
+        self.lines = (self._lines_if_plain() or self._lines_of_rows(most_rows, is_padded))[:most_rows]
         self._texts = set(as_text)
         missing = {
             place: MISSING_SPELLINGS for place in range(len(self.headings)) if place not in self._texts
@@ -90,12 +91,31 @@ class CsvTable:
         heading = self.headings[place].strip()
         return f"under {heading}" if heading else f"in column {place + 1}"
 
+    def _lines_if_plain(self) -> list[int]:
+        """The line of each row, if counting delimiters shows that each line is just one whole row."""
+        delimiter, above, headings = self.layout
+        edge = f"[^{re.escape(delimiter)}\n]"
+        body = (
+            re.sub(f'"(?<!{edge}")[^"\n]*"(?!{edge})'.encode(), b"", self._body)
+            if b'"' in self._body
+            else self._body
+        )
+        lines = body.removesuffix(b"\n").split(b"\n")
+        is_plain = (
+            len(headings) > 1
+            and b'"' not in body
+            and {*map(methodcaller("count", delimiter.encode()), lines)} == {len(headings) - 1}
+            and lines[-1].strip(delimiter.encode())
+            and not all(heading.encode() in self._body for heading in headings)
+        )
+        return list(range(above + 1, above + 1 + len(lines))) if is_plain else []
+
     def _lines_of_rows(self, most: int | None, is_padded: bool) -> list[int]:
         """The line of each row. It refuses a short or long row, which pandas would silently pad or cut."""
         delimiter, above, headings = self.layout
         lines: list[int] = []
         width, n_rows = len(headings), 0
-        for line, cells in records("\n" * above + self._body, delimiter, strict=True):
+        for line, cells in records("\n" * above + self._body.decode(), delimiter, strict=True):
             # A row of empty cells is a row of missing values; only a line with nothing on it is skipped.
             if not cells or (len(cells) == 1 and cells[0].isspace()):
                 continue
@@ -115,13 +135,15 @@ class CsvTable:
         return lines[:n_rows]
 
     @cached_property
-    def _body(self) -> str:
-        return "".join(islice(io.StringIO(self._text, newline=None), self.layout.header_line, None))
+    def _body(self) -> bytes:
+        content, above = self._text.encode(), self.layout.header_line
+        parts = (re.sub(b"\r\n?", b"\n", content) if b"\r" in content else content).split(b"\n", above)
+        return b"".join(parts[above:])
 
     def _parse(self, **options: Any) -> pd.DataFrame:
         places = range(len(self.headings))
         frame: pd.DataFrame = pd.read_csv(
-            io.StringIO(self._body),
+            io.BytesIO(self._body),
             sep=self.layout.delimiter,
             names=places,
             usecols=places,
@@ -195,13 +217,16 @@ class CsvTable:
 
 
 def _read(cells: Column, mark: str) -> "Column | None":
-    if (found := all_numbers(cells.tolist(), mark)) is None:
+    places, distinct = pd.factorize(cells.to_numpy())
+    if (found := all_numbers(distinct.tolist(), mark)) is None:
         return None
     values = np.array(found, dtype=float)
     is_whole = (
-        (np.abs(values) < 2**53).all() and not (values % 1).any() and not any(mark in cell for cell in cells)
+        (np.abs(values) < 2**53).all()
+        and not (values % 1).any()
+        and not any(mark in cell for cell in distinct)
     )
-    return pd.Series(values.astype(np.int64) if is_whole else values, cells.index)
+    return pd.Series((values.astype(np.int64) if is_whole else values)[places], cells.index)
 
 
 def _refuse_swallowed_rows(parts: list[str], delimiter: str, width: int, last_line: int) -> None:

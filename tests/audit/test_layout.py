@@ -16,7 +16,7 @@ report = audit.check(sys.argv[1])
 html.render_html(report), sarif.render_sarif(report)
 print(report.verdict, *sys.modules)
 """
-SLOW_TO_IMPORT = {"pandas", "pyarrow", "sklearn", "lightgbm", "onnx", "onnxruntime"}
+SLOW_TO_IMPORT = {"pandas", "pyarrow", "sklearn", "lightgbm", "onnx", "onnxruntime", "hypothesis"}
 
 
 def files_that_say(pattern, folder):
@@ -31,7 +31,7 @@ def test_a_run_imports_only_what_its_folder_needs(base, has_sessions):
         command = [sys.executable, "-c", AUDIT_AND_LIST_MODULES, site.folder]
         verdict, *modules = subprocess.check_output(command, text=True).split()
     assert verdict == "pass"
-    assert ("scipy" in modules, "hypothesis" in modules) == (has_sessions, has_sessions)
+    assert ("scipy" in modules) == has_sessions
     assert SLOW_TO_IMPORT.isdisjoint(modules)
 
 

@@ -85,7 +85,8 @@ async function fill(scores, request, rows) {
     width = rows.length / request.count;
   const [callee, model] = request.route ? await ROUTES[request.route](entry) : [walker, entry.model];
   const write = rowWriter(request, width), kept = [];
-  const copyOf = (row) => (request.row === "Object" ? Object.entries(row).flat() : row.slice());
+  const copyOf = (row) =>
+    request.row === "Object" ? Object.keys(row).concat(Object.values(row)) : row.slice();
   for (let index = 0; index < request.count; index++) {
     const values = rows.subarray(index * width, (index + 1) * width);
     if (request.takes_turns && index % 3 === 2 && index < 3 * TURNS) {
@@ -117,12 +118,11 @@ async function fill(scores, request, rows) {
 
 export async function answer(request, bytes) {
   const scores = new Float64Array(request.count * request.outputs).fill(NaN);
-  const started = performance.now();
   const problem = await fill(scores, request, new Float64Array(bytes.buffer)).catch((thrown) => ({
     row: 0,
     ...problemOf(thrown),
   }));
-  return [{ problem, seconds: (performance.now() - started) / 1000 }, scores];
+  return [{ problem }, scores];
 }
 
 export function sigmoid(_, bytes) {

@@ -22,6 +22,9 @@ SECONDS_TO_LOAD = 100
 class Page(Realm):
     """A walker with its models. `plain_contract` is what its author promises for the plain layout."""
 
+    loads_overlap = False  # it asks for all of its models before the first has come
+    half: int | None = None  # 0 or 1, if it shares the rows with a twin
+
     def __init__(
         self,
         walker: Source,
@@ -32,7 +35,7 @@ class Page(Realm):
         imports: Sequence[Source],
     ) -> None:
         super().__init__(walker, folder, cleanup, FIX_THE_WALKER, imports)
-        self.plain_contract, self._files, self._loads_overlap = plain_contract, files, False
+        self.plain_contract, self._files = plain_contract, files
 
     def files(self) -> list[TreeFile]:
         """The tree files to load. One whose nodes do not form trees could hang any walker."""
@@ -45,10 +48,10 @@ class Page(Realm):
 
     @contextmanager
     def with_overlapping_loads(self) -> Iterator["Page"]:
-        """Another page, which asks for all of its models before the first has come."""
+        """Another page like it, whose loads overlap."""
         with ExitStack() as cleanup:
             other = Page(self.code, self.plain_contract, self._folder, self._files, cleanup, self._imports)
-            other._loads_overlap = True
+            other.loads_overlap = True
             yield other
 
     def require_loaded(self, file: TreeFile) -> None:
@@ -80,7 +83,7 @@ class Page(Realm):
         self._memory += MEMORY_PER_BYTE * size
         reply, _ = self._ask(
             "load",
-            {"models": models, "seconds": SECONDS_TO_LOAD, "overlapping": self._loads_overlap},
+            {"models": models, "seconds": SECONDS_TO_LOAD, "overlapping": self.loads_overlap},
             *texts,
             steps=10 * size,
         )

@@ -99,7 +99,7 @@ class Realm:
         return reply
 
     def score(self, forest: Forest, rows: Floats, call: Call, outputs: int, **more: Any) -> Predictions:
-        scores, seconds = np.full((len(rows), outputs), np.nan), 0.0
+        scores = np.full((len(rows), outputs), np.nan)
         step = 1 + CELLS_AT_ONCE // forest.n_features
         for start in range(0, len(rows), step):
             block = rows[start : start + step]
@@ -109,7 +109,6 @@ class Realm:
                 "answer", request, block.tobytes(), steps=len(block) * forest.steps_per_row
             )
             scores[start : start + step] = np.frombuffer(numbers).reshape(len(block), -1)
-            seconds += reply["seconds"]
             if problem := reply.get("problem"):
                 if problem.get("unchecked"):
                     raise self._unusable(f"Its {call.method}", problem)
@@ -119,13 +118,13 @@ class Realm:
                         start + problem["row"], problem["text"], "threw" in problem, self._line(problem)
                     ),
                 )
-        return Predictions(scores, None, seconds)
+        return Predictions(scores)
 
     def _home(self) -> Path:
         return self._folder.resolve() if self._folder else self.code.path.resolve().parent
 
     @once
-    def _child(self) -> Child:
+    def start(self) -> Child:
         readable = [self._folder] if self._folder else []
         if not (self._folder and self.code.path.resolve().is_relative_to(self._home())):
             readable += [file.path for file in self._imports]
@@ -135,7 +134,7 @@ class Realm:
     def _ask(self, command: str, fields: dict[str, Any], *blobs: bytes, steps: int = 0) -> Message:
         seconds = SECONDS + steps * SECONDS_PER_STEP
         try:
-            return self._child().ask(
+            return self.start().ask(
                 fields | {"command": command}, *blobs, seconds=seconds, memory=self._memory
             )
         except OverLimit as stop:

@@ -28,6 +28,9 @@ class Script(Code):
     def fix(self) -> str:
         return self.or_export("Fix the script")
 
+    def start(self) -> None:
+        self._realm.start()
+
     def call(self, rows: Floats, width: int) -> Predictions:
         forest = self.model.forest()
         self._realm.open()

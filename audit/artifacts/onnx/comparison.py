@@ -10,7 +10,7 @@ from audit.artifacts.onnx import rounding
 from audit.artifacts.onnx.file import OnnxFile
 from audit.artifacts.onnx.flows import Scores
 from audit.artifacts.onnx.graph import TEST_IT_INSTEAD
-from audit.io.rows import Names
+from audit.io.rows import Names, Rows
 from audit.once import once
 from audit.probes.coverage import Coverage, Probes
 from audit.probes.random_rows import random_rows
@@ -22,6 +22,7 @@ from audit.trees.forest import Forest
 LINK_TOLERANCE = {True: 1e-6, False: 1e-12}
 ORDINARY_ROWS = 30
 ROUGHLY = 1e-4
+WALK_STEPS, FEWEST_WALKED = 2_000_000, 200
 
 
 class OnnxComparison(Comparison):
@@ -41,11 +42,9 @@ class OnnxComparison(Comparison):
 
     def expected(self, rows: Floats, reference_scores: Floats) -> Floats:
         """The gate's own walk of a float32 file. The parity rules judge the rounding."""
-        return (
-            self.walk(rows, self.artifact.contract().gives_raw)
-            if self.artifact.rounds()
-            else reference_scores
-        )
+        if not self.artifact.rounds():
+            return reference_scores
+        return self.walk(rows, self.artifact.contract().gives_raw)
 
     def mismatches(self, expected: Floats, actual: Floats, output: str | None = None) -> Bools:
         graph = self.artifact.graph()
@@ -57,14 +56,27 @@ class OnnxComparison(Comparison):
             expected, actual, max(self.artifact.tolerance, 0 if is_exact else LINK_TOLERANCE[float32])
         )
 
-    def rerouted_by_rounding(self, rows: Floats) -> Bools:
+    def wrong_user_rows(self, flag: str) -> Bools:
+        if not self.artifact.rounds():
+            return super().wrong_user_rows(flag)
+        rows, raw = self.user_rows(flag), self.artifact.contract().gives_raw
+        actual, rerouted = self.user_predictions(flag).scores, self.rerouted_by_rounding(rows)
+        # If rounding explains the rows that are furthest from the model, the rest are nearer than it allows.
+        kept, most = np.flatnonzero(~rerouted), self.model.forest().affordable_rows(WALK_STEPS, FEWEST_WALKED)
+        worst = kept[_furthest(self.user_scores(flag)[kept], actual[kept], most)]
+        if not self.mismatches(self.walk(rows.numbers[worst], raw), actual[worst]).any():
+            return rerouted
+        return rerouted | self.mismatches(self.walk(rows.numbers, raw), actual)
+
+    @once
+    def rerouted_by_rounding(self, rows: Rows) -> Bools:
         if not self.artifact.rounds():
             return super().rerouted_by_rounding(rows)
         rerouted = rounding.rerouted_rows(
-            self.model.forest(), self.reference_forest(), self.artifact.contract(), rows
+            self.model.forest(), self.reference_forest(), self.artifact.contract(), rows.numbers
         )
         if self.artifact.tolerance and rerouted.any():
-            rerouted[rerouted] = self._changes_the_answer(rows[rerouted])
+            rerouted[rerouted] = self._changes_the_answer(rows.numbers[rerouted])
         return rerouted
 
     def _changes_the_answer(self, rows: Floats) -> Bools:
@@ -115,7 +127,19 @@ class OnnxComparison(Comparison):
         return self.model.signature().labels or self.artifact.signature().labels
 
     def walk(self, rows: Floats, raw: bool) -> Floats:
-        """Scores rows as onnxruntime does on one thread: trees in order, then the base."""
+        return self.from_sums(self.sums(rows), raw)
+
+    def from_sums(self, sums: Floats, raw: bool) -> Floats:
+        return (
+            sums if raw else evaluate.apply_link(self.model.forest(), sums / self.artifact.factor_in_leaves())
+        )
+
+    def sums(self, rows: Floats) -> Floats:
+        """Adds the leaves as onnxruntime does on one thread: trees in order, then the base."""
+        return self._sums(rows.tobytes(), rows.shape)
+
+    @once
+    def _sums(self, cells: bytes, shape: tuple[int, ...]) -> Floats:
         # Otherwise a file that agrees with its own trees would seem to agree with the model.
         if self.differences():
             raise NotRun(
@@ -125,7 +149,9 @@ class OnnxComparison(Comparison):
         graph, forest = self.artifact.graph(), self.artifact.forest()
         precision = np.float32 if graph.float32_sums else np.float64
         ensembles, blocks = graph.ensemble_of_tree[:: forest.n_classes], []
-        for block in evaluate.in_blocks(forest, self.artifact.contract().nearest(rows)):
+        for block in evaluate.in_blocks(
+            forest, self.artifact.contract().nearest(np.frombuffer(cells).reshape(shape))
+        ):
             added = evaluate.outputs(forest, block).astype(precision)
             base = np.array(graph.base or 0, precision)
             sums = [
@@ -133,12 +159,7 @@ class OnnxComparison(Comparison):
                 for one in np.unique(ensembles)
             ]
             blocks.append(sum(map(evaluate.to_float32, sums)) if graph.float32_numbers else sum(sums))
-        total = evaluate.to_float32(np.vstack(blocks)) if graph.float32_numbers else np.vstack(blocks)
-        return (
-            total
-            if raw
-            else evaluate.apply_link(self.model.forest(), total / self.artifact.factor_in_leaves())
-        )
+        return evaluate.to_float32(np.vstack(blocks)) if graph.float32_numbers else np.vstack(blocks)
 
     @once
     def forest_to_probe(self) -> Forest:
@@ -148,8 +169,17 @@ class OnnxComparison(Comparison):
 
     @once
     def _probes(self) -> Probes:
-        self.artifact.runtime.start()
         return Probes(self.forest_to_probe(), self.artifact.contract())
 
     def _leaves(self, rows: Floats, row_numbers: Ints, trees: Ints) -> Ints:
-        return np.asarray(evaluate.leaves_in_blocks(self.artifact.forest(), rows)[row_numbers, trees])
+        return evaluate.leaves_from(
+            self.artifact.forest(), rows, row_numbers, self.artifact.forest().roots[trees]
+        )
+
+
+def _furthest(expected: Floats, actual: Floats, most: int) -> Ints:
+    """The rows with the largest errors, as amounts and as shares. NaN counts as the largest."""
+    with np.errstate(all="ignore"):
+        amounts = np.abs(actual - expected)
+        shares = np.where(amounts == 0, 0, amounts / np.abs(expected))
+    return np.union1d(*(np.argsort(errors.max(axis=1))[-most:] for errors in (amounts, shares)))

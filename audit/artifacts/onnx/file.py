@@ -14,8 +14,9 @@ from audit.artifacts.black_box import second_class
 from audit.artifacts.onnx.flows import Label, Scores
 from audit.artifacts.onnx.graph import Graph, read_graph
 from audit.artifacts.onnx.runtime import Runtime
+from audit.io.rows import Rows
 from audit.io.source import Source
-from audit.models.predictor import PredictionError, Predictions, Signature
+from audit.models.predictor import PredictionError, Predictions, Signature, gathered
 from audit.models.reference import ReferenceModel
 from audit.once import once
 from audit.options.declared import PredictorOptions
@@ -61,8 +62,15 @@ class OnnxFile(TreeArtifact):
             tolerance=self.tolerance,
         )
 
+    def start(self) -> None:
+        self.runtime.start()
+
     def predict(self, rows: Floats) -> Predictions:
         return self.as_predictions(self.main_output(), self.outputs(rows)[self.main_output()])
+
+    def predict_table(self, rows: Rows) -> Predictions:
+        order = self.model.quick_order(rows)
+        return gathered([self.predict(rows.numbers[order])], [order])
 
     def outputs(self, rows: Floats) -> dict[str, Any]:
         return self.runtime.outputs(self.graph(), rows)

@@ -9,11 +9,11 @@ from audit.arrays import Ints
 from audit.artifacts.onnx import flows
 from audit.artifacts.onnx.ensembles import Ensemble, read_ensemble
 from audit.artifacts.onnx.flows import Input, Label, Scores
+from audit.artifacts.onnx.messages import attribute_value, parse_model, tensor_value
 from audit.artifacts.onnx.trees import read_forest
 from audit.errors import Unreadable, Unsupported
 from audit.trees.forest import Forest
 from audit.wording import some
-from colorpoly.io.text import refuse_placeholder
 
 ENSEMBLES = ("TreeEnsemble", "TreeEnsembleRegressor", "TreeEnsembleClassifier")
 DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
@@ -36,7 +36,7 @@ class Graph:
 def read_graph(content: bytes, usual_width: int = 0) -> Graph:
     """Reads a file. `usual_width` is its number of columns, if it does not say."""
     graph = _parse(content)
-    held: dict[str, Any] = {tensor.name: _value(tensor) for tensor in graph.initializer}
+    held: dict[str, Any] = {tensor.name: tensor_value(tensor) for tensor in graph.initializer}
     inputs = [tensor for tensor in graph.input if tensor.name not in held]
     shape = inputs[0].type.tensor_type if len(inputs) == 1 else None
     if (
@@ -55,7 +55,7 @@ def read_graph(content: bytes, usual_width: int = 0) -> Graph:
             or (not node.input and node.op_type != "Constant")
         ):
             raise Unreadable(f"has a {node.op_type} whose input or output is not there")
-        attributes = {attribute.name: _value(attribute) for attribute in node.attribute}
+        attributes = {attribute.name: attribute_value(attribute) for attribute in node.attribute}
         given = [held.get(name) for name in node.input]
         if node.op_type in ENSEMBLES:
             ensembles.append(read_ensemble(node.op_type, attributes))
@@ -98,20 +98,7 @@ def read_graph(content: bytes, usual_width: int = 0) -> Graph:
 
 
 def _parse(content: bytes) -> Any:
-    try:
-        import onnx
-        from google.protobuf.message import DecodeError
-    except ImportError:
-        raise Unsupported(
-            'needs the ONNX libraries: install colorpoly with its extra, as in "PATH[onnx]"'
-        ) from None
-    refuse_placeholder(content)
-    try:
-        model = onnx.load_from_string(content)
-    except DecodeError:
-        raise Unreadable("is not an ONNX model, or was cut short") from None
-    if not (model.graph.node and model.opset_import):
-        raise Unreadable("is not an ONNX model, or was cut short")
+    model = parse_model(content)
     known = {*flows.OPERATORS, *ENSEMBLES, "Constant"}
     unknown = {
         node.op_type for node in model.graph.node if node.op_type not in known or node.domain not in DOMAINS
@@ -123,27 +110,6 @@ def _parse(content: bytes) -> Any:
     if model.graph.sparse_initializer:
         raise Unsupported("has a sparse tensor, which the gate does not read")
     return model.graph
-
-
-def _value(item: Any) -> Any:
-    """The value of an attribute or a tensor, in Python's or NumPy's types."""
-    import onnx
-
-    try:
-        value = onnx.helper.get_attribute_value(item) if isinstance(item, onnx.AttributeProto) else item
-        if isinstance(value, onnx.TensorProto):
-            if value.external_data or value.data_location == onnx.TensorProto.EXTERNAL:
-                raise Unsupported(
-                    "keeps data in another file, which the gate never opens. Save it as one file"
-                )
-            return onnx.numpy_helper.to_array(value)
-        if isinstance(value, onnx.GraphProto | onnx.SparseTensorProto):
-            raise Unsupported("has a graph or a sparse tensor as an attribute")
-        if isinstance(value, list) and value and isinstance(value[0], bytes):
-            return [text.decode() for text in value]
-        return value.decode() if isinstance(value, bytes) else value
-    except (ValueError, TypeError, KeyError):
-        raise Unreadable("has a damaged tensor or attribute") from None
 
 
 def _outputs_of(ensemble: Ensemble, number: int) -> list[Scores | Label]:

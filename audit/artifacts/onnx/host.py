@@ -1,17 +1,21 @@
 """onnxruntime itself, in the child process."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import onnxruntime
 
+from audit.cores import cores
 from audit.io.child import Message, serve
+
+BATCH_ROWS = 2_500
 
 
 class Host:
     def load(self, content: bytes) -> Message:
         options = onnxruntime.SessionOptions()
-        # On more threads the trees are added in another order.
+        # On more threads the trees are added in another order, so it is batches that run side by side.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
         try:
@@ -25,21 +29,30 @@ class Host:
         (taken,) = self._session.get_inputs()
         with np.errstate(over="ignore"):
             matrix = np.frombuffer(rows).reshape(count, -1).astype("f4" if "float" in taken.type else "f8")
-        size = taken.shape[0] if taken.shape and isinstance(taken.shape[0], int) and taken.shape[0] else count
         # A graph may take only batches of one size.
-        padded = np.resize(matrix, (count + -count % size, matrix.shape[1]))
+        fixed = taken.shape[0] if taken.shape and isinstance(taken.shape[0], int) else 0
+        padded, size = (
+            np.resize(matrix, (count + -count % (fixed or 1), matrix.shape[1])),
+            fixed or BATCH_ROWS,
+        )
+        batches = np.split(padded, range(size, len(padded), size))
+
+        def run_batch(batch: Any) -> list[Any]:
+            return [_as_array(part, labels) for part in self._session.run(names, {taken.name: batch})]
+
         try:
-            runs = [
-                [_as_array(part, labels) for part in self._session.run(names, {taken.name: batch})]
-                for batch in np.split(padded, len(padded) // size)
-            ]
+            with ThreadPoolExecutor(cores()) as pool:
+                runs = list(pool.map(run_batch, batches))
         except Exception as error:
             return {"complaint": " ".join(str(error).split())[-300:]}, []
-        for name, part in (pair for run in runs for pair in zip(names, run, strict=True)):
-            if not _is_by_row(part, size):
-                return {"misshapen": [name, size, part.shape]}, []
+        for batch, run in zip(batches, runs, strict=True):
+            for name, part in zip(names, run, strict=True):
+                if not _is_by_row(part, len(batch)):
+                    return {"misshapen": [name, len(batch), part.shape]}, []
         outputs = [
-            np.concatenate([part.reshape(size, -1) for part in parts])[:count]
+            np.concatenate(
+                [part.reshape(len(batch), -1) for part, batch in zip(parts, batches, strict=True)]
+            )[:count]
             for parts in zip(*runs, strict=True)
         ]
         lists = [None if output.dtype.kind == "f" else output[:, 0].tolist() for output in outputs]

@@ -2,6 +2,7 @@
 
 import gzip
 
+from audit.arrays import Floats
 from audit.artifacts.comparison import Comparison
 from audit.artifacts.function import Function
 from audit.artifacts.javascript.realm import Call
@@ -17,7 +18,7 @@ from audit.wording import count
 
 BUDGET_MS = 10
 TIMED_ROWS = 10
-ROUNDS = 3
+LONGEST_TIMING = 1  # seconds
 
 
 def each_fetched_file(context: CompareContext) -> list[Subject]:
@@ -87,25 +88,30 @@ def has_walker(comparison: Comparison) -> None:
 def speed(comparison: Comparison) -> Observations:
     """Each model scores a row within 10 ms in warm V8.
 
-    The time is this machine's, and a phone's will be longer. It only ever warns, since a timing must not make
-    a gate flaky.
+    This is processor time, so a busy machine does not bring the warning on. It is this machine's, and a
+    phone's will be longer. The rule only ever warns.
     """
     require_comparable(comparison)
     artifact = comparison.artifact
     assert isinstance(artifact, WalkedTrees)
     rows = random_rows(artifact.model.forest(), artifact.contract())[:TIMED_ROWS]
-    rounds = [artifact.predict(rows, Call(takes_turns=False)) for _ in range(ROUNDS)]
-    if any(predictions.error for predictions in rounds):
-        raise NotRun(f"The walker cannot score {artifact.name}; see replay.")
-    milliseconds = 1000 * min(predictions.seconds for predictions in rounds) / len(rows)
-    if milliseconds > BUDGET_MS:
-        message = f"One row takes {milliseconds:.1f} ms, and the budget is {BUDGET_MS} ms."
-        yield Finding(
-            message,
-            artifact.source.name,
-            cause="too slow",
-            fix="Train fewer or shallower trees.",
-            warning=True,
-        )
-    else:
-        yield Passed(f"{artifact.name}: {milliseconds:.2g} ms a row.")
+    if (milliseconds := _milliseconds_a_row(artifact, rows)) < BUDGET_MS:
+        yield Passed(f"{artifact.name}: under {int(milliseconds) + 1} ms a row.")
+        return
+    message = f"One row takes {milliseconds:.0f} ms of processor time, and the budget is {BUDGET_MS} ms."
+    yield Finding(
+        message, artifact.source.name, cause="too slow", fix="Train fewer or shallower trees.", warning=True
+    )
+
+
+def _milliseconds_a_row(artifact: WalkedTrees, rows: Floats) -> float:
+    artifact.page.require_loaded(artifact.trees)
+    engine, n_rows = artifact.page.start(), 0
+    before = engine.seconds_used()
+    while True:
+        if artifact.predict(rows, Call(takes_turns=False)).error:
+            raise NotRun(f"The walker cannot score {artifact.name}; see replay.")
+        n_rows, seconds = n_rows + len(rows), engine.seconds_used() - before
+        # Processor time is counted in coarse ticks, so a figure anywhere near the budget needs a longer run.
+        if (milliseconds := 1000 * seconds / n_rows) < BUDGET_MS / 2 or seconds >= LONGEST_TIMING:
+            return milliseconds

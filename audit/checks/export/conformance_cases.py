@@ -37,6 +37,7 @@ def functions(artifact: WalkedTrees) -> tuple[str, ...]:
 def accepted(artifact: WalkedTrees) -> Iterator[Case]:
     """The calls that must give the model's answer."""
     rows = _rows(artifact)
+    rows = rows[artifact.share_of(len(rows))]
     yield from _in_both_methods(_forms_of_row(artifact, rows))
     few = rows[:FEWEST_ROWS]
     if artifact.code.name.endswith(".mjs"):

@@ -14,6 +14,7 @@ from audit.artifacts.folder import Folder
 from audit.artifacts.javascript.imports import with_imports
 from audit.artifacts.javascript.page import Page
 from audit.artifacts.tree_file import TreeFile
+from audit.artifacts.twins import are_twins, as_twins
 from audit.artifacts.user_data import ROWS, SERVED_ROWS, UserData
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.checks.rule import Context
@@ -94,6 +95,8 @@ class ExportContext(Context):
             for page in pages
             for file in files
         ]
+        if are_twins(pages):
+            return as_twins(walked[: len(files)], walked[len(files) :])
         return walked or list(self.models.values())
 
     def add_sections(self, report: Report, measurements: list[Measurement]) -> Report:

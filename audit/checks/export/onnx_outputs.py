@@ -21,13 +21,14 @@ def other_outputs(file: OnnxFile) -> dict[str, Any]:
 
 def try_other_outputs(comparison: OnnxComparison) -> Observations:
     file = comparison.artifact
-    rows = np.vstack([comparison.probe_rows(), random_rows(comparison.forest_to_probe(), file.contract())])
-    predictions, outputs = comparison.walk(rows, raw=False), file.outputs(rows)
+    parts = [comparison.probe_rows(), random_rows(comparison.forest_to_probe(), file.contract())]
+    rows, sums = np.vstack(parts), np.vstack([comparison.sums(part) for part in parts])
+    predictions, outputs = comparison.from_sums(sums, raw=False), file.outputs(rows)
     for name, flow in other_outputs(file).items():
         if isinstance(flow, Label):
             fault = _wrong_labels(file, name, outputs[name], rows, predictions)
         else:
-            expected = comparison.walk(rows, raw=True) if file.is_raw(flow) else predictions
+            expected = sums if file.is_raw(flow) else predictions
             fault = _wrong_scores(comparison, name, outputs[name], rows, expected)
         yield fault or Passed(f"{file.name}: its output {name}, on {count(len(rows), 'row')}.")
 

@@ -127,7 +127,7 @@ def rounding(comparison: OnnxComparison) -> Observations:
         raise NotRun(f"{risk} Pass --rows FILE, with real rows, to see whether it matters.", needs="--rows")
     for flag in comparison.data.rows:
         rows = comparison.user_rows(flag).numbers
-        if len(rerouted := np.flatnonzero(comparison.rerouted_by_rounding(rows))):
+        if len(rerouted := np.flatnonzero(comparison.rerouted_by_rounding(comparison.user_rows(flag)))):
             thresholds_only = replace(rounded, value=np.where(exact.is_split, rounded.value, exact.value))
             actual = evaluate.apply_link(
                 exact, evaluate.raw_scores(thresholds_only, contract.nearest(rows[rerouted]))

@@ -22,7 +22,6 @@ from audit.diagnosis.cause import Cause
 from audit.diagnosis.mismatch import diagnose_mismatch
 from audit.diagnosis.user_rows import diagnose_rows, misplaced_categories
 from audit.models.predictor import Predictions
-from audit.once import once
 from audit.probes.random_rows import random_rows
 from audit.report.findings import Finding, json_number
 from audit.report.ledger import Caveat
@@ -43,7 +42,13 @@ def takes_any_row(comparison: Comparison) -> None:
 
 
 @rule(
-    "replay.whole", "right on random rows", topic=CODE, each=each_scorer, needs=takes_any_row, runs_code=True
+    "replay.whole",
+    "right on random rows",
+    topic=CODE,
+    each=each_scorer,
+    needs=takes_any_row,
+    runs_code=True,
+    prepare=lambda one: one.artifact.start(),
 )
 def whole(comparison: Comparison) -> Observations:
     """The code, run as its user runs it, gives the model's scores on rows drawn at random.
@@ -53,12 +58,16 @@ def whole(comparison: Comparison) -> Observations:
     looked at again. The rows mix thresholds with zeros, missing values and extremes. A Python function gets
     them all at once, and then some one at a time.
 
+    Where the script and the module are byte for byte colorpoly's own, they are the same code. Each is loaded
+    and run, but in every replay rule they share the rows between them.
+
     Code that throws, hangs, eats memory, changes its row or returns anything but numbers fails. Code that
     needs what the gate lacks, such as a DOM, makes the run incomplete.
     """
     require_comparable(comparison)
     artifact = comparison.artifact
     rows = random_rows(comparison.model.forest(), artifact.contract())
+    rows = rows[artifact.share_of(len(rows))]
     reference_scores, predictions = comparison.reference_scores(rows), artifact.predict(rows)
     delta = evaluate.max_delta(reference_scores, predictions.scores)
     yield Replayed(artifact.name, "whole", len(rows), json_number(delta))
@@ -87,12 +96,10 @@ def score_probes(comparison: Comparison) -> None:
     comparison.coverage()
 
 
-@once
 def _replay_probes(comparison: Comparison) -> tuple[Floats, Floats, Predictions]:
     require_comparable(comparison)
-    rows = comparison.probe_rows()
-    predictions = comparison.artifact.predict(rows)
-    return rows, comparison.probe_scores(), predictions
+    predictions = comparison.probe_predictions()
+    return comparison.probe_rows(), comparison.probe_scores(), predictions
 
 
 @rule(
@@ -150,6 +157,12 @@ def has_rows(comparison: Comparison) -> None:
     require_code(comparison)
 
 
+def score_rows(comparison: Comparison) -> None:
+    """Reads the user's rows, and starts the model on them."""
+    for flag in comparison.data.rows:
+        comparison.user_scores(flag)
+
+
 @rule(
     "replay.rows",
     "right on your rows",
@@ -157,6 +170,7 @@ def has_rows(comparison: Comparison) -> None:
     each=each_scorer,
     needs=has_rows,
     runs_code=True,
+    prepare=score_rows,
 )
 def rows(comparison: Comparison) -> Observations:
     """The code gives the model's scores on your own rows.
@@ -166,7 +180,8 @@ def rows(comparison: Comparison) -> Observations:
     table's rows by name, as a page sends them. So this also checks the names of categories from end to end.
 
     NaN gets no allowance here: in your rows, it fails code that treats it differently. A float32 ONNX file
-    may round the sum, but may not take another branch. The report names your rows by position only.
+    may round the sum, but may not take another branch. The rows on which it is furthest from the model must
+    be exactly what its trees add up to in float32. The report names your rows by position only.
 
     The model reads a category that it does not know as missing, and the verdict says how many rows hold one.
     If it knows none in a column, or would know one but for spaces or letter case, the run is incomplete.
@@ -203,10 +218,8 @@ def _replay_rows(comparison: Comparison, flag: str) -> Observations:
         return
     if not (is_users := comparison.is_users(flag)).any():
         raise NotApplicable("The rows are all the gate's own.", needs="some rows of your own among --rows")
-    reference_scores = comparison.model.table_scores(given, artifact.contract().gives_raw)
-    is_wrong = comparison.mismatches(comparison.expected(given.numbers, reference_scores), predictions.scores)
-    wrong = np.flatnonzero(is_users & (is_wrong | comparison.rerouted_by_rounding(given.numbers)))
-    delta = evaluate.max_delta(reference_scores[is_users], predictions.scores[is_users])
+    wrong = np.flatnonzero(is_users & comparison.wrong_user_rows(flag))
+    delta = evaluate.max_delta(comparison.user_scores(flag)[is_users], predictions.scores[is_users])
     yours = f"your {count(int(is_users.sum()), noun)}"
     yield Replayed(artifact.name, batch, int(is_users.sum()), json_number(delta))
     if not len(wrong):
@@ -245,7 +258,7 @@ def interface(comparison: Comparison) -> Observations:
     error fails. A predict that gives exactly the model's class instead warns, and one that answers with a
     list or an object makes the run incomplete.
 
-    In a folder of several models, a second page loads them all at once. Wrong scores there fail, and a load
+    In a folder of several models, one page loads them all at once. Wrong scores there fail, and a load
     that refuses to overlap with another warns.
 
     colorpoly's own walker must also take every form of row that the manual lists, throw on each kind of bad
@@ -267,7 +280,8 @@ def interface(comparison: Comparison) -> Observations:
             "Fix that first."
         )
     spread = slice(None, None, max(1, len(rows) // artifact.forest().affordable_rows(PREDICT_STEPS, 100)))
-    outcomes = dict(try_other_functions(artifact, rows[spread], raw[spread]))
+    share = artifact.share_of(len(rows[spread]))
+    outcomes = dict(try_other_functions(artifact, rows[spread][share], raw[spread][share]))
     if not outcomes:
         raise NotApplicable("The walker has no other function to try.")
     for what, finding in outcomes.items():

@@ -25,12 +25,17 @@ def trees(comparison: Comparison) -> Observations:
     yield Passed(f"{comparison.name}: {count(forest.n_trees, 'tree')}, {count(len(forest.feature), 'node')}.")
 
 
+def start_loading(comparison: Comparison) -> None:
+    comparison.model.start()
+    comparison.model.load()
+
+
 @rule(
     "structure.booster",
     "boosters are whole",
     topic=FORMAT,
     each=each_model,
-    prepare=lambda one: one.model.start(),
+    prepare=start_loading,
 )
 def booster(comparison: Comparison) -> Observations:
     """Each booster is a whole model.

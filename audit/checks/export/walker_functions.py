@@ -49,7 +49,7 @@ def try_other_functions(
         yield f"predict on {count(len(rows), 'row')}", _check_predict(artifact, rows, raw)
     if "classify" in conformance_cases.functions(artifact) and artifact.signature().labels:
         yield f"classify on {count(len(rows), 'row')}", _check_classify(artifact, rows)
-    if "load" in functions and len(artifact.page.files()) > 1:
+    if "load" in functions and _needs_another_page(artifact.page):
         yield "load, with calls that overlap", _check_overlapping_loads(artifact)
     if is_colorpolys:
         yield "every form of row, and every way to load it", _check_conformance(artifact)
@@ -58,8 +58,12 @@ def try_other_functions(
 def load_overlapping(comparison: Comparison) -> None:
     """Loads all models at once. It uses a fresh page, so it can run beside the other rules."""
     artifact = comparison.artifact
-    if isinstance(artifact, WalkedTrees) and len(artifact.page.files()) > 1:
+    if isinstance(artifact, WalkedTrees) and _needs_another_page(artifact.page):
         _after_overlapping_loads(artifact.page)
+
+
+def _needs_another_page(page: Page) -> bool:
+    return page.half is None and len(page.files()) > 1
 
 
 def _check_predict(artifact: WalkedTrees, rows: Floats, raw: Floats) -> Finding | None:
@@ -140,10 +144,12 @@ def _after_overlapping_loads(page: Page) -> dict[str, tuple[Floats, Predictions]
 
 
 def _check_conformance(artifact: WalkedTrees) -> Finding | None:
+    scored: dict[tuple[bytes, str], Floats] = {}  # most forms have the same rows
     for case in conformance_cases.accepted(artifact):
-        call, rows, model = case.call, case.rows, artifact.model
-        expected = model.scores(rows, raw=call.method == "score")
-        predictions = artifact.predict(rows, call)
+        call, rows = case.call, case.rows
+        if (key := (rows.tobytes(), call.method)) not in scored:
+            scored[key] = artifact.model.scores(rows, raw=call.method == "score")
+        expected, predictions = scored[key], artifact.predict(rows, call)
         if finding := _compare(artifact, call.method, f" with {case.what}", rows, expected, predictions):
             return finding
     for case in conformance_cases.refused(artifact):

@@ -15,7 +15,7 @@ from audit.errors import Unreadable, UsageError
 from audit.io.rows import Columns, Names, Rows
 from audit.io.source import InMemory
 from audit.io.workspace import Workspace
-from audit.models.lightgbm.oracle import Oracle
+from audit.models.lightgbm.oracle import FrameOracle, Oracle
 from audit.models.lightgbm.text import Booster, line_of_tree, read_booster
 from audit.models.predictor import Signature
 from audit.models.reference import ReferenceModel, Task
@@ -137,9 +137,9 @@ class LightGBMModel(ReferenceModel):
 
     @once
     def table_scores(self, rows: Rows, raw: bool) -> Floats:
-        if self.booster().pandas_categories and not rows.labels and not isinstance(rows.typed, np.ndarray):
-            # The table holds codes, which LightGBM takes only in an array.
-            return self.scores(rows.numbers, raw)
+        if not (isinstance(rows.typed, np.ndarray) or (rows.labels and self.booster().pandas_categories)):
+            # LightGBM keeps every digit of a table's numbers, and takes codes only in an array.
+            return super().table_scores(rows, raw)
         answer = self._ask("predict_typed", len(rows.numbers), pickle.dumps(rows.typed), raw=raw)
         return self._read(answer, rows.numbers, raw)
 
@@ -174,6 +174,10 @@ class LightGBMModel(ReferenceModel):
         _, (answer,) = self._oracle().ask(self.source, request, *blobs, steps=steps)
         return answer
 
+    @once
     def _oracle(self) -> Oracle:
-        oracle: Oracle = self.workspace.shared(Oracle)
+        # This is asked before the text is parsed, so that the process starts meanwhile.
+        tail = self.source.content().rpartition(b"pandas_categorical:")[2]
+        gets_frames = self.workspace.has_tables and tail.count(b"[") > 1
+        oracle: Oracle = self.workspace.shared(FrameOracle if gets_frames else Oracle)
         return oracle

@@ -8,8 +8,6 @@ import numpy as np
 
 from audit.io.child import Message, serve
 
-# Few enough to stay in the processor's cache.
-TREES_AT_ONCE = 256
 ONE_LINEAR_LEAF = (
     "tree\nversion=v4\nnum_class=1\nnum_tree_per_iteration=1\nlabel_index=0\nmax_feature_idx=0\n"
     "objective=regression\nfeature_names=x\nfeature_infos=[0:2]\n\n"
@@ -51,11 +49,24 @@ class Host:
         matrix, (row, tree) = self._matrix(key, rows), np.frombuffer(pairs, np.int64).reshape(2, -1)
         booster, leaves = self._boosters[key], np.empty_like(row)
         n_classes = booster.num_model_per_iteration()
-        step = max(1, TREES_AT_ONCE // n_classes)
-        for start in range(0, booster.current_iteration(), step):
-            block = self._predict(key, matrix, pred_leaf=True, start_iteration=start, num_iteration=step)
-            inside = (tree >= start * n_classes) & (tree < (start + step) * n_classes)
-            leaves[inside] = block[row[inside], tree[inside] - start * n_classes]
+        # A few trees need only a few of the rows. But LightGBM copies each row at each call, so the wider
+        # they are, the more trees go together.
+        step = max(1, (8 + matrix.shape[1] // 4) // n_classes)
+        order = np.argsort(tree, kind="stable")
+        starts = np.arange(0, booster.current_iteration(), step)
+        blocks = np.split(order, np.searchsorted(tree[order], starts[1:] * n_classes))
+        for start, pairs_here in zip(starts.tolist(), blocks, strict=True):
+            needed, place = np.unique(row[pairs_here], return_inverse=True)
+            if len(needed):
+                found = self._predict(
+                    key,
+                    matrix[needed],
+                    pred_leaf=True,
+                    start_iteration=start,
+                    num_iteration=step,
+                    num_threads=1,
+                )
+                leaves[pairs_here] = found[place, tree[pairs_here] - start * n_classes]
         return {}, [leaves.tobytes()]
 
     def _matrix(self, key: int, rows: bytes) -> Any:

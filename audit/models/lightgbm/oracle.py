@@ -6,7 +6,6 @@ from typing import Any
 from audit.errors import Unreadable, UsageError
 from audit.io.child import Child, Died, Message, OverLimit, python_child
 from audit.io.source import Source
-from audit.io.workspace import Workspace
 from audit.once import once
 
 SECONDS = 60
@@ -16,8 +15,9 @@ SECONDS_PER_STEP = 1e-6
 class Oracle:
     """LightGBM's process. If one model crashes it, the others are loaded again in a new one."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._libraries = ("pandas", "pyarrow") if workspace.has_tables else ()
+    libraries: tuple[str, ...] = ()  # those that LightGBM may import
+
+    def __init__(self) -> None:
         self._child: Child | None = None
         self._keys: dict[Source, int] = {}
         self._lock = threading.RLock()
@@ -28,7 +28,7 @@ class Oracle:
             if self._closed:
                 raise UsageError("the run has ended")
             if self._child is None:
-                self._child = python_child("LightGBM", "audit.models.lightgbm.host", *self._libraries)
+                self._child = python_child("LightGBM", "audit.models.lightgbm.host", *self.libraries)
                 self._keys = {}
             return self._child
 
@@ -72,3 +72,9 @@ class Oracle:
                 return child.ask(fields | {"key": self._keys[file]}, *blobs, seconds=seconds)
             except OverLimit as stop:
                 raise UsageError(f"LightGBM {stop}, so there is no verdict") from None
+
+
+class FrameOracle(Oracle):
+    """One that takes DataFrames too. It is slower to start."""
+
+    libraries = ("pandas", "pyarrow")

@@ -125,11 +125,9 @@ def _gains(trees: list[Fields], n_splits: Ints) -> Floats:
 
 def _category_sets(forest: Forest, trees: list[Fields]) -> dict[int, tuple[int, ...]]:
     sets = {}
-    for tree, fields in enumerate(trees):
-        start, end = forest.starts[tree : tree + 2].tolist()
+    for tree in np.unique(forest.trees_of(np.flatnonzero(forest.kind == Kind.CATEGORY))).tolist():
+        fields, (start, end) = trees[tree], forest.starts[tree : tree + 2].tolist()
         nodes = start + np.flatnonzero(forest.kind[start:end] == Kind.CATEGORY)
-        if not len(nodes):
-            continue
         try:
             n_sets = _whole([fields], "num_cat", np.array([1]))
             bounds = _whole([fields], "cat_boundaries", n_sets + 1)

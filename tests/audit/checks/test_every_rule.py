@@ -59,9 +59,7 @@ TRIPPED_BY = {
 
 def slow_walker():
     site = Site("foreign binary")
-    site.edit_walker(
-        "let sum", "for (const end = performance.now() + 11; performance.now() < end; ); let sum"
-    )
+    site.edit_walker("let sum", "for (let i = 0; i < 2e7; i++) globalThis.waste = Math.sin(i); let sum")
     return site
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import audit
-from audit.io.workspace import Workspace
 from audit.models.lightgbm.adapter import LightGBMModel
 from audit.models.lightgbm.oracle import Oracle
 from audit.trees import evaluate
@@ -71,5 +70,5 @@ def test_a_walker_that_is_off_in_the_last_bits_still_fails(release):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="other builds may fuse")
 def test_the_x86_build_does_not_fuse():
-    with closing(Oracle(Workspace())) as oracle:
+    with closing(Oracle()) as oracle:
         assert oracle.fuses_linear_leaves() is False

@@ -36,7 +36,8 @@ def weights(_: SurveyContext) -> Observations:
 
     A bucket's centre lands in that one bucket, a midpoint splits in halves and the middle of a cell in
     eighths. Channels below 16 or above 240 are clamped. This tests the installed colorpoly, on the edges and
-    corners of the colour cube and on colours that Hypothesis draws from a fixed seed.
+    corners of the colour cube and on colours drawn from a fixed seed. Hypothesis makes a failing case
+    simpler.
     """
 
     def fault(drawn: bytes) -> str | None:
@@ -73,7 +74,7 @@ def deltas(_: SurveyContext) -> Observations:
     """A session's discrete and smooth deltas sum to exactly zero, and the discrete one is the gate's own.
 
     The 21 winners and the 48 declined colours cancel. If they did not, every total would carry an offset.
-    This tests the installed colorpoly on sessions that Hypothesis draws from a fixed seed.
+    This tests the installed colorpoly on sessions drawn from a fixed seed.
     """
 
     def fault(drawn: bytes) -> str | None:
@@ -135,10 +136,11 @@ def _hold(fault: Callable[[bytes], str | None], size: int, fixed: Iterable[bytes
         except Exception as error:
             return f"colorpoly raises {error!r}."
 
-    example = _shrunk_example(describe, size) or next((drawn for drawn in fixed if describe(drawn)), None)
-    if example is None:
+    if (example := next(filter(describe, [*fixed, *_draws(size)]), None)) is None:
         yield Passed(f"It holds on the edge cases, and on {EXAMPLES} drawn {noun}.")
-    elif size == SESSION_BYTES:
+        return
+    example = _shrunk_example(describe, size) or example
+    if size == SESSION_BYTES:
         *_, picks, _, (offered, *winners) = _session(example)
         usual = max(offered, key=offered.count)
         unlike = {at: colour for at, colour in enumerate(offered) if colour != usual}
@@ -151,8 +153,17 @@ def _hold(fault: Callable[[bytes], str | None], size: int, fixed: Iterable[bytes
         yield Finding(str(describe(example)), cause="broken property", fix=FIX)
 
 
+def _draws(size: int) -> list[bytes]:
+    """Cases in which a share of the bytes, from none to all, lie on a bucket's edge."""
+    generator, shape = np.random.default_rng(0), (EXAMPLES, size)
+    is_edge = generator.random(shape) < np.linspace(0, 1, EXAMPLES)[:, None]
+    drawn = np.where(is_edge, generator.choice(EDGE_CHANNELS, shape), generator.integers(256, size=shape))
+    return [case.tobytes() for case in drawn.astype(np.uint8)]
+
+
 def _shrunk_example(fails: Callable[[bytes], object], size: int) -> bytes | None:
-    import hypothesis  # slow to import, and most folders have no grids
+    """Looks for the simplest case that fails."""
+    import hypothesis  # it takes longer to import than the properties take to hold
 
     settings = hypothesis.settings(max_examples=EXAMPLES, database=None, deadline=None, derandomize=True)
     # Hypothesis keeps caches in its home even without a database, and has no call that says where that is.

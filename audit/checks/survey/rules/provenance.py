@@ -149,7 +149,13 @@ def _check_booster(context: SurveyContext, head: str, name: str) -> Observations
     yield Finding(message, file, cause="other training data", fix=TRAIN_AGAIN)
 
 
-@rule("provenance.scores", "scores recomputed", topic=ORIGIN, each=each_trained_model)
+@rule(
+    "provenance.scores",
+    "scores recomputed",
+    topic=ORIGIN,
+    each=each_trained_model,
+    prepare=lambda context, head: pass_one_model(context, head).load(),
+)
 def scores(context: SurveyContext, head: str) -> Observations:
     """The reported scores are those of the pass-one boosters on the hold-out.
 
