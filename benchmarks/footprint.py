@@ -1,14 +1,16 @@
 """The time and peak memory of a whole command."""
 
-import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 
 import psutil
 
+AUDIT = (sys.executable, "-m", "audit")
 COLORPOLY = (sys.executable, "-m", "colorpoly")
+SAMPLE_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -20,15 +22,17 @@ class Footprint:
         return f"{self.seconds:7.2f} s {self.megabytes:7,.0f} MB"
 
 
-def footprint(*command: object) -> Footprint:
+def footprint(*command, exit_codes=(0,), **options) -> Footprint:
     """Memory is the resident size of the process and its children together, sampled as it runs."""
     started, peak = time.perf_counter(), 0
-    process = psutil.Popen([*map(str, command)], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        time.sleep(0.02 if time.perf_counter() - started < 5 else 0.1)
-    if process.returncode:
-        sys.exit(f"failed: {command}")
+    with tempfile.TemporaryFile("w+") as output:
+        process = psutil.Popen([*map(str, command)], stdout=output, stderr=output, **options)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(SAMPLE_SECONDS)
+        if process.returncode not in exit_codes:
+            output.seek(0)
+            sys.exit(f"failed: {command}\n{output.read()}")
     return Footprint(time.perf_counter() - started, peak / 1e6)

@@ -12,12 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.footprint import COLORPOLY, footprint
+from benchmarks.footprint import AUDIT, COLORPOLY, footprint
 from colorpoly.sessions import read_sessions, write_simulated
 from tests.campaign.booster_text import booster_text
 from tests.campaign.pipeline import Pipeline
 
-AUDIT = (sys.executable, "-m", "audit")
 MEMORY_CAP, SECONDS_CAP = 3 * 2**30, 30
 
 

@@ -59,7 +59,7 @@ TRIPPED_BY = {
 
 def slow_walker():
     site = Site("foreign binary")
-    site.edit_walker("let sum", "for (let i = 0; i < 2e7; i++) globalThis.waste = Math.sin(i); let sum")
+    site.edit_walker("let sum", "for (let i = 0; i < 2e6; i++) globalThis.waste = Math.sin(i); let sum")
     return site
 
 

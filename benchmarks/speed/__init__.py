@@ -1,0 +1,1 @@
+"""Every feature's time and memory, beside a yardstick."""

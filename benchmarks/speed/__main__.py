@@ -1,0 +1,127 @@
+"""Prints the manual's tables of speed and memory: python -m benchmarks.speed"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.footprint import footprint
+from benchmarks.speed.inputs import input_folder
+from benchmarks.speed.works import FEATURES, GOALS, RELEASED, SPOT_CHECK
+
+HERE = Path(__file__).parent
+# A fault or an incomplete run is a verdict too.
+VERDICTS = (0, 1, 3)
+TIME_A_CALL = """{setup}
+import audit, time
+started = time.perf_counter()
+{call}
+print(time.perf_counter() - started)
+"""
+
+
+def install(folder, commit=None):
+    """Installs a commit, or else the checkout, as users get it. Returns the environment that runs it."""
+    source, packages = folder / "source", folder / "packages"
+    subprocess.run(["git", "clone", "--quiet", HERE.parents[1], source], check=True)
+    if commit:
+        subprocess.run(["git", "-C", source, "checkout", "--quiet", commit], check=True)
+    else:
+        for package in ("audit", "colorpoly"):
+            shutil.rmtree(source / package)
+            shutil.copytree(HERE.parents[1] / package, source / package)
+    footprint(
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-build-isolation",
+        "--target",
+        packages,
+        source,
+    )
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(packages), str(HERE)])}
+
+
+def command_seconds(command, **options):
+    started = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    if done.returncode not in VERDICTS or "Traceback" in done.stderr:
+        sys.exit(f"failed: {command}\n{done.stderr}")
+    return time.perf_counter() - started
+
+
+def call_seconds(setup, call, **options):
+    program = TIME_A_CALL.format(setup=setup, call=call)
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, **options)
+    return sys.exit(f"failed: {call}\n{done.stderr}") if done.returncode else float(done.stdout.split()[-1])
+
+
+def in_turn(runs, *timers):
+    """The first timer's median, and its median ratio to the second. A busy moment slows both alike."""
+    pairs = [[timer() for timer in timers] for _ in range(runs)]
+    return statistics.median(new for new, _ in pairs), statistics.median(new / old for new, old in pairs)
+
+
+def measure(work, folder, installs, runs):
+    """The cells of one line: the command's time, ratio and memory, and the call's time and ratio."""
+    command = other_command = [sys.executable, "-m", *work.command.split()]
+    setup, other_call = work.setup, work.call
+    if work.beside == SPOT_CHECK:
+        other_command = [sys.executable, HERE / "spot_check.py", "model.onnx", "model.txt", "rows.csv"]
+        setup, other_call = (
+            f"{setup}from spot_check import spot_check",
+            "spot_check('model.onnx', booster, rows)",
+        )
+    new, old = ({"cwd": folder, "env": installs[name]} for name in (None, RELEASED))
+    # Sampling memory takes time, so it has a run of its own. That also warms the disk's cache.
+    megabytes = footprint(*command, exit_codes=VERDICTS, **new).megabytes
+    seconds, ratio = in_turn(
+        runs, lambda: command_seconds(command, **new), lambda: command_seconds(other_command, **old)
+    )
+    cells = [
+        f"{seconds:.2f} s",
+        f"{ratio:.2f}" + (f" (goal {work.goal})" if work.goal else ""),
+        f"{megabytes:,.0f} MB",
+    ]
+    if not work.call:
+        return [*cells, "", ""]
+    seconds, ratio = in_turn(
+        runs, lambda: call_seconds(setup, work.call, **new), lambda: call_seconds(setup, other_call, **old)
+    )
+    return [*cells, f"{seconds:.2f} s", f"{ratio:.2f}"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--inputs", type=Path, help="a folder in which to keep the inputs for the next run")
+    parser.add_argument("--runs", type=int, default=3, help="of each work and of its yardstick")
+    parser.add_argument(
+        "--only", default="", help='the lines whose work, input or table ("goals") has this text'
+    )
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        installs = {
+            commit: install(Path(scratch, commit or "checkout"), commit) for commit in (None, RELEASED)
+        }
+        root = (arguments.inputs or Path(scratch, "inputs")).resolve()
+        for table, works in {"goals": GOALS, "features": FEATURES}.items():
+            print(
+                "\n| Work | Input | Beside | Command | Ratio | Memory | Python call | Ratio |\n"
+                + "|---" * 8
+                + "|"
+            )
+            for work, name in [(one, name) for one in works for name in one.inputs]:
+                if arguments.only in f"{table} {work.title} {name}":
+                    cells = measure(work, input_folder(root, name), installs, arguments.runs)
+                    print(f"| {' | '.join([work.title, name, work.beside, *cells])} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

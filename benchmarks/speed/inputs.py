@@ -1,0 +1,120 @@
+"""Makes each input in a folder of its own, unless it is there from an earlier run."""
+
+import json
+import shutil
+from functools import partial
+
+import lightgbm
+import numpy as np
+import pandas as pd
+
+from benchmarks.footprint import AUDIT, COLORPOLY, footprint
+from benchmarks.speed.tables import measurements, orders, tumours
+from colorpoly.export import export_models
+from colorpoly.sessions import write_simulated
+from colorpoly.sessions.simulate import FULL_SIZE
+from tests.campaign import converters, foreign
+from tests.campaign.encoders import sales
+
+TRAINING_ROWS = 20_000
+SCORER = """import lightgbm
+
+booster = lightgbm.Booster(model_file="model.txt")
+
+
+def predict(rows):
+    return booster.predict(rows)
+"""
+FEATURES = """from sklearn.model_selection import KFold
+from sklearn.preprocessing import TargetEncoder
+
+
+def encode(frame):
+    return TargetEncoder(cv=KFold(5, shuffle=True, random_state=0)).fit_transform(frame[["town"]],
+    frame["sold"])
+"""
+
+
+def _model(folder, table, objective, n_trees, in_every_form=False):
+    """A model with its rows and its export. A table that is long enough keeps its training rows back."""
+    frame = table()
+    training, rows = frame[:TRAINING_ROWS], frame[TRAINING_ROWS:] if len(frame) > TRAINING_ROWS else frame
+    n_classes = frame["y"].nunique() if objective == "multiclass" else 1
+    parameters = {"objective": objective, "num_class": n_classes, "verbose": -1}
+    dataset = lightgbm.Dataset(training.drop(columns="y"), training["y"])
+    booster = lightgbm.train(parameters, dataset, n_trees // n_classes)
+    booster.save_model(folder / "model.txt")
+    rows.to_csv(folder / "rows.csv", index=False)
+    export_models({"model": booster}, folder / "models-js", example=training.drop(columns="y"))
+    converters.by_onnxmltools(booster, folder, zipmap=False)
+    if in_every_form:
+        _other_forms(folder, booster)
+
+
+def _other_forms(folder, booster):
+    shutil.copy(folder / "rows.csv", folder / "served.csv")
+    shutil.copytree(folder / "models-js", folder / "last-release")
+    converters.by_colorpoly(booster, folder)
+    (folder / "scorer.py").write_text(SCORER)
+    footprint(*AUDIT, "probes", "model.txt", cwd=folder)
+    probes = pd.read_csv(folder / "probes.csv").to_numpy(float)
+    np.savetxt(folder / "scores.csv", booster.predict(probes), "%.17g")
+
+
+def _script(folder, table, n_trees):
+    _model(folder, table, "binary", n_trees)
+    converters.by_m2cgen(lightgbm.Booster(model_file=folder / "model.txt"), folder)
+
+
+def _plain_trees(folder, table, n_trees):
+    """A model from another exporter, with that exporter's walker."""
+    _model(folder, table, "binary", n_trees)
+    trees = foreign.export(lightgbm.Booster(model_file=folder / "model.txt"))
+    (folder / "model_trees.json").write_text(json.dumps(trees))
+    (folder / "walker.js").write_text(foreign.WALKER)
+
+
+def _feature_code(folder, n_rows):
+    sales(rows=n_rows, towns=n_rows // 50).to_csv(folder / "train.csv", index=False)
+    (folder / "features.py").write_text(FEATURES)
+
+
+def _survey(folder, n_sessions, *flags):
+    write_simulated(folder / "sessions.json", n_sessions)
+    footprint(*COLORPOLY, "train", "sessions.json", *flags, cwd=folder)
+    (folds,) = folder.glob("folds-*.json")
+    shutil.copy(folds, folder / "folds.json")
+
+
+def _measured(n_rows, *shape):
+    return partial(measurements, TRAINING_ROWS + n_rows, *shape)
+
+
+INPUTS = {
+    "100 trees, 1,000 rows": (_model, _measured(1_000), "binary", 100),
+    "500 trees, 10,000 rows": (_model, _measured(10_000), "binary", 500),
+    "500 trees, 100,000 rows": (_model, _measured(100_000), "binary", 500),
+    "4,000 trees": (_model, _measured(1_000), "binary", 4_000),
+    "5 classes, 120 columns, 50,000 rows": (_model, _measured(50_000, 5, 120), "multiclass", 1_000),
+    "tumours": (_model, tumours, "binary", 60, True),
+    "orders": (_model, partial(orders, TRAINING_ROWS + 100_000), "regression", 500, True),
+    "60 plain trees": (_plain_trees, tumours, 60),
+    "2,000 plain trees": (_plain_trees, _measured(10_000), 2_000),
+    "60 trees as code": (_script, tumours, 60),
+    "1,000 trees as code": (_script, _measured(1_000), 1_000),
+    "1,000 sales": (_feature_code, 1_000),
+    "100,000 sales": (_feature_code, 100_000),
+    "small survey": (_survey, 600, "--trees", 20),
+    "full survey": (_survey, FULL_SIZE),
+}
+
+
+def input_folder(root, name):
+    folder = root / name.replace(",", "").replace(" ", "-")
+    if not (folder / "done").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        make, *arguments = INPUTS[name]
+        make(folder, *arguments)
+        (folder / "done").touch()
+    return folder
