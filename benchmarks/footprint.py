@@ -29,7 +29,11 @@ def footprint(*command, exit_codes=(0,), **options) -> Footprint:
         process = psutil.Popen([*map(str, command)], stdout=output, stderr=output, **options)
         while process.poll() is None:
             with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
+                # Until a child has its own program, it shows its parent's memory.
+                family = [
+                    process,
+                    *(one for one in process.children(True) if one.cmdline() != one.parent().cmdline()),
+                ]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(SAMPLE_SECONDS)
         if process.returncode not in exit_codes:

@@ -19,7 +19,7 @@ from colorpoly.sessions.table import Floats, Ints
 from colorpoly.sessions.write import spreadsheet_text, write_csv, write_rows
 
 TINY = 1.0000000180025095e-35  # LightGBM reads anything this close to zero as zero
-WALKS_AT_ONCE = 2**16
+WALKS_AT_ONCE = 2**15
 SESSIONS_AT_ONCE = 4096
 COLUMNS = ("id", "row", "gender_raw", "girl_probability", "age", "mood", "reason")
 
@@ -47,22 +47,26 @@ class Trees:
         return cls(roots, feature.astype(np.intp), nodes[:, 1].copy(), children, int(sizes.max()))
 
     def score(self, rows: Floats) -> Floats:
-        rows = np.where(np.abs(rows) > TINY, rows, 0.0)
-        step = max(1, WALKS_AT_ONCE // len(self.roots))
-        return np.concatenate([self._walk(rows[at : at + step]) for at in range(0, len(rows), step)])
+        rows, sums = np.asfortranarray(np.where(np.abs(rows) > TINY, rows, 0.0)), np.zeros(len(rows))
+        step = max(1, WALKS_AT_ONCE // len(rows))
+        for first in range(0, len(self.roots), step):
+            # One tree at a time, since LightGBM adds them in order.
+            for values in self._walk(rows, self.roots[first : first + step]):
+                sums += values
+        return sums
 
-    def _walk(self, rows: Floats) -> Floats:
-        """Every row goes down every tree at once, a level at a time."""
-        at = np.tile(self.roots, len(rows))
-        walking = np.flatnonzero(self.feature[at] >= 0)
+    def _walk(self, rows: Floats, roots: Ints) -> Floats:
+        """Takes every row down these trees at once, a level at a time. Returns (trees, rows) of leaves."""
+        cells, children, reached = rows.T.ravel(), self.children.ravel(), roots.repeat(len(rows))
+        walks = np.flatnonzero(self.feature[reached] >= 0)
+        nodes, numbers = reached[walks], walks % len(rows)
         for _ in range(self.largest):
-            if not len(walking):
-                # cumsum adds in tree order, as LightGBM does; sum would not.
-                return np.asarray(self.value[at].reshape(len(rows), -1).cumsum(axis=1)[:, -1] + 0.0)
-            nodes = at[walking]
-            goes_right = rows[walking // len(self.roots), self.feature[nodes]] > self.value[nodes]
-            at[walking] = nodes = self.children[nodes, goes_right.view(np.uint8)]
-            walking = walking[self.feature[nodes] >= 0]
+            if not len(walks):
+                return self.value[reached].reshape(len(roots), -1)
+            goes_right = cells[self.feature[nodes] * len(rows) + numbers] > self.value[nodes]
+            reached[walks] = nodes = children[2 * nodes + goes_right]
+            going_on = np.flatnonzero(self.feature[nodes] >= 0)
+            walks, nodes, numbers = walks[going_on], nodes[going_on], numbers[going_on]
         raise InputError("a tree of this release has a cycle; `audit check` will say where")
 
 

@@ -32,8 +32,8 @@ class Artifact(Predictor):
     def start(self) -> None:
         """Starts its engine, if it has one, and does not wait. None of its own code runs yet."""
 
-    def share_of(self, n_rows: int) -> slice:
-        """Which of a check's rows it must score. That is all, unless another file has the same code."""
+    def share_of(self, count: int) -> slice:
+        """Which of a check's rows or cases fall to it. That is all, unless another file has the same code."""
         return slice(None)
 
     def signature(self) -> Signature:

@@ -102,6 +102,7 @@ class ScoresComparison(Comparison):
         rows = super().probe_rows()
         return rows[[place is not None for place in self.artifact.places(rows)]]
 
+    @once
     def probe_scores(self) -> Floats:
         return self.reference_scores(self.probe_rows())
 
@@ -114,6 +115,7 @@ class ScoresComparison(Comparison):
             rows[~self.artifact.contract().excused_cells(self.model.forest(), rows).any(axis=1)]
         )
 
+    @once
     def is_users(self, flag: str) -> Bools:
         """The rows that the gate did not make, and any second copy of one that it did."""
         made = with_special_rows(super().probe_rows(), self.model.forest(), self.artifact.contract())

@@ -1,7 +1,5 @@
 """A script and a module that are known to be one walker, and so can share the rows between them."""
 
-from dataclasses import replace
-
 from audit.arrays import Ints
 from audit.artifacts.comparison import Comparison
 from audit.artifacts.javascript.page import Page
@@ -57,8 +55,7 @@ class Twin(Comparison):
         """Scores its share of the user's rows, or with no flag, of the probes."""
         rows = self.user_rows(flag) if flag else Rows(self.probe_rows(), self.probe_rows())
         places = self.model.quick_order(rows)[self.artifact.share_of(len(rows.numbers))]
-        labels = {column: [names[row] for row in places.tolist()] for column, names in rows.labels.items()}
-        return places, self.artifact.predict_table(replace(rows, numbers=rows.numbers[places], labels=labels))
+        return places, self.artifact.predict_table(rows.take(places))
 
 
 def as_twins(script: list[Comparison], module: list[Comparison]) -> list[Comparison]:

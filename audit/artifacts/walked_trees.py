@@ -35,8 +35,8 @@ class WalkedTrees(TreeArtifact):
     def start(self) -> None:
         self.page.start()
 
-    def share_of(self, n_rows: int) -> slice:
-        return slice(None) if self.page.half is None or n_rows < 2 else slice(self.page.half, None, 2)
+    def share_of(self, count: int) -> slice:
+        return slice(None) if self.page.half is None or count < 2 else slice(self.page.half, None, 2)
 
     def predict(self, rows: Floats, call: Call = LIST) -> Predictions:
         return self.page.predict(self.trees, rows, call)

@@ -1,6 +1,7 @@
 """Deno, with no network, no environment, and only the files that it is given."""
 
 import os
+import sysconfig
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -20,6 +21,9 @@ FLAGS = (
 # No folder can be made inside a file, so Deno keeps its caches in memory, and a kill leaves nothing behind.
 SETTINGS = {"DENO_DIR": __file__, "DENO_NO_UPDATE_CHECK": "1", "DENO_NO_PACKAGE_JSON": "1", "NO_COLOR": "1"}
 NEEDED_TO_START = ("SYSTEMROOT", "LD_LIBRARY_PATH")
+
+# Finding Deno reads these. Before Python 3.12, a second thread could see them half loaded.
+sysconfig.get_config_vars()
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from audit.arrays import Bools, Floats
+from audit.arrays import Bools, Floats, Ints
 from audit.errors import Unreadable
 from audit.io.files import read_bytes
 from audit.io.npy import read_npy
@@ -46,6 +46,12 @@ class Rows:
 
     def place(self, row: int) -> str:
         return f"on line {self.lines[row]}" if self.lines else f"in row {row}"
+
+    def take(self, places: Ints) -> "Rows":
+        """The inputs of these rows, in this order."""
+        typed = self.typed[places] if isinstance(self.typed, np.ndarray) else self.typed.iloc[places]
+        labels = {column: [names[row] for row in places.tolist()] for column, names in self.labels.items()}
+        return Rows(self.numbers[places], typed, labels)
 
     @once
     def unseen(self, column: int) -> Bools:

@@ -19,6 +19,18 @@ class Workspace(ExitStack):
         super().__init__()
         self.has_tables = has_tables  # so a child should import pandas as it starts
         self.sources: list[Source] = []
+        self._has_ended = False
+
+    def __exit__(self, *details: Any) -> bool | None:
+        self._has_ended = True
+        return super().__exit__(*details)
+
+    def enter_context(self, context: Any) -> Any:
+        entered = super().enter_context(context)
+        # A thread may still be preparing for a rule that turned out not to need it.
+        if self._has_ended:
+            self.close()
+        return entered
 
     @once
     def file(self, path: Path, guard: str, name: str | None = None) -> Source:

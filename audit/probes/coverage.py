@@ -33,13 +33,14 @@ class Probes:
     """Rows that reach everything. They hold none of the special inputs that the contract excuses."""
 
     def __init__(self, forest: Forest, contract: Contract) -> None:
-        self._forest, self._targets = forest, every_target(forest, contract)
-        self.rows, self._chosen, self._reachable = pack(forest, self._targets, contract)
-        if contract.is_unreadable and len((more := other_categories(forest, contract)).node):
+        self._forest, self._contract = forest, contract
+        targets, *more = self._lists_of_targets()
+        self.rows, self._chosen, self._reachable = pack(forest, targets, contract)
+        if more and len(more[0].node):
             # They get rows of their own, so that the other rows stay those that users have stored.
-            rows, chosen, _ = pack(forest, more, contract)
+            rows, chosen, _ = pack(forest, more[0], contract)
             self._chosen = np.append(self._chosen, np.where(chosen < 0, -1, chosen + len(self.rows)))
-            self.rows, self._targets = np.vstack([self.rows, rows]), joined([self._targets, more])
+            self.rows = np.vstack([self.rows, rows])
         if contract.domain:
             # With these, a file of probes shows its own domain.
             corners = contract.domain.corners()
@@ -52,8 +53,7 @@ class Probes:
 
         Given the rows, and pairs of a row's number and a tree's, `real_leaves` says where the model ends.
         """
-        forest, placed = self._forest, self._chosen >= 0
-        targets, chosen = self._targets[placed], self._chosen[placed]
+        forest, targets, chosen = self._forest, self._placed(), self._chosen[self._chosen >= 0]
         held = self.rows[chosen, targets.column]
         has_value = np.isclose(held, targets.value, 0, 0, equal_nan=True) | (targets.column == ANY_COLUMN)
         arrives = forest.leads_to(targets.node, real_leaves(self.rows, chosen, forest.trees_of(targets.node)))
@@ -61,10 +61,18 @@ class Probes:
 
     def coverage_by(self, rows: Floats) -> Coverage:
         """How much of the same work some other rows do."""
-        missed = self._targets[self._chosen >= 0]
+        missed = self._placed()
         for block in evaluate.in_blocks(self._forest, rows):
             missed = missed[~_met(self._forest, missed, block)]
         return self._counted(missed.node)
+
+    def _lists_of_targets(self) -> list[Targets]:
+        """They take much memory and little time, so they are made again when needed."""
+        makers = [every_target, other_categories] if self._contract.is_unreadable else [every_target]
+        return [make(self._forest, self._contract) for make in makers]
+
+    def _placed(self) -> Targets:
+        return joined(self._lists_of_targets())[self._chosen >= 0]
 
     def _counted(self, missed: Ints) -> Coverage:
         reachable, reached = self._reachable, self._reachable.copy()

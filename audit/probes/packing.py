@@ -110,7 +110,8 @@ def _category_values(forest: Forest, wanted: Targets, contract: Contract) -> dic
     usable = (np.abs(targets.value) > forest.zero_band) & (np.abs(targets.value) < CATEGORY_LIMIT)
     return {
         column: sorted(
-            {*targets.value[usable & (targets.column == column)].tolist()}, key=lambda v: (v % 1, v < 0, v)
+            np.unique(targets.value[usable & (targets.column == column)]).tolist(),
+            key=lambda v: (v % 1, v < 0, v),
         )
         for column in np.flatnonzero(forest.has_category_split).tolist()
     }

@@ -3,6 +3,7 @@
 import numpy as np
 
 from audit.arrays import Floats
+from audit.once import once
 from audit.trees.contract import Contract
 from audit.trees.forest import CATEGORY_LIMIT, Forest, Kind
 
@@ -12,6 +13,7 @@ SPECIAL_SHARE = 0.15
 LARGEST_WHOLE_FLOAT32 = 2**24
 
 
+@once
 def random_rows(forest: Forest, contract: Contract) -> Floats:
     """Draws rows near the forest's thresholds.
 

@@ -1,11 +1,14 @@
 """What the rows must try. A target is a node, together with a value that a row brings to it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from audit.arrays import Floats, Ints
+from audit.once import once
 from audit.trees.contract import Contract
 from audit.trees.forest import CATEGORY_LIMIT, Forest
 
@@ -55,9 +58,7 @@ def every_target(forest: Forest, contract: Contract) -> Targets:
     ]
     near_zero = numeric[(np.abs(cuts) <= 2 * forest.zero_band) | forest.zero_is_missing[numeric]]
     parts += [at(near_zero, value) for value in (*at_zero(forest, contract), *beside_zero(forest, contract))]
-    for split, codes in forest.sets.items():
-        values = _categories_to_try(codes or (0,), contract)
-        parts.append(at(np.full(len(values), split), values))
+    parts.append(_listed(forest, _categories_by_split(forest, contract.float32, contract.whole_categories)))
     parts.append(at(np.flatnonzero(~forest.is_split), 1.0))
     # A linear leaf gives its plain value when one of its inputs is missing.
     terms = [(leaf, column) for leaf, line in forest.linear.items() for column, _ in line.terms]
@@ -74,19 +75,29 @@ def every_target(forest: Forest, contract: Contract) -> Targets:
 
 def other_categories(forest: Forest, contract: Contract) -> Targets:
     """Brings each split the rest of its column's known categories, which wrong code may send left too."""
-    parts = [Targets(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
-    for split, codes in sorted(forest.sets.items()):
-        column = int(forest.feature[split])
-        tried = {0, *_categories_to_try(codes or (0,), contract)}
-        values = contract.nearest(
-            np.array([code for code in forest.categories.get(column, ()) if code not in tried], float)
-        )
-        parts.append(Targets(np.full(len(values), split), np.full(len(values), column), values))
-    return joined(parts)
+    others = {}
+    for split, tried in sorted(
+        _categories_by_split(forest, contract.float32, contract.whole_categories).items()
+    ):
+        known = forest.categories.get(int(forest.feature[split]), ())
+        others[split] = sorted({*known} - {0, *tried})
+    targets = _listed(forest, others)
+    return Targets(targets.node, targets.column, contract.nearest(targets.value))
+
+
+def _listed(forest: Forest, by_split: Mapping[int, Sequence[float]]) -> Targets:
+    nodes = np.fromiter(by_split, np.int64).repeat(np.fromiter(map(len, by_split.values()), np.int64))
+    return Targets(nodes, forest.feature[nodes], np.fromiter(chain(*by_split.values()), float))
 
 
 def joined(parts: list[Targets]) -> Targets:
     return Targets(*(np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0])))
+
+
+@once
+def _categories_by_split(forest: Forest, float32: bool, whole_categories: bool) -> dict[int, list[float]]:
+    contract = Contract(float32=float32, whole_categories=whole_categories)
+    return {split: _categories_to_try(codes or (0,), contract) for split, codes in forest.sets.items()}
 
 
 def _categories_to_try(codes: tuple[int, ...], contract: Contract) -> list[float]:

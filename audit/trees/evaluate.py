@@ -59,7 +59,7 @@ def leaves_from(forest: Forest, rows: Floats, row_numbers: Ints, starts: Ints) -
 def alike_together(forest: Forest, rows: Floats) -> Ints:
     """An order of the rows in which neighbours take much the same branches.
 
-    The processor then foresees more of them, and any engine scores the rows a fifth faster or more.
+    The processor then foresees more of them, which saves an engine up to a fifth of its time.
     """
     return np.lexsort(leaves(forest, rows, forest.roots[:TREES_TO_SORT_BY]).T[::-1])
 

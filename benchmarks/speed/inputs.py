@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from functools import partial
 
 import lightgbm
@@ -63,6 +64,7 @@ def _other_forms(folder, booster):
 
 def _script(folder, table, n_trees):
     _model(folder, table, "binary", n_trees)
+    sys.setrecursionlimit(20 * n_trees + 1_000)  # m2cgen nests the sum of the trees
     converters.by_m2cgen(lightgbm.Booster(model_file=folder / "model.txt"), folder)
 
 

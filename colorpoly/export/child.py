@@ -3,6 +3,7 @@
 It reads a line of options and then the booster's text. It writes a line of summary and then the tree JSON.
 """
 
+import gc
 import json
 import os
 import re
@@ -66,6 +67,8 @@ def main() -> None:
     # It also imports these if it can, which takes several times as long as the export.
     sys.modules.update(dict.fromkeys(("sklearn", "pandas", "matplotlib", "dask", "pyarrow")))  # type: ignore[arg-type]
     sys.setrecursionlimit(RECURSION_LIMIT)
+    # The nodes have no cycles, and the collector would walk them again and again.
+    gc.disable()
     with output:
         try:
             options = json.loads(sys.stdin.buffer.readline())

@@ -37,21 +37,24 @@ def functions(artifact: WalkedTrees) -> tuple[str, ...]:
 def accepted(artifact: WalkedTrees) -> Iterator[Case]:
     """The calls that must give the model's answer."""
     rows = _rows(artifact)
-    rows = rows[artifact.share_of(len(rows))]
-    yield from _in_both_methods(_forms_of_row(artifact, rows))
     few = rows[:FEWEST_ROWS]
+    cases = [
+        *_in_both_methods(_forms_of_row(artifact, rows)),
+        Case("a model from JSON.parse", Call(route="JSON.parse"), few),
+        Case("a model loaded by a URL object", Call(route="URL"), few),
+    ]
+    yield from cases[artifact.share_of(len(cases))]
     if artifact.code.name.endswith(".mjs"):
         yield Case("its named exports", Call(route="named exports"), few)
     else:
         yield Case("the walker from require", Call(route="require"), few)
         yield Case("the global that import sets", Call(route="import"), few)
-    yield Case("a model from JSON.parse", Call(route="JSON.parse"), few)
-    yield Case("a model loaded by a URL object", Call(route="URL"), few)
 
 
 def refused(artifact: WalkedTrees) -> Iterator[Case]:
     """The calls that must throw."""
-    yield from _in_both_methods(_bad_rows(artifact))
+    cases = [*_in_both_methods(_bad_rows(artifact))]
+    yield from cases[artifact.share_of(len(cases))]
     if "classify" in functions(artifact) and not artifact.signature().labels:
         yield Case("a model with no labels", Call("classify"), np.zeros((1, artifact.forest().n_features)))
 
@@ -70,6 +73,9 @@ def _forms_of_row(artifact: WalkedTrees, rows: Floats) -> Iterator[Case]:
     yield Case("a Float32Array", Call(row="Float32Array"), small.astype(np.float32).astype(np.float64))
     yield Case("an Int32Array", Call(row="Int32Array"), np.trunc(np.nan_to_num(small)))
 
+    if names:
+        # A name that is looked up wrongly shows only at a split on that category.
+        rows = probes(artifact.model, artifact.contract()).rows
     named = rows.copy()
     for column, listed in names.items():
         named[~np.isin(rows[:, column], np.arange(len(listed))), column] = np.nan
@@ -132,8 +138,6 @@ def _bad_categories(artifact: WalkedTrees, call: Call, row: Floats) -> Iterator[
 def _rows(artifact: WalkedTrees) -> Floats:
     forest, contract = artifact.model.forest(), artifact.contract()
     made = probes(artifact.model, contract).rows
-    if artifact.signature().categories:
-        return made
     rows = np.vstack([np.full((1, forest.n_features), np.nan), made, random_rows(forest, contract)])
     return rows[:: max(1, len(rows) // forest.affordable_rows(STEPS_PER_FORM, FEWEST_ROWS))]
 

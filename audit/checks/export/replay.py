@@ -160,7 +160,8 @@ def has_rows(comparison: Comparison) -> None:
 def score_rows(comparison: Comparison) -> None:
     """Reads the user's rows, and starts the model on them."""
     for flag in comparison.data.rows:
-        comparison.user_scores(flag)
+        if comparison.is_users(flag).any():
+            comparison.user_scores(flag)
 
 
 @rule(

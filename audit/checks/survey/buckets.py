@@ -27,18 +27,18 @@ def event_cubes(sessions: "under_test.Sessions") -> Ints:
 
 
 def smooth_deltas(sessions: "under_test.Sessions") -> Floats:
-    """The interpolated deltas, as (sessions, 512). Sums of multiples of 1/32768 are exact."""
+    """The interpolated deltas, as (sessions, 512). float32 holds them: each is some 32768ths, under 512."""
     # Each channel's share of each of the 8 centres falls off in a straight line.
     shares = np.maximum(0, 1 - np.abs(np.arange(256).clip(16, 240)[:, None] - np.arange(16, 256, 32)) / 32)
     colours = event_colours(sessions)
-    deltas = np.empty((len(colours), 64, 8))
+    deltas = np.empty((len(colours), 64, 8), np.float32)
     for start in range(0, len(colours), SESSIONS_AT_ONCE):
         red, green, blue = (
             shares[colours[start : start + SESSIONS_AT_ONCE, :, channel]] for channel in range(3)
         )
         planes = (red[..., :, None] * green[..., None, :]).reshape(len(red), 69, 64)
         deltas[start : start + SESSIONS_AT_ONCE] = planes.transpose(0, 2, 1) @ (blue * EVENT_VALUES[:, None])
-    return deltas.reshape(-1, 512)
+    return np.asarray(deltas.reshape(-1, 512))
 
 
 def totals(smooth: Floats, grids: dict[str, Floats], head: str) -> Floats:

@@ -57,7 +57,8 @@ class GridMaker:
         cubes = event_cubes(sessions.take(rows))
         starts = 69 * np.concatenate([[0], np.cumsum(self.scorable)])
         units = sparse.csr_array(
-            (np.tile(EVENT_VALUES, len(rows)), cubes.ravel(), starts), (len(sessions), 512)
+            (np.tile(EVENT_VALUES, len(rows)), cubes.ravel().astype(np.int32), starts.astype(np.int32)),
+            (len(sessions), 512),
         )
         units.sum_duplicates()
         self.deltas = units / UNITS

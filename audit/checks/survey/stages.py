@@ -70,7 +70,7 @@ def matrix(context: SurveyContext, head: str, folds: list[Fold]) -> tuple[Ints, 
     for fold in folds:
         at = np.searchsorted(context.usable_rows(), fold.scored)
         with np.errstate(all="ignore"):
-            totals = buckets.totals(smooth, fold.grids, head)[at]
+            totals = buckets.totals(smooth[at], fold.grids, head)
         np.concatenate([features[at], totals], axis=1, out=filled[start : start + len(at)])
         start += len(at)
     return rows, filled
