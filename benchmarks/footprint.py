@@ -24,17 +24,14 @@ class Footprint:
 
 def footprint(*command, exit_codes=(0,), **options) -> Footprint:
     """Memory is the resident size of the process and its children together, sampled as it runs."""
-    started, peak = time.perf_counter(), 0
+    started, peak, children = time.perf_counter(), 0, set()
     with tempfile.TemporaryFile("w+") as output:
         process = psutil.Popen([*map(str, command)], stdout=output, stderr=output, **options)
         while process.poll() is None:
             with suppress(psutil.Error):
-                # Until a child has its own program, it shows its parent's memory.
-                family = [
-                    process,
-                    *(one for one in process.children(True) if one.cmdline() != one.parent().cmdline()),
-                ]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
+                # A child that is just starting shows its parent's memory, so it counts from the next look.
+                known, children = children, set(process.children(recursive=True))
+                peak = max(peak, sum(member.memory_info().rss for member in (process, *known & children)))
             time.sleep(SAMPLE_SECONDS)
         if process.returncode not in exit_codes:
             output.seek(0)

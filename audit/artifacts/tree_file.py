@@ -39,7 +39,8 @@ class TreeFile(TreeArtifact):
 
     def contract_under(self, plain_contract: Contract) -> Contract:
         """The contract with some walker. The extended layout defines every input, so it excuses none."""
-        return replace(plain_contract, excused=()) if is_extended(self.document()) else plain_contract
+        needs_no_excuse = plain_contract.excused and is_extended(self.document())
+        return replace(plain_contract, excused=()) if needs_no_excuse else plain_contract
 
     @once
     def forest(self) -> Forest:

@@ -3,8 +3,10 @@
 import json
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import Any, NoReturn
 
+import msgspec
 import numpy as np
 
 from audit.arrays import Floats
@@ -12,11 +14,16 @@ from audit.errors import Unreadable, Unsupported
 
 MAX_NESTING = 64
 STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
+NOT_PUNCTUATION = bytes(byte for byte in range(256) if byte not in b"[]{}:")
 
 
 def parse_json(text: str) -> Any:
-    _refuse_deep_nesting(text)
+    punctuation = STRING.sub(b"", text.encode()).translate(None, NOT_PUNCTUATION)
+    _refuse_deep_nesting(punctuation.replace(b":", b""))
+    # msgspec reads numbers three times as fast, but overlooks a repeated key and says less about a fault.
+    with suppress(ValueError):
+        if _has_keys(document := msgspec.json.decode(text), punctuation.count(b":")):
+            return document
     try:
         return json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_refuse_repeats)
     except json.JSONDecodeError as error:
@@ -40,9 +47,19 @@ def doubles(numbers: Any) -> Floats:
     raise Unreadable("holds a number too large for a double")
 
 
-def _refuse_deep_nesting(text: str) -> None:
-    brackets = np.frombuffer(STRING.sub(b"", text.encode()).translate(None, NOT_BRACKETS), dtype=np.uint8)
-    depth = 0
+def _has_keys(document: Any, count: int) -> bool:
+    """Whether its objects have that many keys in all."""
+    for value in (waiting := [document]):
+        if count and isinstance(value, dict):
+            count -= len(value)
+            waiting += value.values()
+        elif count and isinstance(value, list):
+            waiting += value
+    return count == 0
+
+
+def _refuse_deep_nesting(content: bytes) -> None:
+    brackets, depth = np.frombuffer(content, dtype=np.uint8), 0
     for start in range(0, len(brackets), 2**20):
         opens = np.isin(brackets[start : start + 2**20], list(b"[{"))
         depths = depth + np.cumsum(np.where(opens, 1, -1))

@@ -91,6 +91,7 @@ def _one_at_a_time(comparison: Comparison, rows: Floats, reference_scores: Float
 
 def score_probes(comparison: Comparison) -> None:
     """Starts the model on the probes, so that it works while the artifact scores them."""
+    comparison.probe_rows()
     require_comparable(comparison)
     comparison.probe_scores()
     comparison.coverage()

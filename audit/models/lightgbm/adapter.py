@@ -177,7 +177,9 @@ class LightGBMModel(ReferenceModel):
     @once
     def _oracle(self) -> Oracle:
         # This is asked before the text is parsed, so that the process starts meanwhile.
-        tail = self.source.content().rpartition(b"pandas_categorical:")[2]
-        gets_frames = self.workspace.has_tables and tail.count(b"[") > 1
+        content = self.source.content()
+        gets_frames = (
+            self.workspace.has_tables and content.count(b"[", content.rfind(b"pandas_categorical:")) > 1
+        )
         oracle: Oracle = self.workspace.shared(FrameOracle if gets_frames else Oracle)
         return oracle
