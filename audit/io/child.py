@@ -21,6 +21,7 @@ from typing import IO, Any
 
 import psutil
 
+from audit.cores import cores
 from audit.errors import UsageError
 
 Message = tuple[dict[str, Any], list[bytes]]
@@ -87,7 +88,8 @@ def serve(host: object) -> None:
 
 def python_child(engine: str, module: str, *arguments: str) -> "Child":
     # -P keeps the working directory, which may be the audited folder, off the import path.
-    return Child(engine, [sys.executable, "-P", "-m", module, *arguments], os.environ | NO_SPINNING)
+    environment = {"OMP_NUM_THREADS": str(cores()), **os.environ, **NO_SPINNING}
+    return Child(engine, [sys.executable, "-P", "-m", module, *arguments], environment)
 
 
 @dataclass(frozen=True)

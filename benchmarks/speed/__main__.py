@@ -17,6 +17,9 @@ from benchmarks.speed.works import FEATURES, GOALS, RELEASED, SPOT_CHECK
 HERE = Path(__file__).parent
 # A fault or an incomplete run is a verdict too.
 VERDICTS = (0, 1, 3)
+MOST_RUNS = 5
+# By table, the seconds after which a work and its yardstick are not run again.
+TABLES = {"goals": (GOALS, 40), "features": (FEATURES, 5)}
 TIME_A_CALL = """{setup}
 import audit, time
 started = time.perf_counter()
@@ -66,13 +69,15 @@ def call_seconds(setup, call, **options):
     return sys.exit(f"failed: {call}\n{done.stderr}") if done.returncode else float(done.stdout.split()[-1])
 
 
-def in_turn(runs, *timers):
+def in_turn(seconds, *timers):
     """The first timer's median, and its median ratio to the second. A busy moment slows both alike."""
-    pairs = [[timer() for timer in timers] for _ in range(runs)]
+    pairs, deadline = [], time.perf_counter() + seconds
+    while len(pairs) < MOST_RUNS and (not pairs or time.perf_counter() < deadline):
+        pairs.append([timer() for timer in timers])
     return statistics.median(new for new, _ in pairs), statistics.median(new / old for new, old in pairs)
 
 
-def measure(work, folder, installs, runs):
+def measure(work, folder, installs, patience):
     """The cells of one line: the command's time, ratio and memory, and the call's time and ratio."""
     command = other_command = [sys.executable, "-m", *work.command.split()]
     setup, other_call = work.setup, work.call
@@ -86,7 +91,7 @@ def measure(work, folder, installs, runs):
     # Sampling memory takes time, so it has a run of its own. That also warms the disk's cache.
     megabytes = footprint(*command, exit_codes=VERDICTS, **new).megabytes
     seconds, ratio = in_turn(
-        runs, lambda: command_seconds(command, **new), lambda: command_seconds(other_command, **old)
+        patience, lambda: command_seconds(command, **new), lambda: command_seconds(other_command, **old)
     )
     cells = [
         f"{seconds:.2f} s",
@@ -96,7 +101,9 @@ def measure(work, folder, installs, runs):
     if not work.call:
         return [*cells, "", ""]
     seconds, ratio = in_turn(
-        runs, lambda: call_seconds(setup, work.call, **new), lambda: call_seconds(setup, other_call, **old)
+        patience,
+        lambda: call_seconds(setup, work.call, **new),
+        lambda: call_seconds(setup, other_call, **old),
     )
     return [*cells, f"{seconds:.2f} s", f"{ratio:.2f}"]
 
@@ -104,7 +111,6 @@ def measure(work, folder, installs, runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--inputs", type=Path, help="a folder in which to keep the inputs for the next run")
-    parser.add_argument("--runs", type=int, default=3, help="of each work and of its yardstick")
     parser.add_argument(
         "--only", default="", help='the lines whose work, input or table ("goals") has this text'
     )
@@ -114,7 +120,7 @@ def main():
             commit: install(Path(scratch, commit or "checkout"), commit) for commit in (None, RELEASED)
         }
         root = (arguments.inputs or Path(scratch, "inputs")).resolve()
-        for table, works in {"goals": GOALS, "features": FEATURES}.items():
+        for table, (works, patience) in TABLES.items():
             print(
                 "\n| Work | Input | Beside | Command | Ratio | Memory | Python call | Ratio |\n"
                 + "|---" * 8
@@ -122,7 +128,7 @@ def main():
             )
             for work, name in [(one, name) for one in works for name in one.inputs]:
                 if arguments.only in f"{table} {work.title} {name}":
-                    cells = measure(work, input_folder(root, name), installs, arguments.runs)
+                    cells = measure(work, input_folder(root, name), installs, patience)
                     print(f"| {' | '.join([work.title, name, work.beside, *cells])} |", flush=True)
 
 

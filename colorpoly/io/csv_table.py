@@ -94,13 +94,11 @@ class CsvTable:
     def _lines_if_plain(self) -> list[int]:
         """The line of each row, if counting delimiters shows that each line is just one whole row."""
         delimiter, above, headings = self.layout
-        edge = f"[^{re.escape(delimiter)}\n]"
-        body = (
-            re.sub(f'"(?<!{edge}")[^"\n]*"(?!{edge})'.encode(), b"", self._body)
-            if b'"' in self._body
-            else self._body
-        )
-        lines = body.removesuffix(b"\n").split(b"\n")
+        body, other = self._body.removesuffix(b"\n"), f"[^{re.escape(delimiter)}\n]"
+        if b'"' in body:
+            # Empty each cell that is quoted from end to end.
+            body = re.sub(f'"(?<!{other}")[^"\n]*"(?!{other})'.encode(), b"", body)
+        lines = body.split(b"\n")
         is_plain = (
             len(headings) > 1
             and b'"' not in body

@@ -5,13 +5,15 @@ import signal
 import socket
 import subprocess
 import time
+from contextlib import closing
 from functools import partial
 
 import psutil
 import pytest
 
 import audit
-from audit.io.child import Child
+from audit.io.child import Child, python_child
+from audit.io.workspace import Workspace
 from tests.campaign import foreign
 from tests.support.helpers import foreign_folder, result
 from tests.support.machine import BIN
@@ -141,3 +143,11 @@ def test_a_walker_has_no_network(folder, code):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_a_child_that_starts_after_the_run_has_ended_is_stopped():
+    before = {*psutil.Process().children()}
+    with Workspace() as workspace:
+        pass
+    workspace.enter_context(closing(python_child("LightGBM", "audit.models.lightgbm.host")))
+    assert {*psutil.Process().children()} == before

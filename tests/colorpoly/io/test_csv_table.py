@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from colorpoly.io.cells import MISSING_SPELLINGS
+from colorpoly.io.csv_table import CsvTable
 from colorpoly.io.errors import Unreadable
 from colorpoly.io.frames import read_frame
 
@@ -81,3 +82,38 @@ def test_ordinary_last_rows_are_not_taken_for_totals():
 def test_long_cells_and_long_ids_are_kept_whole():
     frame = read(f"area,note,id\n1,{'x' * 200_000},{2**60 + 1}\n2,,\n")
     assert (len(frame["note"][0]), frame["id"][0]) == (200_000, 2**60 + 1)
+
+
+def test_the_short_cut_for_plain_files_changes_no_outcome(monkeypatch):
+    def outcome(text):
+        try:
+            return read(text).to_csv()
+        except Unreadable as error:
+            return str(error)
+
+    random, texts = np.random.default_rng(0), []
+    pieces = [
+        ",",
+        '"',
+        "\n",
+        "\r",
+        " ",
+        '""',
+        '"a,b"',
+        ",,\n",
+        '"x",1,2\n',
+        "town,area,visits\n",
+        '"town","area",visits\n',
+    ]
+    for base in (CLEAN, CLEAN.replace("Oslo", '"Oslo, N"').replace("12", '"12"'), CLEAN.replace(",", "|")):
+        for _ in range(250):
+            text = base
+            for at in random.choice([len(base), 17, *random.integers(17, len(base), 2)], random.integers(3)):
+                text = text[:at] + random.choice(pieces) + text[at + random.integers(2) :]
+            texts.append(text)
+    plain, taken = CsvTable._lines_if_plain, []
+    monkeypatch.setattr(CsvTable, "_lines_if_plain", lambda table: taken.append(plain(table)) or taken[-1])
+    quickly = list(map(outcome, texts))
+    monkeypatch.setattr(CsvTable, "_lines_if_plain", lambda _: [])
+    assert quickly == list(map(outcome, texts))
+    assert 100 < sum(map(bool, taken)) < len(texts) - 100

@@ -220,3 +220,11 @@ def test_settings_that_are_only_inside_the_audited_folder_are_not_dropped_in_sil
     monkeypatch.chdir(site.folder)
     with pytest.raises(UsageError, match="is inside the audited folder"):
         audit.check(".")
+
+
+def test_time_in_which_the_walker_has_no_processor_is_not_held_against_it():
+    memory = "new WebAssembly.Memory({ shared: true, initial: 1, maximum: 1 })"
+    with Site("foreign binary") as site:
+        site.edit_walker("window.", f"const cell = new Int32Array({memory}.buffer); window.")
+        site.edit_walker("let sum", "Atomics.wait(cell, 0, 0, 30); let sum")
+        assert result(site.audit(select="budget.speed", strict=True), "budget.speed").status == "pass"

@@ -205,3 +205,24 @@ def test_a_report_never_replaces_a_file_of_the_baseline():
     shutil.copytree("models-js", "old")
     done = run("audit", "check", "models-js", "--baseline", "old", "--json", "old/manifest.json", "--force")
     assert (done.returncode, "is an input" in done.stderr) == (2, True)
+
+
+def test_a_resample_scores_as_its_rows_would_whatever_the_number_of_cores(monkeypatch):
+    random = np.random.default_rng(0)
+    probabilities, counts = random.random(3000).round(1), random.integers(4, size=3000)
+    truth = (random.random(3000) < probabilities).astype(float)
+    measure = metrics.two_classes(truth, probabilities, (probabilities > 0.5).astype(float))
+    found = {name: value[0] for name, value in measure(counts[None].astype(float)).items()}
+    assert found == pytest.approx(
+        {
+            "auc": sk.roc_auc_score(truth, probabilities, sample_weight=counts),
+            "accuracy": sk.accuracy_score(truth, probabilities > 0.5, sample_weight=counts) * counts.mean(),
+            "f1": sk.f1_score(truth, probabilities > 0.5, sample_weight=counts),
+        }
+    )
+    resampled = []
+    for cores in (1, 5):
+        monkeypatch.setattr(metrics, "cores", lambda cores=cores: cores)
+        resampled.append(metrics.bootstrap(measure, 3000)["auc"].resampled.tolist())
+    assert resampled[0] == resampled[1]
+    assert len({*resampled[0]}) > 990
