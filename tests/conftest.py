@@ -15,6 +15,7 @@ from tests.support.warm_lightgbm import WarmLightGBM
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 # Or each command that a test starts would compile the project again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # As the command does: the collector would walk the libraries' objects again and again.
 gc.set_threshold(100_000)
 

@@ -32,6 +32,8 @@ FIRST_WINDOWS_CRASH_CODE = 0xC0000000
 POLL_SECONDS = 0.02
 # Idle threads would keep busy the cores that the other engines need.
 NO_SPINNING = {"OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0", "OPENBLAS_NUM_THREADS": "1"}
+# Or onnxruntime would keep records of the run, and send them to its maker.
+NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1"}
 # Limits count processor time, so that a busy machine cannot fail a release. The clock only ends a wait.
 CLOCK_PER_PROCESSOR_SECOND = 30
 # A child in an endless loop cannot notice that the gate was killed, so this one waits to kill it.
@@ -88,7 +90,7 @@ def serve(host: object) -> None:
 
 def python_child(engine: str, module: str, *arguments: str) -> "Child":
     # -P keeps the working directory, which may be the audited folder, off the import path.
-    environment = {"OMP_NUM_THREADS": str(cores()), **os.environ, **NO_SPINNING}
+    environment = {"OMP_NUM_THREADS": str(cores()), **os.environ, **NO_SPINNING, **NO_TELEMETRY}
     return Child(engine, [sys.executable, "-P", "-m", module, *arguments], environment)
 
 

@@ -64,6 +64,10 @@ class ReferenceModel(Predictor):
         order = self.quick_order(rows)
         return self.scores(rows.numbers[order], raw)[np.argsort(order)]
 
+    def as_read(self, rows: Rows) -> Floats:
+        """The numbers that the library makes of the user's rows."""
+        return rows.numbers
+
     @once
     def quick_order(self, rows: Rows) -> Ints:
         return evaluate.alike_together(self.forest(), rows.numbers)

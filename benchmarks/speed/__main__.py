@@ -52,7 +52,10 @@ def install(folder, commit=None):
     if commit:
         # Without this, 7b5c0cc now and then crashes as two threads load these at once.
         (packages / "sitecustomize.py").write_text("import sysconfig; sysconfig.get_config_vars()")
-    return os.environ | {"PYTHONPATH": os.pathsep.join([str(packages), str(HERE)])}
+    return os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(packages), str(HERE)]),
+        "ORT_DISABLE_TELEMETRY": "1",
+    }
 
 
 def command_seconds(command, **options):

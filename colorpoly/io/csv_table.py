@@ -119,7 +119,9 @@ class CsvTable:
                 continue
             if len(cells) < width or any(cell.strip() for cell in cells[width:]):
                 raise Unreadable(f"has {len(cells):,} cells on line {line}, under {width:,} headings")
-            if cells[:width] == headings and any(number(heading) is None for heading in headings):
+            if [cells[0].removeprefix("\ufeff"), *cells[1:width]] == headings and any(
+                number(heading) is None for heading in headings
+            ):
                 raise Unreadable(f"has its header again on line {line}")
             if line - (lines[-1] if lines else above) > 1:
                 _refuse_swallowed_rows(delimiter.join(cells).split("\n"), delimiter, width, line)

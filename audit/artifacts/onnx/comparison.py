@@ -60,35 +60,50 @@ class OnnxComparison(Comparison):
         if not self.artifact.rounds():
             return super().wrong_user_rows(flag)
         rows, raw = self.user_rows(flag), self.artifact.contract().gives_raw
-        actual, rerouted = self.user_predictions(flag).scores, self.rerouted_by_rounding(rows)
-        # If rounding explains the rows that are furthest from the model, the rest are nearer than it allows.
-        kept, most = np.flatnonzero(~rerouted), self.model.forest().affordable_rows(WALK_STEPS, FEWEST_WALKED)
+        actual = self.user_predictions(flag).scores
+        wrong = self.rerouted_by_rounding(rows) | self._past_rounding(self.user_scores(flag), actual)
+        # If rounding explains the largest errors, the others are no larger than rounding errors.
+        kept, most = np.flatnonzero(~wrong), self.model.forest().affordable_rows(WALK_STEPS, FEWEST_WALKED)
         worst = kept[_furthest(self.user_scores(flag)[kept], actual[kept], most)]
         if not self.mismatches(self.walk(rows.numbers[worst], raw), actual[worst]).any():
-            return rerouted
-        return rerouted | self.mismatches(self.walk(rows.numbers, raw), actual)
+            return wrong
+        return wrong | self.mismatches(self.walk(rows.numbers, raw), actual)
 
     @once
     def rerouted_by_rounding(self, rows: Rows) -> Bools:
         if not self.artifact.rounds():
             return super().rerouted_by_rounding(rows)
+        nearest = self.artifact.contract().nearest(rows.numbers)
         rerouted = rounding.rerouted_rows(
-            self.model.forest(), self.reference_forest(), self.artifact.contract(), rows.numbers
+            self.model.forest(), self.reference_forest(), self.model.as_read(rows), nearest
         )
         if self.artifact.tolerance and rerouted.any():
-            rerouted[rerouted] = self._changes_the_answer(rows.numbers[rerouted])
+            rerouted[rerouted] = self._changes_the_answer(
+                self.model.as_read(rows)[rerouted], nearest[rerouted]
+            )
         return rerouted
 
-    def _changes_the_answer(self, rows: Floats) -> Bools:
+    def _changes_the_answer(self, rows: Floats, nearest: Floats) -> Bools:
         """Which rows get another class from the file, or a score past the tolerance."""
         raw = self.artifact.contract().gives_raw
         changes = evaluate.differing(
-            self.model.scores(rows, raw), self.walk(rows, raw), self.artifact.tolerance
+            self.model.scores(rows, raw), self.walk(nearest, raw), self.artifact.tolerance
         )
         if self.model.task().kind != "classification":
             return changes
-        before, after = self.model.scores(rows, raw=False), self.walk(rows, raw=False)
+        before, after = self.model.scores(rows, raw=False), self.walk(nearest, raw=False)
         return np.asarray(changes | (evaluate.predicted_classes(before) != evaluate.predicted_classes(after)))
+
+    def _past_rounding(self, expected: Floats, actual: Floats) -> Bools:
+        """Which rows are further from the library's scores than rounding alone could take them."""
+        forest = self.model.forest()
+        bound = rounding.error_bound(forest, rounding.rounded_like(self.artifact.forest(), forest))
+        # No link is steeper than this allows for.
+        return evaluate.differing(
+            expected,
+            actual,
+            4 * bound * max(1, forest.scale) + LINK_TOLERANCE[True] + 2 * self.artifact.tolerance,
+        )
 
     def ordinary_rows(self) -> Floats:
         """A few rows that lie off the thresholds, and hold no missing or extreme value."""

@@ -75,4 +75,5 @@ def _as_array(output: Any, labels: list[object] | None) -> Any:
 
 
 if __name__ == "__main__":
+    onnxruntime.disable_telemetry_events()  # on Windows, the variable is not enough
     serve(Host())

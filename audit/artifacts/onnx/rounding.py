@@ -84,29 +84,28 @@ def moved_thresholds(reference: Forest, rounded: Forest, contract: Contract) -> 
     )
 
 
-def rerouted_rows(reference: Forest, rounded: Forest, contract: Contract, rows: Floats) -> Bools:
-    """Which rows reach another leaf, once they and the thresholds are rounded."""
+def rerouted_rows(reference: Forest, rounded: Forest, rows: Floats, nearest: Floats) -> Bools:
+    """Which rows reach another leaf, once the thresholds are rounded and they are `nearest`."""
     rerouted = np.zeros(len(rows), dtype=bool)
     for column in np.unique(reference.feature[reference.is_split]).tolist():
-        rerouted |= _may_turn(reference, rounded, contract, column, rows[:, column].copy())
+        rerouted |= _may_turn(reference, rounded, column, rows[:, column].copy(), nearest[:, column].copy())
     # Such a value matters only if its row comes to that split.
+    blocks = zip(*(evaluate.in_blocks(reference, cells[rerouted]) for cells in (rows, nearest)), strict=True)
     rerouted[rerouted] = np.concatenate(
         [
-            (evaluate.leaves(reference, block) != evaluate.leaves(rounded, contract.nearest(block))).any(
-                axis=1
-            )
-            for block in evaluate.in_blocks(reference, rows[rerouted])
+            (evaluate.leaves(reference, exact) != evaluate.leaves(rounded, near)).any(axis=1)
+            for exact, near in blocks
         ]
     )
     return rerouted
 
 
-def _may_turn(reference: Forest, rounded: Forest, contract: Contract, column: int, values: Floats) -> Bools:
+def _may_turn(reference: Forest, rounded: Forest, column: int, values: Floats, nearest: Floats) -> Bools:
     """Which of a column's values some split may send the other way, once both are rounded."""
     splits = np.flatnonzero(reference.is_numeric & (reference.feature == column))
     splits = splits[np.argsort(reference.cut[splits])]
     # A value goes right at the splits before its place, and left at the rest. So must its rounding.
-    place, nearest = np.searchsorted(reference.cut[splits], values), contract.nearest(values)
+    place = np.searchsorted(reference.cut[splits], values)
     above = np.append(np.nan, np.maximum.accumulate(rounded.cut[splits]))
     at_most = np.append(np.minimum.accumulate(rounded.cut[splits][::-1])[::-1], np.nan)
     may_turn = (nearest <= above[place]) | (nearest > at_most[place])

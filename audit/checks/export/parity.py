@@ -132,7 +132,9 @@ def rounding(comparison: OnnxComparison) -> Observations:
             actual = evaluate.apply_link(
                 exact, evaluate.raw_scores(thresholds_only, contract.nearest(rows[rerouted]))
             )
-            delta = evaluate.max_delta(model.scores(rows[rerouted], raw=False), actual)
+            delta = evaluate.max_delta(
+                model.scores(model.as_read(comparison.user_rows(flag))[rerouted], raw=False), actual
+            )
             message = Lines(
                 f"{len(rerouted):,} of your {count(len(rows), 'row')} ({len(rerouted) / len(rows):.1%}) "
                 f"take another branch than in {model.library}: {some(rerouted)}.",

@@ -143,6 +143,10 @@ class LightGBMModel(ReferenceModel):
         answer = self._ask("predict_typed", len(rows.numbers), pickle.dumps(rows.typed), raw=raw)
         return self._read(answer, rows.numbers, raw)
 
+    def as_read(self, rows: Rows) -> Floats:
+        is_cast = isinstance(rows.typed, np.ndarray) and rows.typed.dtype != np.float64
+        return evaluate.to_float32(rows.typed) if is_cast else rows.numbers
+
     def leaves(self, rows: Floats, row_numbers: Ints, trees: Ints) -> Ints:
         pairs = np.stack([row_numbers, trees]).tobytes()
         # The reader puts each tree's leaves after its splits, in LightGBM's order.

@@ -1,20 +1,27 @@
 """A float32 file is judged on all of the user's rows, though the gate walks only a few of them."""
 
+import os
+import subprocess
 from dataclasses import replace
 from itertools import product
 
+import lightgbm
 import numpy as np
+import onnxruntime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import audit
 from audit.artifacts.onnx import rounding
 from audit.artifacts.onnx.runtime import Runtime
+from audit.models.lightgbm.adapter import LightGBMModel
 from audit.trees import evaluate
 from audit.trees.contract import Contract
 from tests.campaign import converters, models
 from tests.campaign.site import Site
 from tests.support.helpers import booster_forest, failures, result
+from tests.support.machine import BIN
 from tests.support.small_trees import COLUMNS, POINTS, TINY, any_split, trees
 
 UNROUND = [0.1, 0.1 + 1e-10, 0.1 + 1e-8, 1e9 + 1, 1e39]
@@ -39,7 +46,7 @@ def test_the_search_finds_just_the_rows_that_walking_them_all_does(drawn, seed, 
         replace(exact, value=np.where(exact.is_numeric, cuts, exact.value)), exact
     )
     walked = (evaluate.leaves(exact, ROWS) != evaluate.leaves(rounded, contract.nearest(ROWS))).any(axis=1)
-    assert np.array_equal(rounding.rerouted_rows(exact, rounded, contract, ROWS), walked)
+    assert np.array_equal(rounding.rerouted_rows(exact, rounded, ROWS, contract.nearest(ROWS)), walked)
 
 
 @pytest.fixture(params=["binary", "regression", "multiclass"])
@@ -74,3 +81,33 @@ def test_so_is_one_that_the_runtime_alone_gets_wrong(site, monkeypatch, error):
     monkeypatch.setattr(Runtime, "outputs", with_an_error)
     (finding,) = failures(site.audit(rows=site.rows))
     assert finding.rows == [27_182]
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint32, np.float32, np.float64])
+@pytest.mark.parametrize("knows_the_cast", [True, False])
+def test_rows_are_judged_as_the_library_reads_their_type(tmp_path, monkeypatch, dtype, knows_the_cast):
+    random = np.random.default_rng(0)
+    times = 1_700_000_000 + random.integers(20_000, size=(3000, 1))
+    booster = lightgbm.train({"verbose": -1}, lightgbm.Dataset(times * 1.0, times[:, 0] % 2000), 10)
+    file, rows = converters.by_onnxmltools(booster, tmp_path), times.astype(dtype)
+    given = onnxruntime.InferenceSession(file).run(None, {"input": rows.astype(np.float32)})[0][:, 0]
+    differ = np.flatnonzero(np.abs(given - booster.predict(rows)) > 0.1)
+    if not knows_the_cast:
+        monkeypatch.setattr(LightGBMModel, "as_read", lambda _, rows: rows.numbers)
+    (finding,) = failures(audit.check(file, boosters=booster, rows=rows, select="replay.rows"))
+    n_named = int(finding.message.split()[0].replace(",", ""))
+    assert (finding.rows, n_named) == (
+        differ[: len(finding.rows)].tolist(),
+        len(differ),
+    ) or not knows_the_cast
+    assert n_named >= len(differ) > 0
+
+
+def test_the_runtime_keeps_no_records(site, tmp_path):
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))
+    }
+    environment |= {"HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
+    command = [BIN / "audit", "check", site.subject, "--booster", site.booster, "--select", "replay"]
+    assert subprocess.run(command, env=environment, capture_output=True).returncode == 0
+    assert not [*tmp_path.iterdir()]

@@ -51,6 +51,7 @@ def test_the_missing_spellings_are_those_of_pandas():
         (f"{CLEAN}Total,1198.75,1969\n", "total on line 5"),
         ("id,area\n" + "x,2.5\n" * 12 + "Yhteens\u00e4,30\n", "total on line 14"),
         (CLEAN * 2, "header again on line 5"),
+        (f"\ufeff{CLEAN}" * 2, "header again on line 5"),
         ("area,y\nm2,EUR\n" + "1,2\n" * 12, "text above its numbers on line 2"),
         (
             CLEAN.replace("St.", '"St.').replace("Rome", 'Rome"'),
