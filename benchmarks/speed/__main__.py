@@ -84,6 +84,8 @@ def measure(work, folder, installs, patience):
     """The cells of one line: the command's time, ratio and memory, and the call's time and ratio."""
     command = other_command = [sys.executable, "-m", *work.command.split()]
     setup, other_call = work.setup, work.call
+    if work.old_program:
+        other_command = [sys.executable, "-c", work.old_program]
     if work.beside == SPOT_CHECK:
         other_command = [sys.executable, HERE / "spot_check.py", "model.onnx", "model.txt", "rows.csv"]
         setup, other_call = (
@@ -115,7 +117,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--inputs", type=Path, help="a folder in which to keep the inputs for the next run")
     parser.add_argument(
-        "--only", default="", help='the lines whose work, input or table ("goals") has this text'
+        "--only",
+        nargs="+",
+        default=[""],
+        help='the lines whose work, input or table ("goals") has such a text',
     )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -130,7 +135,7 @@ def main():
                 + "|"
             )
             for work, name in [(one, name) for one in works for name in one.inputs]:
-                if arguments.only in f"{table} {work.title} {name}":
+                if any(text in f"{table} {work.title} {name}" for text in arguments.only):
                     cells = measure(work, input_folder(root, name), installs, patience)
                     print(f"| {' | '.join([work.title, name, work.beside, *cells])} |", flush=True)
 

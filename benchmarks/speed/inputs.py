@@ -7,7 +7,6 @@ from functools import partial
 
 import lightgbm
 import numpy as np
-import pandas as pd
 
 from benchmarks.footprint import AUDIT, COLORPOLY, footprint
 from benchmarks.speed.tables import measurements, orders, tumours
@@ -57,9 +56,8 @@ def _other_forms(folder, booster):
     shutil.copytree(folder / "models-js", folder / "last-release")
     converters.by_colorpoly(booster, folder)
     (folder / "scorer.py").write_text(SCORER)
-    footprint(*AUDIT, "probes", "model.txt", cwd=folder)
-    probes = pd.read_csv(folder / "probes.csv").to_numpy(float)
-    np.savetxt(folder / "scores.csv", booster.predict(probes), "%.17g")
+    footprint(*AUDIT, "probes", "model.txt", "--out", "probes.npy", cwd=folder)
+    np.savetxt(folder / "scores.csv", booster.predict(np.load(folder / "probes.npy")), "%.17g")
 
 
 def _script(folder, table, n_trees):
@@ -99,7 +97,7 @@ INPUTS = {
     "4,000 trees": (_model, _measured(1_000), "binary", 4_000),
     "5 classes, 120 columns, 50,000 rows": (_model, _measured(50_000, 5, 120), "multiclass", 1_000),
     "tumours": (_model, tumours, "binary", 60, True),
-    "orders": (_model, partial(orders, TRAINING_ROWS + 100_000), "regression", 500, True),
+    "orders": (_model, partial(orders, TRAINING_ROWS + 30_000), "regression", 500, True),
     "60 plain trees": (_plain_trees, tumours, 60),
     "2,000 plain trees": (_plain_trees, _measured(10_000), 2_000),
     "60 trees as code": (_script, tumours, 60),

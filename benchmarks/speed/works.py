@@ -23,6 +23,7 @@ class Work:
     setup: str = FITTED
     beside: str = RELEASED
     goal: float | None = None  # for the command's ratio
+    old_program: str | None = None  # in Python, if the release had no such command
 
 
 def _onnx(*inputs, goal=None):
@@ -97,13 +98,14 @@ FEATURES = [
         MODELS,
         "audit check scorer.py:predict --booster model.txt",
         "audit.check(booster.predict, boosters=booster)",
+        old_program="import audit, scorer; print(audit.check(scorer.predict, boosters='model.txt'))",
     ),
     Work("`audit probes`", MODELS, "audit probes model.txt --out out.csv --force"),
     Work(
         "A file of scores",
         MODELS,
-        "audit check scores.csv --booster model.txt --rows probes.csv",
-        "audit.check('scores.csv', boosters=booster, rows='probes.csv')",
+        "audit check scores.csv --booster model.txt --rows probes.npy",
+        "audit.check('scores.csv', boosters=booster, rows='probes.npy')",
     ),
     Work(
         "Five reports",
