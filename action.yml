@@ -1,5 +1,5 @@
 name: colorpoly audit
-description: Prove that an exported tree model equals its LightGBM booster before it ships.
+description: Prove that an exported tree model equals its trained model before it ships.
 
 inputs:
   folder:

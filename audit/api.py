@@ -45,8 +45,9 @@ def check(folder: File | Callable[[Any], Any], **keywords: Any) -> Report:
 
     The keywords are its flags, and win over the settings.
 
-    `boosters`, `rows`, `served_rows` and `target` are keyed by model, unless there is only one. A booster is
-    a path or a fitted model. Rows are a path, a DataFrame or an array. The target is one of their columns, or
+    `model`, `boosters`, `rows`, `served_rows` and `target` are keyed by model, unless there is only one.
+    `model` is a fitted object or any file, even a pickle, whose code then runs. `boosters` refuses pickles.
+    Rows are a path, a DataFrame or an array. The target is one of their columns, or
     a label for each row. Raises `UsageError` where the command would exit with 2.
     """
     return Audit().check(folder, keywords)
@@ -160,7 +161,7 @@ class Audit:
             ledger=ledger,
             files=[],
             waivers=options.waivers,
-            run=self._run(repository),
+            run=self._run(repository, contexts[0].workspace),
         )
         for context in contexts:
             report = context.add_sections(report, measurements)
@@ -171,8 +172,8 @@ class Audit:
         scores = [replace(score, verified=not doubt_about(score, ledger)) for score in report.scores]
         return replace(report, files=files, scores=scores)
 
-    def _run(self, repository: Repository) -> Run:
-        versions = {"colorpoly": version("colorpoly")}
+    def _run(self, repository: Repository, workspace: Workspace) -> Run:
+        versions = {"colorpoly": version("colorpoly"), **workspace.versions}
         for library in LIBRARIES:
             versions |= library.versions()
         return Run(

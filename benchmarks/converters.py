@@ -4,6 +4,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+from tests.campaign import libraries
 from tests.campaign.converters import CONVERTERS, KINDS, audited, outcome
 
 
@@ -17,5 +18,19 @@ def table():
     return "\n".join(lines)
 
 
+def other_table(library):
+    """The same for XGBoost, scikit-learn or CatBoost."""
+    converters = libraries.CONVERTERS[library]
+    names = [f"{name} {version(name)}" for name in converters]
+    lines = [
+        f"| {library} {libraries.VERSIONS[library]} | {' | '.join(names)} |",
+        "|---" * (len(names) + 1) + "|",
+    ]
+    for title in libraries.LIBRARIES[library]:
+        with tempfile.TemporaryDirectory() as folder:
+            lines.append(libraries.table_row(library, title, Path(folder)))
+    return "\n".join(lines)
+
+
 if __name__ == "__main__":
-    print(table())
+    print(table(), *map(other_table, libraries.LIBRARIES), sep="\n\n")

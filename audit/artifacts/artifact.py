@@ -7,7 +7,7 @@ from dataclasses import replace
 from audit.io.rows import Columns
 from audit.io.source import Source
 from audit.models.predictor import Predictor, Signature
-from audit.models.reference import ReferenceModel
+from audit.models.reference import Allowance, ReferenceModel
 from audit.once import once
 from audit.report.ledger import Caveat
 from audit.trees.forest import Forest
@@ -31,6 +31,10 @@ class Artifact(Predictor):
 
     def start(self) -> None:
         """Starts its engine, if it has one, and does not wait. None of its own code runs yet."""
+
+    def allowance(self) -> Allowance:
+        """How far it may be from the library, where the gate cannot read it."""
+        return self.model.allowance()
 
     def share_of(self, count: int) -> slice:
         """Which of a check's rows or cases fall to it. That is all, unless another file has the same code."""

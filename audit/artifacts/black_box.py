@@ -8,6 +8,7 @@ import numpy as np
 
 from audit.arrays import Floats
 from audit.artifacts.artifact import Artifact
+from audit.artifacts.comparison import probes
 from audit.artifacts.user_data import ROWS, UserData
 from audit.errors import UsageError
 from audit.io.rows import Rows
@@ -18,18 +19,21 @@ from audit.once import once
 from audit.options.declared import InputOptions, PredictorOptions
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
-from audit.report.observations import Failed
+from audit.report.observations import Failed, NotRun
 from audit.trees.contract import OTHER_EXPORTERS, Contract
 from audit.trees.domain import domain_of
-from audit.trees.forest import Forest, Link
+from audit.trees.evaluate import to_float32
+from audit.trees.forest import Link
 
 TRIAL_ROWS = 3
 CANNOT_PREDICT = "cannot predict"
 
 
-def contract_of(options: InputOptions, forest: Callable[[], Forest], rows: Callable[[], Rows]) -> Contract:
-    """The inputs that unreadable code answers for. It asks for the forest and the rows only for a domain."""
-    float32, domain = options.input == "float32", None
+def contract_of(options: InputOptions, model: ReferenceModel, rows: Callable[[], Rows]) -> Contract:
+    """The inputs that unreadable code answers for. It asks for the rows only for a domain."""
+    if not model.has_trees():
+        return Contract(float32=options.input == "float32")
+    float32, domain = options.input == "float32" if options.input else model.contract().float32, None
     if options.domain:
         given = rows()
         # A name that the model does not know becomes NaN, but does not show that the code accepts NaN.
@@ -37,8 +41,11 @@ def contract_of(options: InputOptions, forest: Callable[[], Forest], rows: Calla
         for column in given.labels:
             is_known &= ~given.unseen(column)
         precision = np.float32 if float32 else np.float64
-        domain = domain_of(given.numbers[is_known], forest(), given.labels, precision)
-    return replace(OTHER_EXPORTERS, float32=float32, whole_categories=True, is_unreadable=True, domain=domain)
+        domain = domain_of(given.numbers[is_known], model.forest(), given.labels, precision)
+    inputs = replace(
+        OTHER_EXPORTERS, float32=float32, whole_categories=True, is_unreadable=True, domain=domain
+    )
+    return inputs.within(model.contract())
 
 
 class BlackBox(Artifact):
@@ -50,29 +57,33 @@ class BlackBox(Artifact):
         if options.domain and not data.rows:
             raise UsageError("--domain rows needs --rows FILE: real rows, which show what the scorer accepts")
         super().__init__(model, source)
-        self._options, self._data = options, data
+        self.options, self._data = options, data
 
     @once
     def contract(self) -> Contract:
-        inputs = contract_of(self._options, self.model.forest, self.rows)
-        return replace(inputs, gives_raw=self._options.raw, tolerance=self._options.tolerance or 0)
+        inputs = contract_of(self.options, self.model, self.rows)
+        return replace(inputs, gives_raw=self.options.raw, tolerance=self.options.tolerance or 0)
 
     def rows(self) -> Rows:
         return self._data.read(ROWS, self.columns())
 
     def fix_for_refusal(self) -> str:
-        if self._options.domain:
+        if self.options.domain:
             return self.fix()
         return f"{self.fix()} If it refuses such values on purpose, pass --domain rows, with real --rows."
 
     def caveats(self) -> Iterator[Caveat]:
         yield from super().caveats()
-        if self.contract().float32:
+        if self.contract().float32 and not self.may_take_doubles():
             yield Caveat("for", "float32 inputs")
-        if self.contract().gives_raw and self.signature().link != Link("identity"):
+        if self.contract().gives_raw and not self.signature().link.is_identity:
             yield Caveat("for", "raw scores")
         if self.contract().tolerance:
             yield Caveat("within", f"{self.contract().tolerance:g}")
+
+    def may_take_doubles(self) -> bool:
+        """Whether its probes are float32 only because its model's inputs are. Doubles can then be tried."""
+        return False
 
     def widths(self) -> list[int]:
         """How many numbers it may give for a row. A binary model may give both classes' probabilities."""
@@ -86,23 +97,71 @@ class Code(BlackBox):
     @abstractmethod
     def call(self, rows: Floats, width: int) -> Predictions: ...
 
+    def call_with_text(self, rows: Rows, width: int) -> Predictions:
+        raise NotRun(f"{self.code.name} takes only numbers, and its model has columns of text.")
+
+    def may_take_doubles(self) -> bool:
+        return self.contract().float32 and not (self.options.input or self.options.domain)
+
     def predict(self, rows: Floats) -> Predictions:
-        predictions = self.call(rows, self._width())
+        rows = as_decimals(rows) if self.takes_decimals() else rows
+        return self.predict_table(Rows(rows, rows))
+
+    @once
+    def takes_decimals(self) -> bool:
+        """Whether its thresholds are float32s written short, such as 0.1, and compared as doubles.
+
+        Such code is right on inputs that are written short too. The model cannot tell those from the probes.
+        """
+        if not self.may_take_doubles():
+            return False
+        rows, raw = probes(self.model, self.contract()).rows, self.contract().gives_raw
+        expected, link = self.model.scores(rows, raw), Link("identity") if raw else self.signature().link
+
+        def distance(spelled: Floats) -> tuple[int, float]:
+            """How many rows are wrong; and, to tell between two that are all wrong, how unevenly."""
+            actual = self.predict_table(Rows(spelled, spelled)).scores
+            wrong = self.contract().mismatches(link, expected, actual) & self.allowance().is_exceeded(
+                link, expected, actual
+            )
+            with np.errstate(all="ignore"):
+                return int(wrong.sum()), float(np.std(actual - expected))
+
+        return (as_they_are := distance(rows))[0] > 0 and distance(as_decimals(rows)) < as_they_are
+
+    def predict_table(self, rows: Rows) -> Predictions:
+        predictions = self._call(rows, self._width())
         if self._width() == self.signature().n_outputs:
             return predictions
         return second_class(predictions, self.contract().tolerance)
 
+    def _call(self, rows: Rows, width: int) -> Predictions:
+        return self.call_with_text(rows, width) if self.columns().text else self.call(rows.numbers, width)
+
     @once
     def _width(self) -> int:
         """Finds how many numbers it gives. If it cannot score the plainest rows, that is its one finding."""
-        rows, errors = self.contract().confine(np.zeros((TRIAL_ROWS, self.signature().n_features))), []
+        if self.model.has_trees():
+            zeros = self.contract().confine(np.zeros((TRIAL_ROWS, self.signature().n_features)))
+            rows = Rows(zeros, zeros)
+            given = (
+                "plain rows within your domain"
+                if self.contract().domain
+                else f"rows of {zeros.shape[1]:,} zeros"
+            )
+        else:
+            rows, given = (
+                self.rows().take(np.arange(len(self.rows().numbers))[:TRIAL_ROWS]),
+                "your first rows",
+            )
+        errors = []
         for width in self.widths():
-            if not (error := self.call(rows, width).error):
+            if not (error := self._call(rows, width).error):
                 return width
-            errors.append(error)
-        given = (
-            "plain rows within your domain" if self.contract().domain else f"rows of {rows.shape[1]:,} zeros"
-        )
+            # What it threw may quote the row.
+            errors.append(
+                replace(error, text="throws") if error.threw and not self.model.has_trees() else error
+            )
         fix = self.fix_for_refusal() if errors[0].threw else self.fix()
         finding = Finding(
             f"Given {given}, it {errors[0].text}.",
@@ -112,6 +171,14 @@ class Code(BlackBox):
             line=errors[0].line,
         )
         raise Failed(self.code.guard, finding)
+
+
+def as_decimals(rows: Floats) -> Floats:
+    """Turns each float32 into the double with the fewest digits that rounds to it."""
+    values, places = np.unique(rows, return_inverse=True)
+    is_float32 = to_float32(values) == values
+    values[is_float32] = values[is_float32].astype(np.float32).astype(str).astype(np.float64)
+    return values[places].reshape(rows.shape)
 
 
 def second_class(both: Predictions, tolerance: float) -> Predictions:

@@ -7,17 +7,18 @@ import numpy as np
 
 from audit.arrays import Bools, Floats
 from audit.artifacts.artifact import Artifact, TreeArtifact
-from audit.artifacts.user_data import UserData
+from audit.artifacts.user_data import ROWS, UserData
 from audit.io.rows import Names, Rows
 from audit.models.predictor import Predictions
-from audit.models.reference import ReferenceModel
+from audit.models.reference import Allowance, ReferenceModel
 from audit.once import once
 from audit.probes.coverage import Coverage, Probes
+from audit.probes.random_rows import random_rows
 from audit.report.observations import NotApplicable
 from audit.trees.alignment import Alignment, align
 from audit.trees.contract import Contract
 from audit.trees.equivalence import Difference, differences
-from audit.trees.forest import Forest
+from audit.trees.forest import Forest, Link
 
 DIFFERENCES_KEPT = 12
 
@@ -41,11 +42,46 @@ class Comparison:
         return reference_scores
 
     def mismatches(self, expected: Floats, actual: Floats) -> Bools:
-        contract = self.artifact.contract()
-        if not isinstance(self.artifact, TreeArtifact):
-            # Code that the gate cannot read may round as the library does, or not.
-            contract = replace(contract, tolerance=max(contract.tolerance, self.model.rounding_error()))
-        return contract.mismatches(self.model.signature().link, expected, actual)
+        contract, link = self.artifact.contract(), self.model.signature().link
+        wrong = contract.mismatches(link, expected, actual)
+        if isinstance(self.artifact, TreeArtifact) or not wrong.any():
+            return wrong
+        # Code that the gate cannot read may round as the library does, or not.
+        return wrong & self.allowance().is_exceeded(
+            Link("identity") if contract.gives_raw else link, expected, actual
+        )
+
+    @once
+    def allowance(self) -> Allowance:
+        allowance = self.artifact.allowance()
+        if self.model.has_trees():
+            return allowance
+        return replace(allowance, size=float(np.nanmedian(np.abs(self.user_scores(ROWS)).max(axis=1))))
+
+    def special_mismatches(self, rows: Floats, expected: Floats, actual: Floats) -> Bools:
+        """The same for rows that may hold a special input."""
+        return self.mismatches(expected, actual)
+
+    @once
+    def follows_the_other_ending(self) -> bool:
+        """For a model with `rounds`: whether the artifact has the other number of them."""
+        rounds = self.model.rounds()
+        assert rounds
+        other = self.model.with_rounds(rounds.other)
+        if isinstance(self.artifact, TreeArtifact):
+            return self.artifact.forest().n_trees == other.forest().n_trees
+        if self.takes_any_row and other.has_trees():
+            numbers = random_rows(other.forest(), self.artifact.contract())
+            rows = Rows(numbers, numbers)
+        elif self.data.rows:
+            rows = self.user_rows(ROWS)
+        else:
+            return False
+        actual, raw = self.artifact.predict_table(rows).scores, self.artifact.contract().gives_raw
+        here, there = (
+            self.mismatches(model.table_scores(rows, raw), actual).mean() for model in (self.model, other)
+        )
+        return bool(there < min(here, 0.5))
 
     def rerouted_by_rounding(self, rows: Rows) -> Bools:
         """Which rows take another branch than in the model, through rounding that `expected` allows for."""
@@ -94,6 +130,10 @@ class Comparison:
                 needs="a file whose trees can be read: ONNX or tree JSON",
             )
         return self.artifact
+
+    def in_the_files_units(self, raw: Floats) -> Floats:
+        """The model's raw scores, as a right file's own trees would add up."""
+        return raw
 
     def require_provable(self) -> None:
         """Raises `NotRun` if the file may well be right, in a form that the proof does not cover."""

@@ -11,6 +11,7 @@ from audit.arrays import Floats
 from audit.artifacts.black_box import Code
 from audit.artifacts.user_data import UserData
 from audit.io.python_code import Imported
+from audit.io.rows import Rows
 from audit.io.source import InMemory, Source
 from audit.models.predictor import PredictionError, Predictions
 from audit.models.reference import ReferenceModel
@@ -49,7 +50,10 @@ class Function(Code):
     def fix(self) -> str:
         return "Fix the function. It gets a 2-D array, and must give a score for each row."
 
-    def call(self, rows: Floats, width: int) -> Predictions:
+    def call_with_text(self, rows: Rows, width: int) -> Predictions:
+        return self.call(rows.typed.set_axis(self.columns().names, axis=1), width)
+
+    def call(self, rows: Any, width: int) -> Predictions:
         predictions = self._call_once(rows, width)
         # Halve the batch, to find a row that it refuses.
         start, suspects, error = 0, rows, predictions.error
@@ -64,11 +68,15 @@ class Function(Code):
         predictions.scores[:start] = self._call_once(rows[:start], width).scores
         return Predictions(predictions.scores, PredictionError(start, error.text, error.threw))
 
-    def _call_once(self, rows: Floats, width: int) -> Predictions:
+    def _call_once(self, rows: Any, width: int) -> Predictions:
         nothing = np.full((len(rows), width), np.nan)
         try:
             with np.errstate(over="ignore"):
-                given: Any = rows.astype(np.float32 if self.contract().float32 else np.float64)
+                given = (
+                    rows.astype(self.options.input or np.float64)
+                    if isinstance(rows, np.ndarray)
+                    else rows.copy()
+                )
             before = given.copy()
             # Standard output may carry a report.
             with redirect_stdout(sys.stderr):
@@ -80,7 +88,9 @@ class Function(Code):
                     0, f"raises {type(error).__name__}: {str(error)[:300].rstrip('.')}", threw=True
                 ),
             )
-        if given.shape != before.shape or given.tobytes() != before.tobytes():
+        if isinstance(given, np.ndarray) and (
+            given.shape != before.shape or given.tobytes() != before.tobytes()
+        ):
             changed = differing(before, given).argmax()
             return Predictions(nothing, PredictionError(int(changed), "changes the rows that it is given"))
         if scores.dtype.kind not in "fiub":

@@ -12,16 +12,19 @@ from audit.artifacts.function import Function
 from audit.artifacts.javascript.script import Script
 from audit.artifacts.onnx.comparison import OnnxComparison
 from audit.artifacts.onnx.file import OnnxFile
+from audit.artifacts.onnx.opaque import OpaqueOnnx
 from audit.artifacts.scores_file import ScoresComparison, ScoresFile
 from audit.artifacts.tree_file import TreeFile
 from audit.artifacts.user_data import UserData
 from audit.errors import UsageError
 from audit.io.python_code import Imported, import_named
-from audit.models.libraries import library_of
+from audit.io.source import Source
+from audit.models.hosted import HostedModel
+from audit.models.libraries import holds_a_pickle, library_of, refused
 from audit.models.reference import ReferenceModel
 from audit.options.declared import CheckOptions
 from audit.options.option import options_of
-from audit.trees.contract import OTHER_EXPORTERS
+from audit.trees.contract import OTHER_EXPORTERS, Contract
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,22 @@ class Kind:
     guard: str = "replay.whole"
 
 
+def open_trees(model: ReferenceModel, file: Source, contract: Contract, data: UserData) -> Comparison:
+    if isinstance(model, HostedModel):
+        model = refused(
+            model,
+            f"Tree JSON cannot hold the arithmetic of {model.source.name}. Check a script that loads the "
+            "trees and scores a row instead.",
+        )
+    return Comparison(TreeFile(model, file, contract), data)
+
+
+def _open_onnx(model: ReferenceModel, file: Source, options: CheckOptions, data: UserData) -> Comparison:
+    if model.has_trees():
+        return OnnxComparison(OnnxFile(model, file, options), data)
+    return Comparison(OpaqueOnnx(model, file, options, data), data)
+
+
 OF_A_FOLDER = {"walker", "served_rows", "baseline", "attest"}
 OF_A_BLACK_BOX = {"raw", "input", "tolerance", "domain"}
 FUNCTION = Kind(
@@ -52,7 +71,7 @@ KINDS = [
         "ONNX",
         (".onnx",),
         {"raw", "tolerance", "served_rows"},
-        lambda model, file, options, data: OnnxComparison(OnnxFile(model, file, options), data),
+        _open_onnx,
         "structure.trees",
     ),
     Kind(
@@ -65,7 +84,7 @@ KINDS = [
         "tree JSON",
         (".json",),
         {"walker", "served_rows"},
-        lambda model, file, _, data: Comparison(TreeFile(model, file, OTHER_EXPORTERS), data),
+        lambda model, file, _, data: open_trees(model, file, OTHER_EXPORTERS, data),
         "schema.strict",
     ),
     Kind(
@@ -99,10 +118,9 @@ def kind_of(subject: Path | Imported) -> Kind:
         return FUNCTION
     if not subject.is_file():
         raise UsageError(f"{subject} is {'not a file or a folder' if subject.exists() else 'not there'}")
-    if library := library_of(subject):
-        raise UsageError(
-            f"{subject} is a {library.library} model. Name what ships, and pass this as its --booster"
-        )
+    if library_of(subject) or holds_a_pickle(subject):
+        flag = "--booster" if library_of(subject) else "--model"
+        raise UsageError(f"{subject} is a trained model. Name what ships, and pass this as its {flag}")
     for kind in KINDS:
         if subject.suffix.lower() in kind.suffixes:
             return kind

@@ -48,7 +48,7 @@ class ScoresFile(BlackBox):
     def predict_table(self, rows: Rows) -> Predictions:
         try:
             scores = read_scores(
-                self.source.content(), len(rows.numbers), self.widths(), self.columns(), self._options.column
+                self.source.content(), len(rows.numbers), self.widths(), self.columns(), self.options.column
             )
         except Unreadable as error:
             # The file does not ship, so this is no verdict on what does.
@@ -76,7 +76,12 @@ class ScoresFile(BlackBox):
 
     def more_rows(self) -> str:
         file = "model.txt" if isinstance(self.model.source, InMemory) else str(self.model.source.path)
-        command = ["audit", "probes", file, *(["--input", "float32"] if self.contract().float32 else [])]
+        command = [
+            "audit",
+            "probes",
+            file,
+            *(["--input", "float32"] if self.options.input == "float32" else []),
+        ]
         command += ["--domain", "rows", "--rows", "YOUR_ROWS"] if self.contract().domain else []
         return f"Score all the rows that this writes: `{shlex.join(command)}`"
 
@@ -118,8 +123,10 @@ class ScoresComparison(Comparison):
     @once
     def is_users(self, flag: str) -> Bools:
         """The rows that the gate did not make, and any second copy of one that it did."""
-        made = with_special_rows(super().probe_rows(), self.model.forest(), self.artifact.contract())
         is_users = super().is_users(flag)
+        if not self.model.has_trees():
+            return is_users
+        made = with_special_rows(super().probe_rows(), self.model.forest(), self.artifact.contract())
         is_users[[place for place in self.artifact.places(made) if place is not None]] = False
         return is_users
 

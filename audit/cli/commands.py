@@ -60,16 +60,23 @@ def check(
 @app.command()
 @with_flags(keywords=ProbesOptions)
 def probes(
-    booster: Annotated[Path, typer.Argument(help="The model, as save_model writes it.")], keywords: Keywords
+    booster: Annotated[
+        Path,
+        typer.Argument(
+            metavar="MODEL", help="As save_model writes it, or a pickle. Loading that runs its code."
+        ),
+    ],
+    keywords: Keywords,
 ) -> None:
     """Write rows that try every leaf and split, to score in any language and then check."""
     from audit.cli.probes import write_probes
+    from audit.models.libraries import holds_a_pickle
 
     options = build(ProbesOptions, keywords, {})
     out = options.out or Path("probes.csv")
     n_rows = write_probes(booster, out, options)
     flags = [
-        "--booster",
+        "--model" if holds_a_pickle(booster) else "--booster",
         str(booster),
         "--rows",
         str(out),

@@ -12,7 +12,7 @@ from audit.artifacts.black_box import contract_of
 from audit.artifacts.user_data import ROWS, UserData
 from audit.errors import UsageError
 from audit.io.workspace import Workspace
-from audit.models.libraries import open_file
+from audit.models.libraries import open_any_file
 from audit.options.declared import ProbesOptions
 from audit.probes.coverage import Probes
 from audit.probes.special_rows import with_special_rows
@@ -30,17 +30,25 @@ def write_probes(booster: Path, out: Path, options: ProbesOptions) -> int:
         raise UsageError(f"{options.rows} is not there")
     data = UserData({ROWS: options.rows})
     with Workspace() as workspace:
-        model = open_file(
+        model = open_any_file(
             booster.stem, workspace.file(booster, ""), workspace, NotRun(f"{booster} is not there")
         )
         try:
-            contract = contract_of(options, model.forest, lambda: data.read(ROWS, model.columns()))
-            rows = with_special_rows(Probes(model.forest(), contract).rows, model.forest(), contract)
+            # With every round, they serve for code that stops at the best one too.
+            model = model.with_rounds(rounds.total) if (rounds := model.rounds()) else model
+            forest, contract = (
+                model.forest(),
+                contract_of(options, model, lambda: data.read(ROWS, model.columns())),
+            )
+            rows, names = (
+                with_special_rows(Probes(forest, contract).rows, forest, contract),
+                model.columns().names,
+            )
         except Failed as damage:
             raise UsageError(f"{booster} cannot be used. {damage.finding.message}") from None
         except NotRun as reason:
             raise UsageError(str(reason)) from None
-    content = _as_npy(rows) if out.suffix.lower() == ".npy" else _as_csv(rows, model.columns().names)
+    content = _as_npy(rows) if out.suffix.lower() == ".npy" else _as_csv(rows, names)
     # Nothing marks earlier probes apart from the user's own rows.
     if out.exists() and any(out.samefile(file) for file in (booster, options.rows) if file):
         raise UsageError(f"{out} is also an input; choose another name")

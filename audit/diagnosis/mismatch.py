@@ -56,8 +56,12 @@ def diagnose_mismatch(
         f"{evaluate.max_delta(expected, actual):.3g}.",
     )
     forest = artifact.forest() if isinstance(artifact, TreeArtifact) else model.forest()
+    contract, allowance = artifact.contract(), comparison.allowance()
+    contract = replace(contract, tolerance=max(contract.tolerance, allowance.share * max(1, allowance.size)))
     file, cause = _cause(
-        comparison, Case(model.library, forest, artifact.contract(), rows, expected, actual), is_wrong
+        comparison,
+        Case(model.library, forest, contract, rows, expected, actual, model.misreadings()),
+        is_wrong,
     )
     tree, node = (None, None) if cause.node is None else forest.locate(cause.node)
     if tree is not None and not columns:

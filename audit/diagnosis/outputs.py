@@ -5,7 +5,7 @@ A cause's name here continues "It ...".
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -32,6 +32,8 @@ class Case:
     rows: Floats
     expected: Floats
     actual: Floats
+    # Other trees that a converter might have made of the model, by a cause's name.
+    misreadings: dict[str, Forest] = field(default_factory=dict)
 
     def only(self, rows: Ints) -> "Case":
         return replace(self, rows=self.rows[rows], expected=self.expected[rows], actual=self.actual[rows])
@@ -134,6 +136,17 @@ def _after_the_sum(sample: Case) -> Iterator[tuple[Cause, Mistake]]:
     )
     yield lost, with_link(Link("identity"))
     yield lost, with_link(Link("identity", average=link.average))
+    if base := sample.forest.summation.base:
+        # XGBoost saves its base score with the link applied.
+        saved = evaluate.apply_link(sample.forest, np.reshape(base, (1, -1)))
+        yield (
+            replace(lost, fix="Start from the base score's margin, and apply the link."),
+            lambda case: case.sums[:, -1] - np.asarray(base) + saved,
+        )
+        yield (
+            Cause("has lost the base score", fix="Add the model's base score to the sum."),
+            lambda case: case.output(case.sums[:, -1] - np.asarray(base)),
+        )
     yield Cause(f"has lost the sigmoid's slope of {link.slope:g}"), with_link(link._replace(slope=1))
     if link.name == "sigmoid" and sample.forest.n_classes == 1:
         yield Cause("gives the chance of the other class"), lambda case: 1 - case.expected
@@ -164,6 +177,17 @@ def _in_the_trees(case: Case) -> Iterator[tuple[Cause, Forest, Callable[[Floats]
         with_thresholds(lambda t: np.nextafter(t, -np.inf)),
         same,
     )
+    if forest.float32_input:
+        inputs = Contract(float32=True)
+        for side, move in (
+            ("left", inputs.above),
+            ("right", lambda cuts: inputs.below(inputs.at_or_below(cuts))),
+        ):
+            yield (
+                Cause(f"sends a value that is on a threshold {side}, where {case.library} does not"),
+                with_thresholds(move),
+                same,
+            )
     doubles = "Use doubles throughout."
     state_it = "Take doubles. If your data is float32, say so with --input float32."
     yield Cause("scores as if it rounded its input to float32", fix=state_it), forest, to_float32
@@ -173,6 +197,8 @@ def _in_the_trees(case: Case) -> Iterator[tuple[Cause, Forest, Callable[[Floats]
         with_thresholds(to_float32),
         to_float32,
     )
+    for name, misread in case.misreadings.items():
+        yield Cause(name), misread, same
     numeric = (Kind.PLAIN, Kind.NAN_LEFT, Kind.NAN_RIGHT)
     for side, kind in (("right", Kind.NAN_RIGHT), ("left", Kind.NAN_LEFT)):
         routed = replace(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from audit.artifacts.comparison import Comparison
+from audit.artifacts.onnx.comparison import OnnxComparison
 from audit.artifacts.onnx.file import OnnxFile
 from audit.diagnosis.cause import EXPORT_AGAIN, Cause
 from audit.diagnosis.onnx import apply_onnx_link, diagnose_onnx_link, diagnose_onnx_trees
@@ -20,7 +21,11 @@ def trees_finding(comparison: Comparison) -> Finding | None:
     if not comparison.differences():
         return None
     file, model, alignment = comparison.readable(), comparison.model, comparison.alignment()
-    witness = find_witness(alignment, comparison.differences(), lambda rows: model.predict(rows).scores)
+    witness = find_witness(
+        alignment,
+        comparison.differences(),
+        lambda rows: comparison.in_the_files_units(model.predict(rows).scores),
+    )
     cause = diagnose_onnx_trees(file, alignment) if isinstance(file, OnnxFile) else diagnose_trees(alignment)
     if evaluate.differing(witness.expected[None], witness.actual[None])[0]:
         scores = (
@@ -45,7 +50,7 @@ def link_finding(comparison: Comparison) -> Finding | None:
     file, model = comparison.readable(), comparison.model
     export, reference = file.forest(), model.forest()
     # A little off the thresholds, where rounding would show as well.
-    rows = random_rows(reference, OTHER_EXPORTERS)[:1] * 1.001
+    rows = random_rows(reference, OTHER_EXPORTERS.within(model.contract()))[:1] * 1.001
     raw = evaluate.raw_scores(
         export, np.pad(rows, ((0, 0), (0, max(0, export.n_features - reference.n_features))))
     )
@@ -68,8 +73,8 @@ def diagnose_link(comparison: Comparison) -> Cause | None:
     file = comparison.readable()
     export, reference = file.forest(), comparison.model.forest()
     comparison.require_provable()
-    if isinstance(file, OnnxFile):
-        return diagnose_onnx_link(file, has_base_apart=bool(comparison.reference_forest().summation.base))
+    if isinstance(comparison, OnnxComparison):
+        return diagnose_onnx_link(comparison.artifact, comparison.base_needed())
     if export.summation != reference.summation:
         sentence = "It does not add the leaves as the booster does: from its base score, in its precision."
         return Cause("wrong summation", sentence, EXPORT_AGAIN)

@@ -16,7 +16,9 @@ ROWS_MEASURED = 500
 def explain_skew(model: ReferenceModel, trained: Rows, served: Rows, wrong: Ints) -> Iterator[str]:
     """Yields sentences on where the difference in the `wrong` rows comes from."""
     names = model.columns().names
-    if columns := _skewed_columns(model, trained.numbers[wrong], served.numbers[wrong]):
+    if model.has_trees() and (
+        columns := _skewed_columns(model, trained.numbers[wrong], served.numbers[wrong])
+    ):
         named = (
             f"{names[column]} (by {effect:.2g}, in {count(n_rows, 'row')})"
             for effect, n_rows, column in columns

@@ -67,6 +67,9 @@ def _whole_trees(alignment: Alignment, _: Counts) -> Cause | None:
     if extra:
         sentence = f"There are extra trees: {extra:,} that the booster lacks, from tree {partners.argmin()}."
         return Cause("trees extra", sentence, CHECK_ITERATIONS)
+    if astray := int(((partners - np.arange(len(partners))) % reference.n_classes != 0).sum()):
+        sentence = f"The trees are the booster's, but {astray:,} of {len(partners):,} add to another output."
+        return Cause("trees in the wrong outputs", sentence, "Export again, giving each tree its own output.")
     moved = int((partners != np.arange(len(partners))).sum())
     sentence = f"The trees are the booster's, but {moved:,} are reordered, and order changes a sum's bits."
     return Cause("trees reordered", sentence, "Export again, keeping the trees in the booster's order.")
@@ -90,6 +93,19 @@ def _rewired(alignment: Alignment, counts: Counts) -> Cause | None:
                 f"{counts['columns']:,} splits have their columns shifted by {shift:+}, from {first} on."
             )
             return Cause("columns shifted", sentence, "Export again, with the columns in the training order.")
+        pairs = np.unique(
+            [
+                export.feature[alignment.in_export[alignment.splits]],
+                reference.feature[alignment.in_reference[alignment.splits]],
+            ],
+            axis=1,
+        )
+        if len({*pairs[0]}) == len({*pairs[1]}) == pairs.shape[1]:
+            first = reference.column_name(int(in_reference[0]))
+            sentence = f"Its columns are in another order: {first} is {in_export[0]}, not {in_reference[0]}."
+            return Cause(
+                "columns reordered", sentence, "Export again, with the columns in the training order."
+            )
     if counts.keys() <= {"missing", "categories", "linear"} and not export.zeroes_tiny_inputs:
         needs = " and ".join(NOUNS[kind] for kind in counts)
         return Cause("layout too plain", f"The model has {needs} that the plain layout lacks.", NEEDS_MORE)

@@ -42,7 +42,7 @@ def find_witness(
     export, reference = alignment.export, alignment.reference
     shared_trees = min(export.n_trees, reference.n_trees)
     # Zeros make the plainest row; other values change how the sum rounds.
-    others = random_rows(reference, OTHER_EXPORTERS)
+    others = random_rows(reference, OTHER_EXPORTERS.within(alignment.contract))
     fillers = np.zeros((1 + len(others) // 2, max(export.n_features, reference.n_features)))
     fillers[1:, : reference.n_features] = others[: len(others) // 2]
     hidden = []
@@ -52,6 +52,7 @@ def find_witness(
         if alignment.contract.float32:
             # Every threshold is a float32, so rounding up keeps a value on its side of each.
             rows = -alignment.contract.at_or_below(-rows)
+        rows = alignment.contract.confine(rows)
         expected, actual = raw_scores(rows[:, : reference.n_features]), evaluate.raw_scores(export, rows)
         visible = evaluate.differing(expected, actual)
         # The reference may be rounded here, and then differs a little from the model on any row.

@@ -35,7 +35,7 @@ def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
         )
         marked = [at for at in range(len(columns.names)) if isinstance(frame[at].dtype, pd.CategoricalDtype)]
         # The library places the lists in this way, so this checks where the export put them.
-        is_as_trained = len(marked) == len(columns.category_lists) > 0
+        is_as_trained = len(marked) == len(columns.category_lists) > 0 and not columns.coded
         categories = (
             dict(zip(marked, columns.category_lists, strict=True)) if is_as_trained else _placed(columns)
         )
@@ -50,6 +50,11 @@ def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
                 if columns.category_lists
                 else numbers[:, at]
             )
+        elif at in columns.text:
+            typed[at], labels[at] = frame[at].to_numpy(object), _plain(frame[at])
+            numbers[:, at] = pd.factorize(typed[at])[0]
+        elif at in columns.coded and isinstance(frame[at].dtype, pd.CategoricalDtype):
+            typed[at] = numbers[:, at] = np.where(frame[at].isna(), math.nan, frame[at].cat.codes)
         else:
             typed[at] = numbers[:, at] = _numeric(frame[at], name)
     return Rows(
@@ -85,14 +90,16 @@ def _from_csv(text: str, columns: Columns, target: str | None) -> tuple[pd.DataF
     wanted, categories = [*columns.names, *filter(None, [target])], _placed(columns)
     layout = find_layout(text, wanted)
     places = positions(as_in_the_model(layout.headings, wanted, columns.spell), columns.names, target)
-    as_text = [*(places[at] for at in categories), *places[len(columns.names) :]]
+    as_text = [*(places[at] for at in (*categories, *columns.text)), *places[len(columns.names) :]]
     # Where the file has only the model's columns, a last row of empty cells may be a real one.
     table = CsvTable(text, layout, as_text, is_padded=len(layout.headings) > len(columns.names))
-    refuse_total(table, [place for at, place in enumerate(places) if at not in categories])
+    refuse_total(table, [place for at, place in enumerate(places) if at not in {*categories, *columns.text}])
     cells: dict[int, Any] = {}
     for at, place in enumerate(places):
         if at in categories:
             cells[at] = pd.Series(_category_names(table, place, categories[at]), table.lines, dtype=object)
+        elif at in columns.text:
+            cells[at] = table.text(place)
         elif at < len(columns.names):
             cells[at] = table.numbers(place)
         else:

@@ -31,6 +31,8 @@ class Columns:
     category_lists: Sequence[Names] = ()  # all that the model has, in order
     by_position: bool = False  # it was trained without names
     spell: Callable[[str], str] = str  # a heading as the model's library would write it
+    text: Sequence[int] = ()  # columns that take any name
+    coded: Sequence[int] = ()  # columns of categories whose names it does not have
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +55,15 @@ class Rows:
         labels = {column: [names[row] for row in places.tolist()] for column, names in self.labels.items()}
         return Rows(self.numbers[places], typed, labels)
 
+    def with_column(self, column: int, numbers: Floats, labels: Names | None = None) -> "Rows":
+        changed = self.numbers.copy()
+        changed[:, column] = numbers
+        if isinstance(self.typed, np.ndarray):
+            return Rows(changed, changed)
+        typed = self.typed.copy()
+        typed[column] = numbers if labels is None else labels
+        return Rows(changed, typed, self.labels | ({} if labels is None else {column: labels}))
+
     @once
     def unseen(self, column: int) -> Bools:
         """Which rows hold a name that the model does not know."""
@@ -71,7 +82,7 @@ def read_rows(given: Any, columns: Columns, target: str | None = None) -> Rows:
         if target is not None:
             raise Unreadable("is an array, so it has no column for the target; use CSV or a DataFrame")
         _check_shape(given.shape, len(columns.names))
-        if given.dtype.kind in "fiub":
+        if given.dtype.kind in "fiub" and not columns.text:
             return Rows(np.ascontiguousarray(given, dtype=np.float64), np.asarray(given))
     # pandas takes a while to import.
     from audit.io.frames import rows_of_table

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ class Workspace(ExitStack):
         super().__init__()
         self.has_tables = has_tables  # so a child should import pandas as it starts
         self.sources: list[Source] = []
+        self.versions: dict[str, str] = {}  # of the libraries that it has used
         self._has_ended = False
 
     def __exit__(self, *details: Any) -> bool | None:
@@ -31,6 +33,11 @@ class Workspace(ExitStack):
         if self._has_ended:
             self.close()
         return entered
+
+    def prepare_for_tables(self) -> None:
+        """Imports pandas if it will be needed. Call it when about to wait for a child."""
+        if self.has_tables:
+            import_module("audit.io.frames")
 
     @once
     def file(self, path: Path, guard: str, name: str | None = None) -> Source:

@@ -1,5 +1,6 @@
 """The libraries that the gate knows, and which of them a model belongs to."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -7,41 +8,68 @@ from audit.arrays import Floats
 from audit.errors import Unsupported, UsageError
 from audit.io.source import Source
 from audit.io.workspace import Workspace
+from audit.models.hosted import HostedModel, Remote
 from audit.models.lightgbm.adapter import LightGBMModel
+from audit.models.pickles import is_pickle
 from audit.models.reference import ReferenceModel
-from audit.report.observations import NotRun
+from audit.report.observations import NotRun, Unavailable
+from colorpoly.io.text import refuse_placeholder
 
-LIBRARIES: list[type[ReferenceModel]] = [LightGBMModel]
+LIBRARIES: list[type[ReferenceModel]] = [LightGBMModel, HostedModel]
 
 START_BYTES = 256
+FORMATS = "LightGBM's text, XGBoost's JSON or UBJSON, or CatBoost's .cbm or JSON"
 
 
 def library_of(path: Path) -> type[ReferenceModel] | None:
-    if not path.is_file():
-        return None
-    try:
-        with path.open("rb") as file:
-            start = file.read(START_BYTES)
-    except OSError:
-        return None  # reading it whole will say why
+    start = _start_of(path)
     return next((library for library in LIBRARIES if library.recognises(start)), None)
 
 
+def holds_a_pickle(path: Path) -> bool:
+    return is_pickle(path, _start_of(path))
+
+
 def open_file(name: str, source: Source, workspace: Workspace, if_absent: NotRun) -> ReferenceModel:
-    """Opens a saved model. Whatever is wrong with the file shows when a rule asks for it."""
+    """Opens a model in a data format. Whatever is wrong with the file shows when a rule asks for it."""
     library = library_of(source.path)
     return library(name, source, workspace) if library else _NoModel(name, source, workspace, if_absent)
 
 
+def open_any_file(name: str, source: Source, workspace: Workspace, if_absent: NotRun) -> ReferenceModel:
+    """Opens a pickle too, which runs its code."""
+    if not holds_a_pickle(source.path):
+        return open_file(name, source, workspace, if_absent)
+    session = Remote(source, workspace, is_pickle=True)
+    model = HostedModel(name, source, workspace, session)
+    model.start()
+    workspace.prepare_for_tables()
+    with suppress(Unavailable), source.reading():
+        if found := session.call("lightgbm_text"):
+            return LightGBMModel.from_text(name, workspace, *found)
+    return model
+
+
 def open_fitted(name: str, fitted: Any, workspace: Workspace) -> ReferenceModel:
-    for library in LIBRARIES:
+    # Any object that can predict is a hosted model, so that comes last.
+    for library in sorted(LIBRARIES, key=lambda library: library is HostedModel):
         if model := library.from_fitted(name, fitted, workspace):
             return model
-    raise UsageError(f"boosters takes paths or fitted {_names()} models, not this {type(fitted).__name__}")
+    raise UsageError(f"a model is a path, or a fitted object with predict, not this {type(fitted).__name__}")
 
 
-def _names() -> str:
-    return " or ".join(library.library for library in LIBRARIES)
+def refused(model: ReferenceModel, reason: str) -> ReferenceModel:
+    """Stands for a model that cannot be compared with what it was given for."""
+    return _NoModel(model.name, model.source, model.workspace, NotRun(reason), is_refused=True)
+
+
+def _start_of(path: Path) -> bytes:
+    # Reading it whole will say why it cannot be read.
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(START_BYTES)
+    return b""
 
 
 class _NoModel(ReferenceModel):
@@ -49,20 +77,22 @@ class _NoModel(ReferenceModel):
 
     library = "the model's library"
 
-    def __init__(self, name: str, source: Source, workspace: Workspace, if_absent: NotRun) -> None:
+    def __init__(
+        self, name: str, source: Source, workspace: Workspace, reason: NotRun, is_refused: bool = False
+    ) -> None:
         super().__init__(name, source, workspace)
-        self._if_absent = if_absent
+        self._reason, self._is_refused = reason, is_refused
 
     @classmethod
     def recognises(cls, start: bytes) -> bool:
         return False
 
     def forest(self) -> NoReturn:
-        if not self.source.exists:
-            raise self._if_absent
-        self.source.text()
+        if self._is_refused or not self.source.exists:
+            raise self._reason
         with self.source.reading():
-            raise Unsupported(f"is not a {_names()} text model; write one with save_model")
+            refuse_placeholder(self.source.content())
+            raise Unsupported(f"is not a model as save_model writes it: {FORMATS}")
 
     def scores(self, rows: Floats, raw: bool) -> NoReturn:
         self.forest()

@@ -25,7 +25,7 @@ class Signature:
 
     @property
     def is_binary(self) -> bool:
-        return self.n_outputs == 1 and self.link.name == "sigmoid"
+        return self.n_outputs == 1 and self.link.gives_probabilities
 
 
 @dataclass(frozen=True)

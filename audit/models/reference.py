@@ -7,25 +7,54 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from audit.arrays import Floats, Ints
+from audit.arrays import Bools, Floats, Ints
 from audit.io.rows import Columns, Names, Rows
 from audit.io.source import Source
 from audit.io.workspace import Workspace
 from audit.models.predictor import Predictions, Predictor, Signature
 from audit.once import once
+from audit.report.findings import Finding
 from audit.report.ledger import Caveat
 from audit.trees import evaluate
 from audit.trees.contract import Contract
-from audit.trees.forest import Forest
+from audit.trees.forest import Forest, Link
 
 
 @dataclass(frozen=True)
 class Task:
     """What a model was trained for. That decides how it is scored."""
 
-    # "probability" takes shares as labels, as well as classes.
-    kind: Literal["classification", "probability", "regression", "ranking", "unknown"]
+    # "probability" takes shares as labels, as well as classes. The gate has no scores for "other".
+    kind: Literal["classification", "probability", "regression", "ranking", "other", "unknown"]
     quantile: float | None = None
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """How far correct code may be from the library: this share of a score, or of `size` if that is more."""
+
+    share: float = 0
+    size: float = 0
+
+    def is_exceeded(self, link: Link, expected: Floats, actual: Floats) -> Bools:
+        size = self.size if link.name == "identity" else max(1, self.size)
+        if link.name == "exp":
+            return evaluate.differing(expected, actual, self.share * size, 0)
+        return evaluate.differing(expected, actual, self.share, self.share * size)
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """A model that was trained on past its best round. `is_known` if it says which of the two it uses."""
+
+    best: int
+    total: int
+    used: int
+    is_known: bool
+
+    @property
+    def other(self) -> int:
+        return self.total if self.used == self.best else self.best
 
 
 class ReferenceModel(Predictor):
@@ -48,7 +77,7 @@ class ReferenceModel(Predictor):
 
     @classmethod
     def versions(cls) -> dict[str, str]:
-        """The installed packages that it rests on, for the report."""
+        """The packages that every report lists. Others go into the workspace's, when they are used."""
         return {}
 
     @abstractmethod
@@ -112,9 +141,31 @@ class ReferenceModel(Predictor):
         """Each column's share of the gain, if the model records it."""
         return {}
 
-    def rounding_error(self) -> float:
-        """How far the library's arithmetic on this machine may be from that of other correct code."""
-        return 0
+    def has_trees(self) -> bool:
+        """False if it is sound, but can only be compared on rows."""
+        return True
+
+    def rounds(self) -> Rounds | None:
+        return None
+
+    def with_rounds(self, count: int) -> "ReferenceModel":
+        """The same model with only its first rounds. One that has `rounds` must provide it."""
+        raise NotImplementedError
+
+    def doubts(self) -> Iterator[Finding | Caveat]:
+        """What makes it less sure as the truth."""
+        return iter(())
+
+    def allowance(self) -> Allowance:
+        return Allowance()
+
+    def misreadings(self) -> dict[str, Forest]:
+        """Other trees that a converter might make of it. Each name continues "It ..."."""
+        return {}
+
+    def conversion_fix(self, cause: str | None) -> str | None:
+        """What to do about this fault of the library's ONNX converter."""
+        return None
 
     def caveats(self) -> Iterator[Caveat]:
         """What that means for the verdict."""

@@ -65,7 +65,14 @@ class FoldsOptions(RuleOptions):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CheckOptions(PredictorOptions, FoldsOptions):
-    boosters: dict[str, Any] = option(MODELS, "The trained model, as save_model writes it.", flag="--booster")
+    boosters: dict[str, Any] = option(
+        MODELS, "The trained model, as save_model writes it. Never a pickle.", flag="--booster"
+    )
+    model: dict[str, Any] = option(
+        MODELS,
+        "The same, or any fitted model by joblib or pickle. Loading that runs its code.",
+        is_setting=False,
+    )
     walker: Path | None = option(FILE, "A walker to run, script or module, besides the folder's own.")
     rows: dict[str, Any] = option(ROWS, "Your own rows to replay: CSV, Parquet or .npy.")
     served_rows: dict[str, Any] = option(ROWS, "The same rows, as production computes them.")

@@ -26,6 +26,7 @@ def pack(forest: Forest, targets: Targets, contract: Contract) -> tuple[Floats, 
     above_zero = _above_zero(forest, contract)[forest.feature]
     in_every_column = specials[:, None].repeat(forest.n_features, axis=1)
     is_allowed = ~contract.excused_cells(forest, in_every_column)
+    is_allowed[-1] &= contract.takes_nan
     if contract.domain:
         is_allowed &= contract.domain.holds(in_every_column)
     whole_numbers = {

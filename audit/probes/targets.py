@@ -31,7 +31,8 @@ def at_zero(forest: Forest, contract: Contract) -> list[float]:
     """Some inputs, besides zero itself, that the forest may read as zero."""
     band = forest.zero_band
     least, inside = contract.above(np.array([0, -band])).tolist()
-    return [least, -least, band, inside, -band] if band else []
+    near = np.array([least, -least, band, inside, -band])
+    return list(near[(near != 0) & (np.abs(near) <= band) & (contract.nearest(near) == near)].tolist())
 
 
 def beside_zero(forest: Forest, contract: Contract) -> tuple[float, float]:
@@ -66,6 +67,10 @@ def every_target(forest: Forest, contract: Contract) -> Targets:
     parts.append(Targets(leaves, columns, np.full(len(leaves), np.nan)))
 
     targets = joined(parts)
+    if not contract.takes_nan:
+        targets = targets[~np.isnan(targets.value)]
+    if not contract.takes_infinity:
+        targets = targets[~np.isinf(targets.value)]
     if contract.domain:
         targets = targets[
             (targets.column == ANY_COLUMN) | contract.domain.holds(targets.value, targets.column)

@@ -50,7 +50,8 @@ class Alignment:
                 reference.cut[in_reference] != np.nextafter(tiny, -1)
             )
         if SpecialInput.NAN in self.contract.excused:
-            missing &= reference.kind[in_reference] != Kind.PLAIN
+            missing &= ~reference.nan_by_default[in_reference]
+        missing &= self.contract.takes_nan
         missing |= export.zero_is_missing[in_export] != reference.zero_is_missing[in_reference]
         missing |= export.zero_is_missing[in_export] & (export.zero_band != reference.zero_band)
         tables = np.zeros(len(in_export), dtype=bool)

@@ -1,6 +1,6 @@
 """What a predictor promises: the inputs that it answers for, and the error that it is allowed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -8,14 +8,14 @@ import numpy as np
 from audit.arrays import Bools, Floats, Ints
 from audit.trees.domain import Domain
 from audit.trees.evaluate import differing, to_float32
-from audit.trees.forest import Forest, Kind, Link
+from audit.trees.forest import Forest, Link
 
 EPSILON = float(np.finfo(float).eps)
 ULPS = 8
 
 
 class SpecialInput(Enum):
-    """An input that a model may read as zero, where a bare <= does not."""
+    """An input that a model treats in its own way, though training hardly met it."""
 
     NAN = auto()  # in a column that had no missing values in training
     MINUS_TINY = auto()  # the lower end of the forest's zero band
@@ -35,7 +35,7 @@ class SpecialInput(Enum):
             return np.asarray((rows == self.number(forest)) & self.applies_to(forest))
         has_rule_for_nan = np.zeros(forest.n_features, dtype=bool)
         has_rule_for_nan[forest.feature[forest.is_split]] = True
-        has_rule_for_nan[forest.feature[forest.is_split & (forest.kind == Kind.PLAIN)]] = False
+        has_rule_for_nan[forest.feature[forest.nan_by_default]] = False
         return np.asarray(np.isnan(rows) & ~has_rule_for_nan)
 
 
@@ -48,6 +48,8 @@ class Contract:
 
     excused: tuple[SpecialInput, ...] = ()
     float32: bool = False  # its inputs are
+    takes_nan: bool = True
+    takes_infinity: bool = True
     whole_categories: bool = False  # a category's code is never 3.5
     domain: Domain | None = None  # the only inputs that it accepts
     is_unreadable: bool = False  # so a split may hold any category, and all must be tried
@@ -58,6 +60,11 @@ class Contract:
     # Which of colorpoly's walkers it is, and so what the manual promises for it; 0 for anyone else's.
     walker_edition: int = 0
 
+    def within(self, model: "Contract") -> "Contract":
+        """The same, for only the inputs that the model's library takes."""
+        excused = tuple(one for one in self.excused if model.takes_nan or one is not SpecialInput.NAN)
+        return replace(self, excused=excused, takes_nan=model.takes_nan, takes_infinity=model.takes_infinity)
+
     def special_inputs(self, forest: Forest) -> list[SpecialInput]:
         """The inputs at which it may differ from this forest, with only a warning."""
         return [special for special in self.excused if special.applies_to(forest)]
@@ -65,18 +72,23 @@ class Contract:
     def inputs(self, forest: Forest) -> str:
         every = "every float32 input" if self.float32 else "every input"
         labels = [special.label(forest) for special in self.special_inputs(forest)]
+        labels += [] if self.takes_nan else ["NaN, which the model refuses"]
         return f"{every} but {' and '.join(labels)}" if labels else every
 
     @property
     def largest(self) -> float:
         """The largest input to try. It is finite where correct code may refuse infinities."""
+        if not self.takes_infinity:
+            return float(np.finfo(np.float32).max)
         return float(np.finfo(np.float32 if self.float32 else np.float64).max) if self.excused else np.inf
 
     def nearest(self, values: Floats) -> Floats:
         return to_float32(values) if self.float32 else values
 
     def confine(self, rows: Floats) -> Floats:
-        return self.domain.confine(rows) if self.domain else rows
+        rows = self.domain.confine(rows) if self.domain else rows
+        rows = rows if self.takes_infinity else rows.clip(-self.largest, self.largest)
+        return rows if self.takes_nan else np.where(np.isnan(rows), 0, rows)
 
     def beside(self, cuts: Floats, columns: Ints) -> tuple[Floats, Floats]:
         """The last input that goes left at each of these cuts, and the first that goes right."""
@@ -103,7 +115,7 @@ class Contract:
 
     def mismatches(self, link: Link, expected: Floats, actual: Floats) -> Bools:
         """Which rows' outputs are further from the expected ones than it allows."""
-        if self.tolerance or self.gives_raw or link == Link("identity"):
+        if self.tolerance or self.gives_raw or link.is_identity:
             return differing(expected, actual, self.tolerance)
         # A small probability may be worked out as one less a large one.
         return differing(expected, actual, ULPS * EPSILON, EPSILON * 4 if link.gives_probabilities else 0)
@@ -120,3 +132,14 @@ COLORPOLY_FIRST = Contract(walker_edition=1)
 COLORPOLY = Contract(walker_edition=2)
 # Others often clamp the sigmoid at 20, where it is 2e-9 from its limit.
 OTHER_EXPORTERS = Contract(excused=tuple(SpecialInput), link_tolerance=1e-8)
+
+
+def cuts_for_float32(thresholds: Floats) -> Floats:
+    """The doubles at which `x <= cut` does what `float32(x) <= threshold` does."""
+    inputs = Contract(float32=True)
+    last_left = inputs.at_or_below(thresholds)
+    # Infinity rounds as if it were the next power of two.
+    midway = np.clip([last_left, inputs.above(last_left)], -(2.0**128), 2.0**128).mean(axis=0)
+    # A tie rounds to the even neighbour.
+    cuts = np.where(to_float32(midway) == last_left, midway, np.nextafter(midway, -np.inf))
+    return np.where(last_left == np.inf, np.inf, cuts)

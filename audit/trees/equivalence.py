@@ -34,10 +34,10 @@ def differences(alignment: Alignment) -> Iterator[Difference]:
 def _in_trees(alignment: Alignment, suspects: list[int]) -> Iterator[Difference]:
     export, reference = Nodes(alignment.export), Nodes(alignment.reference)
     for tree in suspects:
-        anything, region = ANY, {}
+        anything, region = Values(ANY.spans, alignment.contract.takes_nan), {}
         if alignment.contract.excused:
             if SpecialInput.MINUS_TINY.applies_to(alignment.reference):
-                anything = Values(all_but(-alignment.reference.zero_band), True)
+                anything = Values(all_but(-alignment.reference.zero_band), anything.nan)
             region = dict.fromkeys(reference.columns_without_missing(tree), Values(anything.spans, False))
         values = _search(export, reference, tree, region, anything)
         if values is not None:

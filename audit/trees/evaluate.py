@@ -95,6 +95,10 @@ def running_sums(forest: Forest, added: Floats) -> Floats:
     precision = np.float32 if forest.summation.float32 else np.float64
     terms: Any = added.astype(precision)
     with np.errstate(all="ignore"):
+        if forest.summation.scale is not None:
+            return np.asarray(
+                terms.cumsum(axis=1) * forest.summation.scale + np.asarray(forest.summation.base)
+            )
         terms[:, 0] += np.asarray(forest.summation.base, precision)
         # cumsum adds in order, as the libraries do; sum does not.
         return np.asarray(terms.cumsum(axis=1), dtype=np.float64)
@@ -159,13 +163,14 @@ def predicted_classes(predictions: Floats) -> Ints:
 
 
 def apply_link(forest: Forest, raw: Floats) -> Floats:
-    name, slope, average = forest.link
+    name, slope, average, _ = forest.link
     raw = raw / forest.n_iterations if average else raw
     with np.errstate(all="ignore"):
         weights = np.exp(raw - raw.max(axis=1, keepdims=True))
         linked: dict[str, Floats] = {
             "identity": raw,
             "signed_square": raw * np.abs(raw),
+            "step": (raw > 0).astype(float),
             "exp": np.exp(raw),
             "sigmoid": 1 / (1 + np.exp(-slope * raw)),
             "softplus": np.log1p(np.exp(raw)),

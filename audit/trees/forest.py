@@ -31,10 +31,15 @@ class Link(NamedTuple):
     name: str
     slope: float = 1.0
     average: bool = False
+    of_shares: bool = False  # its leaves are the classes' shares, so they need no function
 
     @property
     def gives_probabilities(self) -> bool:
-        return self.name in ("sigmoid", "softmax")
+        return self.of_shares or self.name in ("sigmoid", "softmax")
+
+    @property
+    def is_identity(self) -> bool:
+        return self.name == "identity" and not self.average
 
     def __str__(self) -> str:
         slope = f" with slope {self.slope:g}" if self.slope != 1 else ""
@@ -46,6 +51,7 @@ class Summation(NamedTuple):
 
     base: float | tuple[float, ...] = 0.0  # or one for each class
     float32: bool = False
+    scale: float | None = None  # with one, the sum starts from zero, is scaled, and gets its base last
 
 
 class Linear(NamedTuple):
@@ -75,6 +81,9 @@ class Forest:
     linear: dict[int, Linear] = field(default_factory=dict)
     feature_names: tuple[str, ...] = ()
     sets_with_nan: tuple[int, ...] = ()  # the splits on categories that send NaN left
+    # Columns that seem to have had no NaN in training, so that its route there is only a default.
+    complete_columns: tuple[int, ...] = ()
+    float32_input: bool = False  # it rounds its input first, which its thresholds here allow for
 
     @property
     def n_trees(self) -> int:
@@ -121,6 +130,13 @@ class Forest:
         left = np.asarray(self.is_split & (as_zero | np.isin(self.kind, (Kind.NAN_LEFT, Kind.ZERO_LEFT))))
         left[list(self.sets_with_nan)] = True
         return left
+
+    @cached_property
+    def nan_by_default(self) -> Bools:
+        """The splits that did not learn where NaN goes."""
+        return np.asarray(
+            self.is_split & ((self.kind == Kind.PLAIN) | np.isin(self.feature, self.complete_columns))
+        )
 
     @cached_property
     def zero_is_missing(self) -> Bools:

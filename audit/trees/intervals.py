@@ -99,7 +99,7 @@ class Nodes:
         return _intersect(up_to_cut, _complement(zero)) if kind == Kind.ZERO_RIGHT else up_to_cut
 
     def columns_without_missing(self, tree: int) -> set[int]:
-        """Columns on which this tree was trained with no missing values, so that NaN counts as zero."""
-        span = range(*self.forest.starts[tree : tree + 2].tolist())
-        plain = {self.feature[node] for node in span if not self.kind[node]}
-        return plain - {self.feature[node] for node in span if self.kind[node]}
+        """Columns on which this tree was trained with no missing values, so that NaN goes by default."""
+        span = slice(*self.forest.starts[tree : tree + 2].tolist())
+        columns, by_default = self.forest.feature[span], self.forest.nan_by_default[span]
+        return {*columns[by_default].tolist()} - {*columns[~by_default].tolist()}

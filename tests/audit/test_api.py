@@ -65,7 +65,7 @@ def test_it_prints_as_the_terminal_does_and_no_repr_runs_to_pages(release, monke
         ({"select": 3}, "select takes the names"),
         ({"ignore": [None]}, "ignore takes the names"),
         ({"select": ""}, "no rule is named"),
-        ({"boosters": lightgbm.LGBMRegressor()}, "not this LGBMRegressor"),
+        ({"boosters": lightgbm.LGBMRegressor()}, "LGBMRegressor that is not fitted"),
         ({"boosters": ["m.txt"]}, "not this list"),
         ({"rows": [[1, 2, 3]]}, "rows takes a path, a DataFrame or an array, not list"),
         ({"rows": np.zeros((2, 3)), "target": 3}, "target takes a column's name"),

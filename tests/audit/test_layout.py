@@ -43,8 +43,8 @@ def test_only_the_survey_and_its_pictures_know_its_words():
 def test_only_its_adapter_and_the_survey_know_lightgbm():
     knowing = files_that_say(r"(?i)lightgbm|lgbm", "audit")
     others = {name for name in knowing if not re.search(r"/survey/|/lightgbm/", name)}
-    # The second names it in a rule's help.
-    assert others == {"audit/models/libraries.py", "audit/checks/export/parity.py"}
+    in_help = {"audit/checks/export/parity.py", "audit/checks/export/replay.py"}
+    assert others == {f"audit/models/{name}.py" for name in ("libraries", "pickles", "session")} | in_help
 
 
 def test_the_tests_import_nothing_from_the_benchmarks():

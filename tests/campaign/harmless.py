@@ -16,6 +16,7 @@ from tests.campaign.change import SIMPLE, Change, in_trees, in_walker
 from tests.campaign.encoder_faults import HONEST_ENCODERS
 from tests.campaign.fold_faults import retrain
 from tests.campaign.foreign import COMPARISON, EACH_TREE, FETCH
+from tests.campaign.library_faults import HARMLESS_IN_LIBRARIES
 from tests.campaign.lone_artifacts import HARMLESS_LONE
 from tests.campaign.models import labelled_rows, train
 from tests.campaign.pipeline import GRIDS
@@ -314,3 +315,4 @@ HARMLESS = [
     other_folds("fold grids in one float32 pass", dtype=np.float32, style="one pass"),
     Change("nested folds", FOLDS, nested_folds),
 ]
+HARMLESS += HARMLESS_IN_LIBRARIES

@@ -1,6 +1,7 @@
 from tests.campaign.encoder_faults import ENCODER_FAULTS
 from tests.campaign.fold_faults import FOLD_FAULTS
 from tests.campaign.harmless import HARMLESS
+from tests.campaign.library_faults import LIBRARY_FAULTS
 from tests.campaign.lone_artifacts import BLACK_BOX_FAULTS, ONNX_FAULTS
 from tests.campaign.release_faults import CODE_FAULTS, GRID_FAULTS, MANIFEST_FAULTS
 from tests.campaign.site import Site
@@ -12,6 +13,7 @@ FAULTS = {
     "Walker": WALKER_FAULTS,
     "ONNX": ONNX_FAULTS,
     "Scripts, functions and scores": BLACK_BOX_FAULTS,
+    "XGBoost, scikit-learn and CatBoost": LIBRARY_FAULTS,
     "Manifest and files": MANIFEST_FAULTS,
     "Feature code": ENCODER_FAULTS,
     "Grids": GRID_FAULTS,

@@ -29,10 +29,11 @@ def exported(flavour, seed):
 
 
 class Site(ExitStack):
-    """`base` is "trained", "folds", "encoder", or an origin and a flavour, as in "ours binary".
+    """`base` is "trained", "folds", "encoder", "other", or an origin and a flavour, as in "ours binary".
 
     The flavour "simple" is binary or regression.
     The origin is "ours", "foreign", or "lone" for one that has only its booster until `subject` is set.
+    "other" starts empty, for another library's model.
     """
 
     def __init__(self, base, seed=0):
@@ -53,7 +54,7 @@ class Site(ExitStack):
             self.folds = self.pipeline.folds(self.usable, self.random)
         elif self.origin == "ours":
             write_release(self.folder, [exported(self.flavour, seed)])
-        elif self.origin == "encoder":
+        elif self.origin in ("encoder", "other"):
             return
         elif self.origin == "lone":
             self.model = train(self.flavour, seed, trees=12)
@@ -139,7 +140,7 @@ class Site(ExitStack):
             return audit.check_encoder(self.subject, **self.options | options)
         if self.origin != "folds":
             return audit.check(
-                self.subject if self.origin == "lone" else self.folder, **self.options | options
+                self.subject if self.origin in ("lone", "other") else self.folder, **self.options | options
             )
         (self.root / "folds.json").write_text(json.dumps({"format_version": 1, "folds": self.folds}))
         return audit.check_folds(self.root / "folds.json", self.root / "sessions.json")

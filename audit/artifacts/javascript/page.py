@@ -63,7 +63,12 @@ class Page(Realm):
         self.require_loaded(file)
         outputs = 1 if call.method == "classify" else forest.n_classes
         return self.score(
-            forest, rows, call, outputs, file=file.source.path.name, labels=file.signature().labels or []
+            rows,
+            forest.steps_per_row,
+            call,
+            outputs,
+            file=file.source.path.name,
+            labels=file.signature().labels or [],
         )
 
     def sigmoid(self, raw: Floats) -> Predictions:

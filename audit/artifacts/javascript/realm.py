@@ -19,7 +19,6 @@ from audit.models.predictor import PredictionError, Predictions
 from audit.once import once
 from audit.report.findings import Finding
 from audit.report.observations import Failed, NotRun, Unavailable
-from audit.trees.forest import Forest
 from audit.wording import some
 from colorpoly.io.text import refuse_placeholder
 
@@ -98,15 +97,15 @@ class Realm:
             raise self._unusable("It", problem)
         return reply
 
-    def score(self, forest: Forest, rows: Floats, call: Call, outputs: int, **more: Any) -> Predictions:
+    def score(self, rows: Floats, steps_per_row: int, call: Call, outputs: int, **more: Any) -> Predictions:
         scores = np.full((len(rows), outputs), np.nan)
-        step = 1 + CELLS_AT_ONCE // forest.n_features
+        step = 1 + CELLS_AT_ONCE // max(1, rows.shape[1])
         for start in range(0, len(rows), step):
             block = rows[start : start + step]
             cells = {column: values[start : start + step] for column, values in call.cells.items()}
             request = vars(call) | more | {"cells": cells, "count": len(block), "outputs": outputs}
             reply, (numbers,) = self._ask(
-                "answer", request, block.tobytes(), steps=len(block) * forest.steps_per_row
+                "answer", request, block.tobytes(), steps=len(block) * steps_per_row
             )
             scores[start : start + step] = np.frombuffer(numbers).reshape(len(block), -1)
             if problem := reply.get("problem"):

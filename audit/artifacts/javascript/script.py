@@ -5,6 +5,7 @@ from audit.artifacts.black_box import Code
 from audit.artifacts.javascript.imports import with_imports
 from audit.artifacts.javascript.realm import Call, Realm
 from audit.artifacts.user_data import UserData
+from audit.io.rows import Names, Rows
 from audit.io.source import Source
 from audit.models.predictor import Predictions
 from audit.models.reference import ReferenceModel
@@ -32,9 +33,15 @@ class Script(Code):
         self._realm.start()
 
     def call(self, rows: Floats, width: int) -> Predictions:
-        forest = self.model.forest()
+        return self._score(rows, width, {})
+
+    def call_with_text(self, rows: Rows, width: int) -> Predictions:
+        return self._score(rows.numbers, width, rows.labels)
+
+    def _score(self, rows: Floats, width: int, names: dict[int, Names]) -> Predictions:
+        steps = self.model.forest().steps_per_row if self.model.has_trees() else len(self.source.content())
         self._realm.open()
-        return self._realm.score(forest, rows, Call("function", takes_turns=False), width)
+        return self._realm.score(rows, steps, Call("function", cells=names, takes_turns=False), width)
 
     def how_it_runs(self) -> str:
         return f"run as {self._realm.form()}"

@@ -16,7 +16,7 @@ from audit.probes.coverage import Coverage, Probes
 from audit.probes.random_rows import random_rows
 from audit.report.observations import NotRun
 from audit.trees import evaluate
-from audit.trees.forest import Forest
+from audit.trees.forest import Forest, Summation
 
 # For a link, by whether it is worked out in float32. onnxruntime's sigmoid is only good to about 1e-7.
 LINK_TOLERANCE = {True: 1e-6, False: 1e-12}
@@ -30,15 +30,53 @@ class OnnxComparison(Comparison):
 
     @once
     def reference_forest(self) -> Forest:
-        forest, factor = self.model.forest(), self.artifact.factor_in_leaves()
-        forest = replace(forest, value=np.where(forest.is_split, forest.value, forest.value * factor))
-        export, slack = self.artifact.forest(), np.zeros(len(forest.value))
+        export, forest = self.artifact.forest(), self._scaled_forest()
+        # A library that scales its leaves may have left that to the converter, which rounds twice.
+        slack = np.where(
+            forest.is_split | (not forest.float32_input), 0, 3 * rounding.UNIT * np.abs(forest.value)
+        )
         if moved := rounding.with_base_apart(export, forest):
             forest, slack = moved
         if self.artifact.tolerance:
             slack += rounding.slack_of_shortened_leaves(export, forest, self.artifact.tolerance)
         rounded = rounding.rounded_like(export, forest) if self.artifact.graph().float32_numbers else forest
         return rounding.with_near_leaves(export, rounded, slack) if slack.any() else rounded
+
+    def _scaled_forest(self) -> Forest:
+        """The model's trees, with whatever factor the file has in its leaves."""
+        forest, factor = self.model.forest(), self.artifact.factor_in_leaves()
+        base, _, scale = forest.summation
+        value = np.where(forest.is_split, forest.value, forest.value * factor * (scale or 1))
+        return replace(
+            forest, value=value, summation=Summation(tuple(np.ravel(base) * factor) if np.any(base) else 0)
+        )
+
+    def base_needed(self) -> Floats:
+        """What the file must add to its trees' sums, in their units."""
+        return np.broadcast_to(
+            self.reference_forest().summation.base, self.model.signature().n_outputs
+        ).astype(float)
+
+    def in_the_files_units(self, raw: Floats) -> Floats:
+        return raw * self.artifact.factor_in_leaves() - self._base_added_later()
+
+    def _base_added_later(self) -> Floats | float:
+        return 0 if self.artifact.graph().base else self.base_needed()
+
+    def special_mismatches(self, rows: Floats, expected: Floats, actual: Floats) -> Bools:
+        return self._reach_other_leaves(rows)
+
+    def _reach_other_leaves(self, rows: Floats) -> Bools:
+        """Which rows get other leaves than the reference's. In proved trees, only NaN can do that."""
+        self._require_equal_trees()
+        export, reference = self.artifact.forest(), self.reference_forest()
+        blocks = evaluate.in_blocks(export, self.artifact.contract().nearest(rows))
+        return np.concatenate(
+            [
+                (evaluate.outputs(export, one) != evaluate.outputs(reference, one)).any(axis=(1, 2))
+                for one in blocks
+            ]
+        )
 
     def expected(self, rows: Floats, reference_scores: Floats) -> Floats:
         """The gate's own walk of a float32 file. The parity rules judge the rounding."""
@@ -62,6 +100,8 @@ class OnnxComparison(Comparison):
         rows, raw = self.user_rows(flag), self.artifact.contract().gives_raw
         actual = self.user_predictions(flag).scores
         wrong = self.rerouted_by_rounding(rows) | self._past_rounding(self.user_scores(flag), actual)
+        is_special = self.artifact.contract().excused_cells(self.model.forest(), rows.numbers).any(axis=1)
+        wrong[is_special] |= self._reach_other_leaves(rows.numbers[is_special])
         # If rounding explains the largest errors, the others are no larger than rounding errors.
         kept, most = np.flatnonzero(~wrong), self.model.forest().affordable_rows(WALK_STEPS, FEWEST_WALKED)
         worst = kept[_furthest(self.user_scores(flag)[kept], actual[kept], most)]
@@ -114,7 +154,7 @@ class OnnxComparison(Comparison):
     @once
     def require_provable(self) -> None:
         """Stops the proof where a base score that it cannot follow makes the trees differ, and no score."""
-        if self.artifact.adds_a_base() and self.differences() and not self.reference_forest().summation.base:
+        if self.artifact.adds_a_base() and self.differences() and not np.any(self.base_needed()):
             rows = self.ordinary_rows()
             if (
                 self.artifact.forest().n_features == rows.shape[1]
@@ -146,7 +186,11 @@ class OnnxComparison(Comparison):
 
     def from_sums(self, sums: Floats, raw: bool) -> Floats:
         return (
-            sums if raw else evaluate.apply_link(self.model.forest(), sums / self.artifact.factor_in_leaves())
+            sums
+            if raw
+            else evaluate.apply_link(
+                self.model.forest(), (sums + self._base_added_later()) / self.artifact.factor_in_leaves()
+            )
         )
 
     def sums(self, rows: Floats) -> Floats:
@@ -155,12 +199,7 @@ class OnnxComparison(Comparison):
 
     @once
     def _sums(self, cells: bytes, shape: tuple[int, ...]) -> Floats:
-        # Otherwise a file that agrees with its own trees would seem to agree with the model.
-        if self.differences():
-            raise NotRun(
-                f"{self.artifact.source.name} was not judged, since parity.equivalence finds that its trees "
-                "are not the booster's. Fix that first."
-            )
+        self._require_equal_trees()
         graph, forest = self.artifact.graph(), self.artifact.forest()
         precision = np.float32 if graph.float32_sums else np.float64
         ensembles, blocks = graph.ensemble_of_tree[:: forest.n_classes], []
@@ -176,10 +215,18 @@ class OnnxComparison(Comparison):
             blocks.append(sum(map(evaluate.to_float32, sums)) if graph.float32_numbers else sum(sums))
         return evaluate.to_float32(np.vstack(blocks)) if graph.float32_numbers else np.vstack(blocks)
 
+    def _require_equal_trees(self) -> None:
+        # Otherwise a file that agrees with its own trees would seem to agree with the model.
+        if self.differences():
+            raise NotRun(
+                f"{self.artifact.source.name} was not judged, since parity.equivalence finds that its trees "
+                "are not the booster's. Fix that first."
+            )
+
     @once
     def forest_to_probe(self) -> Forest:
         """The file's own trees, so that rows reach each of its leaves, with the model's inputs near zero."""
-        forest = self.artifact.forest()
+        forest = replace(self.artifact.forest(), complete_columns=self.model.forest().complete_columns)
         return forest if forest.zero_band else replace(forest, zero_band=self.model.forest().zero_band)
 
     @once

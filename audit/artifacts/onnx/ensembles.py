@@ -7,6 +7,7 @@ import numpy as np
 
 from audit.arrays import Bools, Floats, Ints
 from audit.errors import Unreadable, Unsupported
+from audit.trees.shape import refuse_oversize
 
 # In the order in which the newer operator numbers them.
 MODES = (
@@ -44,6 +45,7 @@ class Ensemble:
     is_average: bool
     base: tuple[float, ...]  # one for each output, or none
     labels: tuple[object, ...] | None = None
+    vectors: Floats | None = None  # (nodes, outputs), if each leaf has a weight for every output
 
 
 def read_ensemble(operator: str, attributes: dict[str, Any]) -> Ensemble:
@@ -60,7 +62,7 @@ def _by_id(attributes: dict[str, Any]) -> Ensemble:
     trees, ids = np.array(attributes["nodes_treeids"]), np.array(attributes["nodes_nodeids"])
     keys = trees * 2**32 + ids
     order = np.argsort(keys)
-    if len(np.unique(keys)) < len(keys) or ids.min() < 0:
+    if not np.diff(keys[order]).all() or ids.min() < 0:
         raise Unreadable("has two nodes with the same id, or a negative one")
 
     def places(of_trees: Any, of_ids: Any, needed: Any = True) -> Ints:
@@ -70,17 +72,33 @@ def _by_id(attributes: dict[str, Any]) -> Ensemble:
             raise Unreadable("has a child or a weight for a node that is not there")
         return found
 
-    names, which = np.unique(attributes["nodes_modes"], return_inverse=True)
-    mode = np.array([MODES.index(name) for name in names])[which]
+    numbers = {name: number for number, name in enumerate(MODES)}
+    mode = np.fromiter(map(numbers.__getitem__, attributes["nodes_modes"]), np.int64)
     value, target = _numbers(attributes, "nodes_values"), np.full(len(keys), -1)
     weighted = places(attributes[f"{leaf}_treeids"], attributes[f"{leaf}_nodeids"])
-    if len(np.unique(weighted)) < len(weighted):
-        raise Unsupported("has a leaf with several weights, which the gate does not read")
     weights = np.zeros(len(keys))
     weights[weighted], target[weighted] = _numbers(attributes, f"{leaf}_weights"), attributes[f"{leaf}_ids"]
     n_outputs = len(labels) if labels else attributes["n_targets"]
     link, base = _link(attributes.get("post_transform", "NONE")), _numbers(attributes, "base_values", [])
-    if labels and n_outputs == 2 and len(class_ids := np.unique(target[weighted])) == 1:
+    vectors = None
+    if np.bincount(weighted).max(initial=0) > 1:
+        vectors = _vectors(
+            len(keys),
+            n_outputs,
+            weighted,
+            np.array(attributes[f"{leaf}_ids"]),
+            _numbers(attributes, f"{leaf}_weights"),
+        )
+        if labels and n_outputs == 2 and link != "softmax":
+            # Each class has its own link, so the second is the model. Replay checks that they add to 1.
+            n_outputs, target, weights, base, vectors = (
+                1,
+                np.zeros_like(target),
+                vectors[:, 1],
+                base[1:],
+                None,
+            )
+    elif labels and n_outputs == 2 and len(class_ids := np.unique(target[weighted])) == 1:
         # A binary classifier has one score, which is the second class's under either id.
         n_outputs, target = 1, np.zeros_like(target)
         link, base = _of_one_score(link, base, class_ids[0])
@@ -103,8 +121,17 @@ def _by_id(attributes: dict[str, Any]) -> Ensemble:
             is_average=_is_average(attributes.get("aggregate_function", "SUM")),
             base=tuple(base.tolist()) if base.any() else (),
             labels=tuple(labels) if labels else None,
+            vectors=vectors,
         )
     )
+
+
+def _vectors(n_nodes: int, n_outputs: int, nodes: Ints, outputs: Ints, weights: Floats) -> Floats:
+    refuse_oversize(n_nodes * n_outputs, 0)
+    places = np.ravel_multi_index((nodes, outputs), (n_nodes, n_outputs))
+    if np.bincount(places).max() > 1:
+        raise Unsupported("has a leaf with several weights for one output, which the gate does not read")
+    return np.bincount(places, weights, n_nodes * n_outputs).reshape(n_nodes, n_outputs).astype(np.float64)
 
 
 def _of_one_score(link: str, base: Floats, class_id: int) -> tuple[str, Floats]:

@@ -14,17 +14,21 @@ from audit.artifacts.black_box import second_class
 from audit.artifacts.onnx.flows import Label, Scores
 from audit.artifacts.onnx.graph import Graph, read_graph
 from audit.artifacts.onnx.runtime import Runtime
+from audit.artifacts.onnx.trees import UnevenTrees
 from audit.io.rows import Rows
 from audit.io.source import Source
 from audit.models.predictor import PredictionError, Predictions, Signature, gathered
 from audit.models.reference import ReferenceModel
 from audit.once import once
 from audit.options.declared import PredictorOptions
+from audit.report.findings import Finding
 from audit.report.ledger import Caveat
-from audit.report.observations import Unavailable
-from audit.trees.contract import Contract
-from audit.trees.forest import Forest, Link, Summation
+from audit.report.observations import Failed, Unavailable
+from audit.trees.contract import Contract, SpecialInput
+from audit.trees.forest import Forest, Summation
 from audit.wording import count
+
+WRONG_OUTPUTS = "trees in the wrong outputs"
 
 
 class OnnxFile(TreeArtifact):
@@ -42,7 +46,13 @@ class OnnxFile(TreeArtifact):
         with suppress(Unavailable):
             usual_width = self.model.signature().n_features
         with self.source.reading():
-            return read_graph(content, usual_width)
+            try:
+                return read_graph(content, usual_width)
+            except UnevenTrees as error:
+                finding = Finding(
+                    f"It {error}.", self.source.name, cause=WRONG_OUTPUTS, fix=self.fix(WRONG_OUTPUTS)
+                )
+                raise Failed(self.source.guard, finding) from None
 
     @once
     def forest(self) -> Forest:
@@ -53,14 +63,20 @@ class OnnxFile(TreeArtifact):
         labels = list(self.graph().labels or ()) or None
         return replace(self.model.signature(), n_features=self.forest().n_features, labels=labels)
 
+    @once
     def contract(self) -> Contract:
         gives_raw = self.is_raw(self.graph().outputs[self.main_output()])
+        # A model that cannot be read has its own finding.
+        inputs, has_defaults = Contract(), False
+        with suppress(Unavailable):
+            inputs, has_defaults = self.model.contract(), bool(self.model.forest().complete_columns)
         return Contract(
+            excused=(SpecialInput.NAN,) if has_defaults else (),
             float32=self.graph().float32_input,
             whole_categories=True,
             gives_raw=gives_raw,
             tolerance=self.tolerance,
-        )
+        ).within(inputs)
 
     def start(self) -> None:
         self.runtime.start()
@@ -73,7 +89,8 @@ class OnnxFile(TreeArtifact):
         return gathered([self.predict(rows.numbers[order])], [order])
 
     def outputs(self, rows: Floats) -> dict[str, Any]:
-        return self.runtime.outputs(self.graph(), rows)
+        graph = self.graph()
+        return self.runtime.outputs([*graph.outputs], graph.labels, rows, graph.forest.steps_per_row)
 
     def as_predictions(self, name: str, output: Any) -> Predictions:
         wanted = self.model.signature()
@@ -95,7 +112,12 @@ class OnnxFile(TreeArtifact):
         )
 
     def is_raw(self, flow: object) -> bool:
-        return isinstance(flow, Scores) and flow.is_sum and self.factor_in_leaves() == 1
+        return (
+            isinstance(flow, Scores)
+            and flow.is_sum
+            and self.factor_in_leaves() == 1
+            and not self.model.signature().link.of_shares
+        )
 
     def rounds(self) -> bool:
         return self.graph().float32_numbers or self.graph().float32_input
@@ -108,22 +130,28 @@ class OnnxFile(TreeArtifact):
     def factor_in_leaves(self) -> float:
         """The slope or average that the converter has put into the leaves, or else 1."""
         reference = self.model.forest()
-        size, usual = _spread_of_leaves(self.forest()), _spread_of_leaves(reference)
+        size, usual = (
+            _spread_of_leaves(self.forest()),
+            _spread_of_leaves(reference) * abs(reference.summation.scale or 1),
+        )
         is_scaled = abs(size - reference.scale * usual) < abs(size - usual)
         return reference.scale if is_scaled and not self.raw_is_enough else 1
 
     def caveats(self) -> Iterator[Caveat]:
         yield from super().caveats()
-        if self.raw_is_enough and self.model.signature().link != Link("identity"):
+        if self.raw_is_enough and not self.model.signature().link.is_identity:
             yield Caveat("for", "raw scores")
         if self.graph().batch_size > 1:
             yield Caveat("for", f"batches of exactly {self.graph().batch_size:,} rows")
         if self.tolerance:
             yield Caveat("within", f"{self.tolerance:g}")
 
-    def fix(self) -> str:
+    def fix(self, cause: str | None = None) -> str:
         if not (export := self.model.export_command()):
-            return "Convert the model again."
+            return (
+                self.model.conversion_fix(cause)
+                or "Check that this is the model that it was made from, and convert it again."
+            )
         if self.model.forest().linear:
             return f"Train without linear_tree, or ship tree JSON: `{export}`"
         out = shlex.quote(f"{self.source.path.stem}-exact.onnx")

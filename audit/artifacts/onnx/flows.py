@@ -65,6 +65,11 @@ class Scores:
     def is_before_link(self) -> bool:
         return (self.link, self.form) == ("identity", "each class")
 
+    @property
+    def is_signed_pair(self) -> bool:
+        """Whether it is a binary classifier's sum beside its opposite."""
+        return (self.link, self.form) == ("identity", "both classes")
+
 
 @dataclass(frozen=True)
 class Label:
@@ -139,7 +144,7 @@ def _is_fresh(rows: Input) -> bool:
 def _with_constant(operator: str, scores: Scores, constant: float, scores_come_first: bool) -> Any:
     if operator == "Mul" or (operator == "Div" and scores_come_first and constant):
         times = constant if operator == "Mul" else 1 / constant
-        if scores.is_before_link:
+        if scores.is_before_link or scores.is_signed_pair:
             return replace(scores, scale=scores.scale * times, base=scores.base * times)
         return replace(scores, factor=scores.factor * times)
     if operator == "Add" and scores.is_before_link:
@@ -162,6 +167,8 @@ def _of_scores(operator: str, scores: list[Scores], attributes: dict[str, Any]) 
         )
     if operator in LINKS and first.is_before_link and attributes.get("axis", 1) in (1, -1):
         return replace(first, link=LINKS[operator])
+    if operator == "Sigmoid" and first.is_signed_pair:
+        return replace(first, link="sigmoid")
     if operator == "Abs" and first.is_before_link:
         return replace(first, form="magnitude")
     if operator == "Log" and (first.form, first.factor) == ("plus one", 1):

@@ -37,15 +37,9 @@ def read_graph(content: bytes, usual_width: int = 0) -> Graph:
     """Reads a file. `usual_width` is its number of columns, if it does not say."""
     graph = _parse(content)
     held: dict[str, Any] = {tensor.name: tensor_value(tensor) for tensor in graph.initializer}
-    inputs = [tensor for tensor in graph.input if tensor.name not in held]
-    shape = inputs[0].type.tensor_type if len(inputs) == 1 else None
-    if (
-        shape is None
-        or shape.elem_type not in (flows.FLOAT, flows.DOUBLE)
-        or len(shape.shape.dim) not in (0, 2)
-    ):
-        raise Unsupported(f"does not take one matrix of floats or doubles. {TEST_IT_INSTEAD}")
-    held[inputs[0].name] = Input(float32=shape.elem_type == flows.FLOAT)
+    taken = input_of(graph)
+    shape = taken.type.tensor_type
+    held[taken.name] = Input(float32=shape.elem_type == flows.FLOAT)
     ensembles: list[Ensemble] = []
     fed: list[Any] = []
     for node in graph.node:
@@ -95,6 +89,19 @@ def read_graph(content: bytes, usual_width: int = 0) -> Graph:
         float32_sums=fed[0].float32 and not fed[0].is_widened,
         float32_numbers=any(ensemble.float32 for ensemble in ensembles),
     )
+
+
+def input_of(graph: Any) -> Any:
+    constants = {tensor.name for tensor in graph.initializer}
+    inputs = [tensor for tensor in graph.input if tensor.name not in constants]
+    shape = inputs[0].type.tensor_type if len(inputs) == 1 else None
+    if (
+        shape is None
+        or shape.elem_type not in (flows.FLOAT, flows.DOUBLE)
+        or len(shape.shape.dim) not in (0, 2)
+    ):
+        raise Unsupported(f"does not take one matrix of floats or doubles. {TEST_IT_INSTEAD}")
+    return inputs[0]
 
 
 def _parse(content: bytes) -> Any:

@@ -82,6 +82,7 @@ def tensor_value(tensor: Any) -> Any:
 
 def _texts(values: list[bytes]) -> list[str]:
     try:
-        return [value.decode() for value in values]
+        # A million nodes have only a few modes between them.
+        return list(map(cache(bytes.decode), values))
     except UnicodeDecodeError:
         raise Unreadable("has a name that is not UTF-8") from None

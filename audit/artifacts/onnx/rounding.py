@@ -14,6 +14,8 @@ FLOAT32 = Contract(float32=True)
 UNIT = 2.0**-24
 # What writing a number with six digits can do to it.
 LOST_DIGITS = 5e-6
+# A converter works out the base score in its own way.
+BASE_ERROR = 8 * UNIT
 
 
 def rounded_like(export: Forest, reference: Forest) -> Forest:
@@ -22,13 +24,17 @@ def rounded_like(export: Forest, reference: Forest) -> Forest:
     # Rounding could move a threshold across zero, and NaN with it.
     sides = np.where(reference.nan_left, Kind.NAN_LEFT, Kind.NAN_RIGHT)
     kind = np.where(reference.is_numeric & (reference.kind == Kind.PLAIN), sides, reference.kind)
-    nearest = replace(reference, value=evaluate.to_float32(exact), kind=kind, zeroes_tiny_inputs=False)
+    # A model that rounds its input has thresholds that float32 can hold, so a converter has no choice there.
+    is_held = reference.is_numeric & reference.float32_input
+    rounded = np.where(is_held, FLOAT32.at_or_below(exact), evaluate.to_float32(exact))
+    nearest = replace(reference, value=rounded, kind=kind, zeroes_tiny_inputs=False)
     pairs = align(export, nearest, Contract())
     is_alike = pairs.numeric | pairs.leaves
     in_reference, given = pairs.in_reference[is_alike], export.value[pairs.in_export[is_alike]]
     beside = (given == FLOAT32.at_or_below(exact[in_reference])) | (
         given == -FLOAT32.at_or_below(-exact[in_reference])
     )
+    beside = np.where(is_held[in_reference], FLOAT32.at_or_below(given) == rounded[in_reference], beside)
     value = nearest.value.copy()
     value[in_reference[beside]] = given[beside]
     return replace(nearest, value=value)
@@ -41,7 +47,9 @@ def with_base_apart(export: Forest, reference: Forest) -> tuple[Forest, Floats] 
     """
     if not export.summation.base or export.n_classes != reference.n_classes:
         return None
-    base, sizes = np.array(export.summation.base), np.diff(reference.starts)
+    base, sizes = np.array(export.summation.base) - reference.summation.base, np.diff(reference.starts)
+    if np.allclose(export.summation.base, reference.summation.base, BASE_ERROR, 0):
+        return None
     shift = np.pad(base, (0, reference.n_trees - len(base))).repeat(sizes) * ~reference.is_split
     moved = replace(reference, value=reference.value - shift, summation=export.summation)
     if _leaf_errors(export, moved).sum() >= _leaf_errors(export, reference).sum():
@@ -128,4 +136,5 @@ def error_bound(reference: Forest, rounded: Forest) -> float:
             rounded.value,
         )
     )
+    sizes, terms = sizes + np.abs(reference.summation.base), terms + bool(np.any(reference.summation.base))
     return float((errors + sizes * terms * UNIT / (1 - terms * UNIT)).max())

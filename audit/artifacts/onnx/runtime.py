@@ -1,12 +1,12 @@
 """One file in onnxruntime, in a child under the usual limits."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from typing import Any
 
 import numpy as np
 
 from audit.arrays import Floats
-from audit.artifacts.onnx.graph import Graph
 from audit.errors import Unreadable, Unsupported
 from audit.io.child import Child, Died, Message, OverLimit, python_child
 from audit.io.source import Source
@@ -27,22 +27,24 @@ class Runtime:
     def __init__(self, source: Source, cleanup: ExitStack) -> None:
         self._source, self._cleanup = source, cleanup
 
-    def outputs(self, graph: Graph, rows: Floats) -> dict[str, Any]:
+    def outputs(
+        self, names: list[str], labels: Sequence[object] | None, rows: Floats, steps_per_row: int
+    ) -> dict[str, Any]:
         """Each output by name: a matrix of scores, or a list of labels.
 
         The graph has been read, so it names no other file.
         """
         self._load()
-        parts: list[list[Any]] = [[] for _ in graph.outputs]
+        parts: list[list[Any]] = [[] for _ in names]
         for start in range(0, len(rows), ROWS_AT_ONCE):
             block = rows[start : start + ROWS_AT_ONCE]
             request = {
                 "command": "run",
                 "count": len(block),
-                "names": [*graph.outputs],
-                "labels": graph.labels,
+                "names": names,
+                "labels": labels,
             }
-            reply, blobs = self._ask(request, block.tobytes(), len(block) * graph.forest.steps_per_row)
+            reply, blobs = self._ask(request, block.tobytes(), len(block) * steps_per_row)
             if "misshapen" in reply:
                 name, n_rows, shape = reply["misshapen"]
                 message = f"For {count(n_rows, 'row')}, its output {name} has the shape {tuple(shape)}."
@@ -50,11 +52,11 @@ class Runtime:
                 raise Failed(
                     "replay.whole", Finding(message, self._source.name, cause="wrong shape", fix=fix)
                 )
-            for so_far, labels, blob in zip(parts, reply["lists"], blobs, strict=True):
+            for so_far, listed, blob in zip(parts, reply["lists"], blobs, strict=True):
                 so_far.append(
-                    np.array(labels, dtype=object) if labels else np.frombuffer(blob).reshape(len(block), -1)
+                    np.array(listed, dtype=object) if listed else np.frombuffer(blob).reshape(len(block), -1)
                 )
-        return dict(zip(graph.outputs, map(np.concatenate, parts), strict=True))
+        return dict(zip(names, map(np.concatenate, parts), strict=True))
 
     @once
     def start(self) -> Child:

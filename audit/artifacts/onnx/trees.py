@@ -1,6 +1,6 @@
 """Ensembles as one Forest."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,6 +21,11 @@ class _Tree:
     nodes: list[int]
     if_true: list[int] = field(default_factory=list)
     sets: dict[int, tuple[list[float], bool]] = field(default_factory=dict)  # members, and whether NaN is one
+    output: int | None = None  # the one that this copy is for, if its leaves have a weight for each
+
+
+class UnevenTrees(Unreadable):
+    """Some outputs have more trees than others."""
 
 
 def read_forest(ensembles: list[Ensemble], rows: Input, width: int) -> tuple[Forest, Ints]:
@@ -28,12 +33,21 @@ def read_forest(ensembles: list[Ensemble], rows: Input, width: int) -> tuple[For
     n_classes = ensembles[0].n_outputs
     trees = _by_iteration([tree for at, one in enumerate(ensembles) for tree in _trees(at, one)], ensembles)
     sizes = np.array([len(tree.nodes) for tree in trees])
-    starts = np.append(0, sizes.cumsum())
+    starts, places = np.append(0, sizes.cumsum()), [np.array(tree.nodes) for tree in trees]
 
     def gathered(name: str) -> Ints:
-        return np.concatenate([getattr(ensembles[tree.ensemble], name)[tree.nodes] for tree in trees])
+        return np.concatenate(
+            [
+                getattr(ensembles[tree.ensemble], name)[nodes]
+                for tree, nodes in zip(trees, places, strict=True)
+            ]
+        )
 
     mode, value, nan_is_true = gathered("mode"), gathered("value").astype(float), gathered("nan_is_true")
+    for start, tree in zip(starts, trees, strict=False):
+        if (vectors := ensembles[tree.ensemble].vectors) is not None:
+            here = slice(start, start + len(tree.nodes))
+            value[here] = np.where(mode[here] == LEAF, vectors[tree.nodes, tree.output], value[here])
     is_split, is_set = mode != LEAF, np.isin(mode, (EQ, MEMBER))
     feature = np.where(is_split, gathered("feature"), -1)
     if (feature[is_split] < 0).any():
@@ -117,7 +131,11 @@ def _trees(number: int, ensemble: Ensemble) -> list[_Tree]:
                 ]
                 tree.sets[at] = members, bool(ensemble.nan_is_true[chain].any())
             tree.nodes += [if_true[node], if_false[last]]
-        trees.append(tree)
+        trees += (
+            [tree]
+            if ensemble.vectors is None
+            else [replace(tree, output=at) for at in range(ensemble.n_outputs)]
+        )
     return trees
 
 
@@ -131,6 +149,9 @@ def _by_iteration(trees: list[_Tree], ensembles: list[Ensemble]) -> list[_Tree]:
     """Orders the trees as a Forest has them: one for each class, then the next iteration."""
     by_class: list[list[_Tree]] = [[] for _ in range(min(ensembles[0].n_outputs, len(trees)))]
     for at, tree in enumerate(trees):
+        if tree.output is not None:
+            by_class[tree.output].append(tree)
+            continue
         ensemble = ensembles[tree.ensemble]
         targets = np.unique(ensemble.target[tree.nodes][ensemble.mode[tree.nodes] == LEAF])
         targets = targets[targets >= 0] if (targets >= 0).any() else np.array([at % len(by_class)])
@@ -138,5 +159,5 @@ def _by_iteration(trees: list[_Tree], ensembles: list[Ensemble]) -> list[_Tree]:
             raise Unreadable("has a tree that adds to several classes, or to one that it lacks", tree=at)
         by_class[targets[0]].append(tree)
     if len({len(group) for group in by_class}) > 1:
-        raise Unreadable("has more trees for some classes than for others")
+        raise UnevenTrees("has more trees for some outputs than for others")
     return [tree for turn in zip(*by_class, strict=True) for tree in turn]

@@ -56,6 +56,8 @@ def read_target(model: ReferenceModel, cells: Sequence[object], labels: list[obj
     name, task, n_outputs = model.name, model.task(), model.signature().n_outputs
     if task.kind == "ranking":
         raise NotRun(f"{name} ranks rows within groups, and the gate has no scores for that.")
+    if task.kind == "other":
+        raise NotRun(f"The gate has no scores for what {name} predicts.")
     if task.kind not in ("classification", "probability") and n_outputs > 1:
         raise NotRun(
             f"The gate does not know how the outputs of {name} stand for classes, so it cannot score them."

@@ -22,7 +22,7 @@ from audit.errors import UsageError
 from audit.io.python_code import Imported
 from audit.io.source import Source
 from audit.io.workspace import Workspace
-from audit.models.libraries import open_file, open_fitted
+from audit.models.libraries import holds_a_pickle, open_any_file, open_file, open_fitted
 from audit.models.reference import ReferenceModel
 from audit.once import once
 from audit.options.declared import CheckOptions
@@ -110,27 +110,49 @@ class ExportContext(Context):
 
     def _open(self, name: str, subject: Folder | Path | Imported) -> Comparison:
         model, data = self._model(name), self._user_data(name)
+        comparison = self._beside(model, subject, data)
+        # A file does not say where its model stops, so the artifact decides.
+        with suppress(Unavailable):
+            if (rounds := model.rounds()) and not rounds.is_known and comparison.follows_the_other_ending():
+                return self._beside(model.with_rounds(rounds.other), subject, data)
+        return comparison
+
+    def _beside(self, model: ReferenceModel, subject: Folder | Path | Imported, data: UserData) -> Comparison:
         if isinstance(subject, Folder):
-            return Comparison(
-                TreeFile(model, subject.file(name + names.TREES), self._exporters_contract()), data
+            return kinds.open_trees(
+                model, subject.file(model.name + names.TREES), self._exporters_contract(), data
             )
         kind = kinds.kind_of(subject)
         given = self.workspace.file(subject, kind.guard) if isinstance(subject, Path) else subject
         return kind.open(model, given, self.options, data)
 
     def _model(self, name: str) -> ReferenceModel:
-        given = self._by_model(self.options.boosters).get(name)
-        if isinstance(given, Path):
+        booster, trusted = (
+            self._by_model(given).get(name) for given in (self.options.boosters, self.options.model)
+        )
+        if booster is not None and trusted is not None:
+            raise UsageError(f"{name} has both a --booster and a --model; give it one")
+        if isinstance(booster, Path) and holds_a_pickle(booster):
+            raise UsageError(
+                f"{booster} is a pickle, and --booster never loads one, since that runs its code. "
+                "If you trust it, pass it as --model"
+            )
+        if isinstance(given := booster if trusted is None else trusted, Path):
             source = self.workspace.file(given, "structure.booster")
         elif given is not None:
             return open_fitted(name, given, self.workspace)
         elif self.has_folder:
             source = self.folder().file(names.booster_file(name))
         else:
-            raise UsageError("the gate needs the model to compare with: pass --booster FILE, from save_model")
+            raise UsageError(
+                "the gate needs the model to compare with: pass --booster FILE, from save_model, or "
+                "--model FILE"
+            )
         flag = f"--booster {name}=FILE"
         reason = f"The gate needs the model behind {name}{names.TREES}, as save_model writes it. Pass {flag}."
-        return open_file(name, source, self.workspace, NotRun(reason, needs=flag))
+        return (open_file if trusted is None else open_any_file)(
+            name, source, self.workspace, NotRun(reason, needs=flag)
+        )
 
     def _user_data(self, name: str) -> UserData:
         options = self.options
@@ -168,6 +190,10 @@ class ExportContext(Context):
 
 def _facts(comparison: Comparison) -> ModelFacts:
     artifact, model, importance = comparison.artifact, comparison.model, {}
+    if not model.has_trees():
+        return ModelFacts(
+            artifact.name, len(artifact.source.content()), model.signature().n_features, 0, 0, 0, []
+        )
     forest = artifact.forest() if isinstance(artifact, TreeArtifact) else model.forest()
     with suppress(Unavailable):
         importance = model.importance()

@@ -74,7 +74,8 @@ def _wrong_labels(
     labels = file.signature().labels or list(range(probabilities.shape[1]))
     chosen = np.array([labels.index(label) if label in labels else -1 for label in given.ravel().tolist()])
     lead = probabilities.max(axis=1) - np.where(chosen >= 0, probabilities[np.arange(len(rows)), chosen], -1)
-    has_quirk = predictions.shape[1] == 1 and (forest.value[~forest.is_split] >= 0).all()
+    is_of_shares = file.model.signature().link.of_shares
+    has_quirk = predictions.shape[1] == 1 and not is_of_shares and (forest.value[~forest.is_split] >= 0).all()
     if (wrong := lead > LINK_TOLERANCE[True]).any():
         at, best = wrong.argmax(), probabilities[wrong.argmax()].argmax()
         message = (
@@ -84,7 +85,9 @@ def _wrong_labels(
         if has_quirk:
             message += " Where no leaf is negative, onnxruntime compares the raw score with 0.5."
         shown = Counterexample.of(rows[at], [best], [chosen[at]])
-        return Finding(message, file.source.name, counterexample=shown, cause="wrong label", fix=file.fix())
+        return Finding(
+            message, file.source.name, counterexample=shown, cause="wrong label", fix=file.fix("wrong label")
+        )
     least = np.minimum.reduceat(np.where(forest.is_split, np.inf, forest.value), forest.roots).sum()
     if has_quirk and least + sum(file.graph().base) <= 0.5:
         return NotRun(

@@ -14,11 +14,11 @@ from audit.checks.rule import rule
 from audit.diagnosis.cause import EXPORT_AGAIN
 from audit.diagnosis.names import compared_names, name_differences, unconfirmed_names
 from audit.diagnosis.readable import link_finding, trees_finding
+from audit.diagnosis.user_rows import special_input
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
 from audit.report.observations import NotApplicable, NotRun, Observations, Passed
 from audit.trees import evaluate
-from audit.trees.contract import SpecialInput
 from audit.wording import Lines, count, some
 
 TREES = "the trees against the model's, for every input"
@@ -95,6 +95,54 @@ def columns(comparison: Comparison) -> Observations:
         yield from unconfirmed_names(comparison)
 
 
+def was_stopped_early(comparison: Comparison) -> None:
+    if not comparison.model.rounds():
+        raise NotApplicable("The model has no rounds past its best one.")
+
+
+@rule(
+    "parity.rounds",
+    "stops where the model does",
+    topic="early stopping",
+    each=each_scorer,
+    needs=was_stopped_early,
+    runs_code=True,
+)
+def ending(comparison: Comparison) -> Observations:
+    """What ships stops at the same round as a model that was stopped early.
+
+    XGBoost keeps the trees past its best iteration. Its scikit-learn classes leave them out, and a Booster
+    does not. A fitted object says which is meant, and an artifact that does otherwise fails. A file does not
+    say: an artifact that stops at the best iteration passes, and one that has every tree warns.
+    """
+    artifact, rounds = comparison.artifact, comparison.model.rounds()
+    assert rounds
+    to_best = f"Convert booster[:{rounds.best}], which has only those rounds."
+    has_all = f"It has all {rounds.total:,} rounds of trees, and the best iteration is at {rounds.best:,}."
+    if rounds.is_known and comparison.follows_the_other_ending():
+        if rounds.used == rounds.best:
+            yield Finding(
+                f"{has_all} The model stops there.",
+                artifact.source.name,
+                cause="best iteration ignored",
+                fix=to_best,
+            )
+        else:
+            message = f"It stops at round {rounds.best:,}, and a Booster uses all {rounds.total:,}."
+            fix = f"If it should stop there, check it against booster[:{rounds.best}]."
+            yield Finding(message, artifact.source.name, cause="stops early", fix=fix)
+    elif rounds.is_known or rounds.used == rounds.best:
+        yield Passed(f"{artifact.name}: held to {rounds.used:,} of {rounds.total:,} rounds.")
+    else:
+        yield Caveat("for", "all trees, past the best iteration")
+        message = Lines(
+            has_all, "Booster.predict uses them all too, but XGBClassifier and XGBRegressor stop there."
+        )
+        yield Finding(
+            message, artifact.source.name, cause="best iteration ignored", fix=to_best, warning=True
+        )
+
+
 def is_rounded(comparison: Comparison) -> None:
     if not (isinstance(comparison, OnnxComparison) and comparison.artifact.rounds()):
         raise NotApplicable("This is for an ONNX file in float32.")
@@ -128,7 +176,9 @@ def rounding(comparison: OnnxComparison) -> Observations:
     for flag in comparison.data.rows:
         rows = comparison.user_rows(flag).numbers
         if len(rerouted := np.flatnonzero(comparison.rerouted_by_rounding(comparison.user_rows(flag)))):
-            thresholds_only = replace(rounded, value=np.where(exact.is_split, rounded.value, exact.value))
+            thresholds_only = replace(
+                rounded, summation=exact.summation, value=np.where(exact.is_split, rounded.value, exact.value)
+            )
             actual = evaluate.apply_link(
                 exact, evaluate.raw_scores(thresholds_only, contract.nearest(rows[rerouted]))
             )
@@ -141,11 +191,13 @@ def rounding(comparison: OnnxComparison) -> Observations:
                 f"That changes the prediction by up to {delta:.3g}.",
                 f"The file rounds its thresholds{' and your rows' if contract.float32 else ''} to float32.",
             )
-            yield Finding(message, file.source.name, rows=rerouted.tolist(), cause=ROUNDING, fix=file.fix())
+            yield Finding(
+                message, file.source.name, rows=rerouted.tolist(), cause=ROUNDING, fix=file.fix(ROUNDING)
+            )
             return
     if moved:
         message = Lines(f"{risk} None of your rows is among them.")
-        yield Finding(message, file.source.name, cause=ROUNDING, fix=file.fix(), warning=True)
+        yield Finding(message, file.source.name, cause=ROUNDING, fix=file.fix(ROUNDING), warning=True)
     else:
         yield Passed(f"{file.name}: no float32 input can tell its thresholds from the booster's.")
 
@@ -168,6 +220,7 @@ def edges(comparison: Comparison) -> Observations:
 
     LightGBM always reads that tiny number as zero. It reads NaN as zero too, in a column that had no missing
     values in training. A comparison with <= does neither, so nearly every hand-written walker differs there.
+    The other libraries send NaN in such a column to a default side, which converters often drop.
     The gate brings each value to every split that can see it, and runs the walker's score and predict. If
     there is no walker, it assumes one that only compares with <=.
 
@@ -175,7 +228,7 @@ def edges(comparison: Comparison) -> Observations:
     --served-rows hold such a value in a column where it matters. colorpoly's walker gets no such allowance.
     """
     require_comparable(comparison)
-    artifact, forest, library = comparison.artifact, comparison.model.forest(), comparison.model.library
+    artifact, forest = comparison.artifact, comparison.model.forest()
     for special in artifact.contract().special_inputs(forest):
         trial, label = SpecialTrial(comparison, special), special.label(forest)
         if artifact.contract().domain and not len(trial.rows):
@@ -194,18 +247,13 @@ def edges(comparison: Comparison) -> Observations:
         met = trial.difference(in_use) if in_use.any() and comparison.takes_any_row else None
         sentence, counterexample = met or anywhere
         weight = "Your rows hold that value in such a column." if met else "This is left out of max|delta|."
-        is_nan = special is SpecialInput.NAN
-        value = (
-            "NaN, in a column that had no missing values in training,"
-            if is_nan
-            else repr(special.number(forest))
-        )
+        cause = special_input(comparison, special)
         yield Caveat("except at", label)
         yield Finding(
-            Lines(f"{library} reads {value} as 0, and this does not.", sentence, weight),
+            Lines(cause.sentence, sentence, weight),
             artifact.code.name,
             counterexample=counterexample,
-            cause=f"differs at {label}",
-            fix=artifact.or_export(f"Replace {label} by 0 before scoring"),
+            cause=cause.name,
+            fix=cause.fix,
             warning=not met,
         )

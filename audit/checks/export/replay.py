@@ -14,7 +14,7 @@ from audit.artifacts.scores_file import ScoresFile
 from audit.artifacts.user_data import ROWS
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.checks.export.onnx_outputs import other_outputs, try_other_outputs
-from audit.checks.export.subjects import each_scorer, require_code, require_comparable
+from audit.checks.export.subjects import each_scorer, require_code, require_comparable, require_trees
 from audit.checks.export.user_names import require_known_names, unknown_names
 from audit.checks.export.walker_functions import load_overlapping, try_other_functions
 from audit.checks.rule import rule
@@ -36,7 +36,7 @@ PREDICT_STEPS = 2_000_000
 
 
 def takes_any_row(comparison: Comparison) -> None:
-    require_code(comparison)
+    require_trees(comparison)
     if not comparison.takes_any_row:
         raise NotApplicable("A file of scores has only the rows that you gave.")
 
@@ -108,7 +108,7 @@ def _replay_probes(comparison: Comparison) -> tuple[Floats, Floats, Predictions]
     "right at every leaf and split",
     topic=CODE,
     each=each_scorer,
-    needs=require_code,
+    needs=require_trees,
     is_main=True,
     runs_code=True,
     prepare=score_probes,
@@ -117,12 +117,12 @@ def leaves(comparison: Comparison) -> Observations:
     """The code gives the model's scores at every reachable leaf, and on both sides of every split.
 
     The gate makes rows from the booster. Between them they come to every split with its threshold, the next
-    input above it, zero and NaN, or with categories: its own, and for unreadable code every known one. The
-    model's own library says which leaves they reached. For a file of scores, the rows that you gave must do
-    the same, as those of `audit probes` do.
+    input above it, zero and NaN, or with categories: its own, and for unreadable code every known one. For a
+    file of scores, the rows that you gave must do the same, as those of `audit probes` do.
 
-    A raw score must be exact, and a prediction within a few units of its last bit, unless you state a
-    --tolerance. A float32 ONNX file must give exactly what the booster's trees add up to in float32.
+    Unless you state a --tolerance, LightGBM's raw score must be exact, and its prediction within a few units
+    of its last bit. The other libraries' sums may differ as another order or precision makes them. A float32
+    ONNX file must give exactly what the booster's trees add up to in float32.
 
     Each row goes through the whole model, so an error of a few bits in one leaf can vanish in the sum. Where
     the trees can be read, parity.equivalence sees even that.
@@ -131,6 +131,8 @@ def leaves(comparison: Comparison) -> Observations:
     coverage, delta = comparison.coverage(), evaluate.max_delta(reference_scores, predictions.scores)
     yield from artifact.caveats()
     yield from comparison.model.caveats()
+    if delta and comparison.model.forest().summation.float32 and not isinstance(artifact, TreeArtifact):
+        yield Caveat("up to", "float32 sums")
     if artifact.contract().domain:
         n_leaves = int((~comparison.model.forest().is_split).sum())
         reach = f"{coverage.leaves_reachable:,} of the model's {n_leaves:,} leaves"

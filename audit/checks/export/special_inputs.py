@@ -49,7 +49,7 @@ class SpecialTrial:
 
     def _in_scores(self, rows: Floats) -> Difference | None:
         expected, predictions = self._comparison.reference_scores(rows), self._artifact.predict(rows)
-        wrong = self._comparison.mismatches(expected, predictions.scores)
+        wrong = self._comparison.special_mismatches(rows, expected, predictions.scores)
         at = int(wrong.argmax())
         if wrong[at] and (found := isolate_column(self._comparison, rows[at], self._zeroed(self._cells)[at])):
             row, right, given, columns = found

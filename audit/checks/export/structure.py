@@ -41,8 +41,10 @@ def booster(comparison: Comparison) -> Observations:
     """Each booster is a whole model.
 
     A library trusts its own format, and a damaged file can crash it, hang it or score wrongly without a word.
-    So the gate reads the file itself first, and only then has the library load it, in a child process.
+    So the library loads it in a child process, and the gate checks the shape of its trees before any is used.
+    A pickle that another version of its library saved gets a warning.
     """
     model = comparison.model
     model.load()
+    yield from model.doubts()
     yield Passed(f"{model.name}: {model.library} loads all of {model.source.name}.")

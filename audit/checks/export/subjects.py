@@ -6,13 +6,14 @@ from audit.artifacts.comparison import Comparison
 from audit.artifacts.folder import WALKER
 from audit.artifacts.onnx.file import OnnxFile
 from audit.artifacts.tree_file import TreeFile
+from audit.artifacts.user_data import ROWS
 from audit.checks.export.context import ExportContext
 from audit.checks.rule import Subject
 from audit.diagnosis.readable import diagnose_link
 from audit.diagnosis.user_rows import reordered_scores
 from audit.errors import UsageError
 from audit.report.findings import Finding
-from audit.report.observations import Failed, NotRun
+from audit.report.observations import Failed, NotApplicable, NotRun
 
 
 def each_model(context: ExportContext) -> list[Subject]:
@@ -36,6 +37,14 @@ def lane_of(comparison: Comparison) -> object:
 def require_code(comparison: Comparison) -> None:
     if isinstance(comparison.artifact, TreeFile):
         raise NotRun(f"There is no {WALKER} to run the trees with. Pass --walker FILE.", needs="--walker")
+
+
+def require_trees(comparison: Comparison) -> None:
+    require_code(comparison)
+    if not comparison.model.has_trees():
+        raise NotApplicable(
+            "The gate cannot read the model's trees.", needs="a model whose trees can be read"
+        )
 
 
 def require_comparable(comparison: Comparison) -> None:
@@ -64,7 +73,10 @@ def require_comparable(comparison: Comparison) -> None:
 
 def _refuse_loose_tolerance(comparison: Comparison, tolerance: float) -> None:
     """Refuses a tolerance that code with no model in it would meet."""
-    scores = comparison.probe_scores()
+    if comparison.model.has_trees():
+        scores = comparison.probe_scores()
+    else:
+        scores = comparison.user_scores(ROWS) if comparison.data.rows else np.empty(0)
     slack = tolerance * (1 + np.abs(scores))
     if (
         len(scores)

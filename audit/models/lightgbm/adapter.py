@@ -15,10 +15,11 @@ from audit.errors import Unreadable, UsageError
 from audit.io.rows import Columns, Names, Rows
 from audit.io.source import InMemory
 from audit.io.workspace import Workspace
+from audit.models.lightgbm.fitted import text_of
 from audit.models.lightgbm.oracle import FrameOracle, Oracle
 from audit.models.lightgbm.text import Booster, line_of_tree, read_booster
 from audit.models.predictor import Signature
-from audit.models.reference import ReferenceModel, Task
+from audit.models.reference import Allowance, ReferenceModel, Task
 from audit.once import once
 from audit.report.ledger import Caveat
 from audit.trees import evaluate
@@ -44,18 +45,18 @@ class LightGBMModel(ReferenceModel):
 
     @classmethod
     def from_fitted(cls, name: str, fitted: Any, workspace: Workspace) -> Self | None:
-        try:
-            text = getattr(fitted, "booster_", fitted).model_to_string()
-        except AttributeError:
-            return None
-        if not (isinstance(text, str) and text.startswith("tree")):
-            return None
-        if hasattr(fitted, "get_params") and fitted.get_params().get("pred_early_stop"):
-            raise UsageError(
-                "boosters: with pred_early_stop, the model's predict leaves out trees; turn it off"
-            )
-        source = InMemory(f"the booster given for {name}", text, "structure.booster")
-        return cls(name, source, workspace, fitted.classes_.tolist() if hasattr(fitted, "classes_") else None)
+        found = text_of(fitted)
+        return cls.from_text(name, workspace, *found) if found else None
+
+    @classmethod
+    def from_text(
+        cls, name: str, workspace: Workspace, text: str, labels: Names | None, stops_early: bool
+    ) -> Self:
+        if stops_early:
+            raise UsageError("with pred_early_stop, the model's predict leaves out trees; turn it off")
+        return cls(
+            name, InMemory(f"the booster given for {name}", text, "structure.booster"), workspace, labels
+        )
 
     @classmethod
     def versions(cls) -> dict[str, str]:
@@ -154,18 +155,21 @@ class LightGBMModel(ReferenceModel):
         numbers = self._ask("leaves", len(rows), rows.tobytes(), pairs)
         return np.asarray(first_leaves[trees] + np.frombuffer(numbers, np.int64))
 
-    def rounding_error(self) -> float:
+    def allowance(self) -> Allowance:
+        return Allowance(self._fused_error(), 1)
+
+    def _fused_error(self) -> float:
         return FUSED_ROUNDING if self.forest().linear and self._oracle().fuses_linear_leaves() else 0
 
     def caveats(self) -> Iterator[Caveat]:
-        if self.rounding_error():
+        if self._fused_error():
             yield Caveat(
                 "except in", "the last bits of linear leaves, which LightGBM rounds otherwise on this machine"
             )
 
     def _read(self, answer: bytes, rows: Floats, raw: bool) -> Floats:
         scores = np.frombuffer(answer).reshape(len(rows), -1)
-        if not self.rounding_error():
+        if not self._fused_error():
             return scores
         # JavaScript cannot fuse. It is held to the unfused sum, where LightGBM confirms that up to rounding.
         unfused = evaluate.raw_scores(self.forest(), rows)

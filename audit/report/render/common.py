@@ -153,7 +153,7 @@ def replay_rows(report: Report) -> list[list[str]]:
     """The rows of the table whose headings are REPLAY_COLUMNS. The user's rows have a line of their own."""
     rows = []
     for model in report.heads if report.replays else ():
-        name, trees = printable(model.name), f"{model.trees:,}"
+        name, trees = printable(model.name), f"{model.trees:,}" if model.trees else "-"
         batches = [batch for batch in report.replays if batch.head == model.name]
         probes = [batch for batch in batches if batch.batch not in USERS_BATCHES]
         leaves = splits = "-"
@@ -161,7 +161,9 @@ def replay_rows(report: Report) -> list[list[str]]:
             if batch.leaves_reachable is not None:
                 leaves = _share(batch.leaves_reached or 0, batch.leaves_reachable)
                 splits = _share(batch.splits_reached or 0, batch.splits_reachable or 0)
-        rows.append([name, trees, f"{_n_rows(probes):,} probes", leaves, splits, _worst(probes)])
+        if probes or model.trees:
+            made = f"{_n_rows(probes):,} {'probes' if model.trees else 'variations'}"
+            rows.append([name, trees, made, leaves, splits, _worst(probes)])
         if users := [batch for batch in batches if batch.batch in USERS_BATCHES]:
             rows.append([name, trees, f"{_n_rows(users):,} of yours", "-", "-", _worst(users)])
     return rows

@@ -71,11 +71,11 @@ def test_one_row_in_many_that_rounding_turns_is_named(site):
 def test_so_is_one_that_the_runtime_alone_gets_wrong(site, monkeypatch, error):
     outputs = Runtime.outputs
 
-    def with_an_error(runtime, graph, rows):
+    def with_an_error(runtime, names, labels, rows, steps):
         is_that_row = (rows == site.rows[27_182]).all(axis=1)[:, None]
         return {
             name: np.where(is_that_row, values + error, values) if values.dtype.kind == "f" else values
-            for name, values in outputs(runtime, graph, rows).items()
+            for name, values in outputs(runtime, names, labels, rows, steps).items()
         }
 
     monkeypatch.setattr(Runtime, "outputs", with_an_error)

@@ -53,6 +53,9 @@ TRIPPED_BY = {
     "encoder.holdout": "folds drawn over the hold-out too",
     "encoder.time": "the next row's label",
     "encoder.groups": "a hold-out of random rows, with customers on both sides",
+    "parity.rounds": "XGBoost: the best iteration ignored",
+    "replay.doubles": "XGBoost: doubles not rounded, with --strict",
+    "replay.variations": "no trees: inputs clipped to the rows' range",
     "skew.scores": "the serving extractor drifts",
 }
 
@@ -100,8 +103,11 @@ def test_a_sound_trained_release_passes_every_rule_that_applies_and_nothing_is_w
     assert others == dict.fromkeys(
         [
             "manifest.copies",
+            "parity.rounds",
             "parity.rounding",
             "parity.edges",
+            "replay.doubles",
+            "replay.variations",
             "budget.size",
             "budget.scores",
             "budget.disclosure",

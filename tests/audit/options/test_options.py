@@ -19,7 +19,7 @@ from audit.options.values import FILE
 from tests.support.commands import run
 
 KEYWORDS = {
-    audit.check: "folder boosters walker function raw input tolerance rows served_rows target "
+    audit.check: "folder boosters model walker function raw input tolerance rows served_rows target "
     "sessions folds column domain grids baseline select ignore require strict attest",
     audit.check_folds: "folds sessions select ignore require strict",
     audit.check_encoder: "encoder frame target holdout time groups select ignore require strict",

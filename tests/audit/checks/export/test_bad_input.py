@@ -199,7 +199,8 @@ def test_a_tree_file_of_an_unknown_kind_or_past_a_limit_is_not_called_wrong(tmp_
     [
         ("objective=regression", "objective=survival", "the objective survival"),
         ("version=v4", "version=v5", "format v5"),
-        ("tree\n", '{"learner": {}}', "not a LightGBM text model"),
+        ("tree\n", '{"learner": {}}', "Tree JSON cannot hold"),
+        ("tree\n", "forest\n", "not a model as save_model writes it"),
     ],
 )
 def test_nor_is_such_a_booster(tmp_path, old, new, said):

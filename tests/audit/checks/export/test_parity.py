@@ -101,7 +101,7 @@ def test_the_numpy_walk_agrees_with_lightgbm(tree):
         ("a base score added", "leaves offset"),
         ("another training run's trees", "a different training run"),
         ("one threshold off by one double", None),
-        ("two columns exchanged", None),
+        ("two columns exchanged", "columns reordered"),
     ],
 )
 @pytest.mark.parametrize("seed", [0, 2], ids=["foreign", "ours"])

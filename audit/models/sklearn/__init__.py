@@ -1,0 +1,1 @@
+"""scikit-learn, and any other estimator that follows its conventions."""
