@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -26,3 +27,13 @@ def once(compute: F) -> F:
         return outcome[0]
 
     return cast(F, cached)
+
+
+def in_background(cached: Callable[[], object]) -> None:
+    """Starts a function that is done `once`. Whoever calls it next gets its result, or its exception."""
+
+    def work() -> None:
+        with suppress(Exception):
+            cached()
+
+    threading.Thread(target=work, daemon=True).start()

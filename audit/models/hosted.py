@@ -22,7 +22,7 @@ from audit.models.backends import backend_of_file
 from audit.models.predictor import Signature
 from audit.models.reference import Allowance, ReferenceModel, Rounds, Task
 from audit.models.session import Session
-from audit.once import once
+from audit.once import in_background, once
 from audit.probes.random_rows import random_rows
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
@@ -44,7 +44,7 @@ class Remote:
         self._source, self._workspace, self._is_pickle = source, workspace, is_pickle
 
     @once
-    def start(self) -> Child:
+    def _child(self) -> Child:
         child = python_child("The model's library", "audit.models.host", *self._arguments())
         started: Child = self._workspace.enter_context(closing(child))
         return started
@@ -74,7 +74,7 @@ class Remote:
             MEMORY + MEMORY_PER_BYTE * size + 10 * len(request),
         )
         try:
-            reply, blobs = self.start().ask({"command": "call"}, request, seconds=seconds, memory=memory)
+            reply, blobs = self._child().ask({"command": "call"}, request, seconds=seconds, memory=memory)
         except OverLimit as stop:
             raise Unsupported(f"{stop} in its library, and may be damaged") from None
         except Died as stop:
@@ -91,9 +91,6 @@ class Local:
 
     def __init__(self, fitted: Any) -> None:
         self._session, self._turn = Session(fitted), threading.Lock()
-
-    def start(self) -> None:
-        pass
 
     def open(self) -> None:
         pass
@@ -147,8 +144,9 @@ class HostedModel(ReferenceModel):
         self.workspace.versions |= description.versions
         return description
 
+    @once
     def start(self) -> None:
-        self.session.start()
+        in_background(self.description)
 
     def load(self) -> None:
         self.description()

@@ -12,6 +12,7 @@ from audit.models.hosted import HostedModel, Remote
 from audit.models.lightgbm.adapter import LightGBMModel
 from audit.models.pickles import is_pickle
 from audit.models.reference import ReferenceModel
+from audit.once import in_background
 from audit.report.observations import NotRun, Unavailable
 from colorpoly.io.text import refuse_placeholder
 
@@ -42,7 +43,7 @@ def open_any_file(name: str, source: Source, workspace: Workspace, if_absent: No
         return open_file(name, source, workspace, if_absent)
     session = Remote(source, workspace, is_pickle=True)
     model = HostedModel(name, source, workspace, session)
-    model.start()
+    in_background(session.open)
     workspace.prepare_for_tables()
     with suppress(Unavailable), source.reading():
         if found := session.call("lightgbm_text"):

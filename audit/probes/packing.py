@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from audit.arrays import Bools, Floats, Ints
+from audit.cores import taking_turns
 from audit.io import deno
 from audit.probes.targets import Targets, at_zero, every_target, joined
 from audit.trees import evaluate
@@ -17,6 +18,11 @@ SECONDS = 24 * 3600  # it is the gate's own code, and always ends
 
 def pack(forest: Forest, targets: Targets, contract: Contract) -> tuple[Floats, Ints, Bools]:
     """Returns the rows, the row that meets each target or -1, and which nodes some input can reach."""
+    with taking_turns(len(forest.feature)):
+        return _pack(forest, targets, contract)
+
+
+def _pack(forest: Forest, targets: Targets, contract: Contract) -> tuple[Floats, Ints, Bools]:
     specials = np.array([0.0, *at_zero(forest, contract), np.nan])
     bits = 1 << np.arange(len(specials))
     splits, left_bits = np.flatnonzero(forest.is_split), np.zeros_like(forest.feature)
@@ -58,6 +64,7 @@ def pack(forest: Forest, targets: Targets, contract: Contract) -> tuple[Floats, 
         "categories": categories,
     }
     blobs = [array.tobytes() for array in arrays.values()]
+    del whole_numbers, doubles, arrays
     with deno.running(SCRIPT) as packer:
         _, (rows, chosen, reachable) = packer.ask(request, *blobs, seconds=SECONDS)
     matrix = contract.nearest(np.frombuffer(rows).reshape(-1, forest.n_features))

@@ -18,7 +18,8 @@ def special_rows(forest: Forest, contract: Contract, special: SpecialInput) -> F
     contract = replace(contract, excused=tuple(other for other in contract.excused if other is not special))
     targets = every_target(forest, contract)
     is_wanted = np.isclose(targets.value, special.number(forest), 0, 0, equal_nan=True)
-    rows = pack(forest, targets[is_wanted], contract)[0]
+    targets = targets[is_wanted]
+    rows = pack(forest, targets, contract)[0]
     if special is SpecialInput.NAN:
         # For code that refuses NaN even where no split looks.
         rows = np.vstack([rows, contract.confine(np.full((1, rows.shape[1]), np.nan))])

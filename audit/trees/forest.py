@@ -211,4 +211,4 @@ class Forest:
         return {self.column_name(column): float(row[column]) for column in columns}
 
     def column_name(self, column: int) -> str:
-        return self.feature_names[column] if column < len(self.feature_names) else f"column {column}"
+        return self.feature_names[column] if 0 <= column < len(self.feature_names) else f"column {column}"

@@ -87,9 +87,10 @@ def measure(work, folder, installs, patience):
     if work.old_program:
         other_command = [sys.executable, "-c", work.old_program]
     if work.beside == SPOT_CHECK:
-        other_command = [sys.executable, HERE / "spot_check.py", "model.onnx", "model.txt", "rows.csv"]
+        module, model = work.spot_check
+        other_command = [sys.executable, HERE / f"{module}.py", "model.onnx", model, "rows.csv"]
         setup, other_call = (
-            f"{setup}from spot_check import spot_check",
+            f"{setup}from {module} import spot_check",
             "spot_check('model.onnx', booster, rows)",
         )
     new, old = ({"cwd": folder, "env": installs[name]} for name in (None, RELEASED))

@@ -5,15 +5,19 @@ import shutil
 import sys
 from functools import partial
 
+import joblib
 import lightgbm
 import numpy as np
+from catboost import CatBoostClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from xgboost import XGBClassifier
 
 from benchmarks.footprint import AUDIT, COLORPOLY, footprint
 from benchmarks.speed.tables import measurements, orders, tumours
 from colorpoly.export import export_models
 from colorpoly.sessions import write_simulated
 from colorpoly.sessions.simulate import FULL_SIZE
-from tests.campaign import converters, foreign
+from tests.campaign import converters, foreign, libraries
 from tests.campaign.encoders import sales
 
 TRAINING_ROWS = 20_000
@@ -74,6 +78,17 @@ def _plain_trees(folder, table, n_trees):
     (folder / "walker.js").write_text(foreign.WALKER)
 
 
+def _other_library(folder, model, file, n_training=TRAINING_ROWS):
+    # onnxmltools takes only names of this form.
+    frame = measurements(n_training + 10_000).rename(columns=lambda name: name.replace("x", "f"))
+    model.fit(frame[:n_training].drop(columns="y"), frame["y"][:n_training])
+    frame[n_training:].to_csv(folder / "rows.csv", index=False)
+    model.save_model(str(folder / file)) if hasattr(model, "save_model") else joblib.dump(
+        model, folder / file
+    )
+    libraries.to_onnx(model, folder, frame.shape[1] - 1)
+
+
 def _feature_code(folder, n_rows):
     sales(rows=n_rows, towns=n_rows // 50).to_csv(folder / "train.csv", index=False)
     (folder / "features.py").write_text(FEATURES)
@@ -102,6 +117,23 @@ INPUTS = {
     "2,000 plain trees": (_plain_trees, _measured(10_000), 2_000),
     "60 trees as code": (_script, tumours, 60),
     "1,000 trees as code": (_script, _measured(1_000), 1_000),
+    "XGBoost, 500 trees": (_other_library, XGBClassifier(n_estimators=500), "model.json"),
+    "CatBoost, 500 trees": (
+        _other_library,
+        CatBoostClassifier(500, verbose=0, allow_writing_files=False),
+        "model.cbm",
+    ),
+    "scikit-learn, 500 trees": (
+        _other_library,
+        HistGradientBoostingClassifier(max_iter=500, early_stopping=False),
+        "model.joblib",
+    ),
+    "scikit-learn, a million nodes": (
+        _other_library,
+        RandomForestClassifier(n_jobs=-1, random_state=0),
+        "model.joblib",
+        50_000,
+    ),
     "1,000 sales": (_feature_code, 1_000),
     "100,000 sales": (_feature_code, 100_000),
     "small survey": (_survey, 600, "--trees", 20),

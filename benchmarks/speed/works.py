@@ -23,6 +23,7 @@ class Work:
     setup: str = FITTED
     beside: str = RELEASED
     goal: float | None = None  # for the command's ratio
+    spot_check: tuple[str, str] = ("spot_check", "model.txt")  # its module, and its model
     old_program: str | None = None  # in Python, if the release had no such command
 
 
@@ -35,6 +36,15 @@ def _onnx(*inputs, goal=None):
         "audit.check('model.onnx', boosters=booster, rows=rows)",
         beside=SPOT_CHECK,
         goal=goal,
+    )
+
+
+def _other_onnx(name, file, goal=None):
+    setup = f"import pandas as pd\nfrom other_spot_check import load\nbooster, rows = load('{file}'), pd.read_csv('rows.csv')\n"
+    command = f"audit check model.onnx --model {file} --rows rows.csv"
+    call = "audit.check('model.onnx', model=booster, rows=rows)"
+    return Work(
+        "ONNX, 10,000 rows", (name,), command, call, setup, SPOT_CHECK, goal, ("other_spot_check", file)
     )
 
 
@@ -61,6 +71,10 @@ GOALS = [
 MODELS, SURVEYS = ("tumours", "orders"), ("small survey", "full survey")
 FEATURES = [
     _onnx("tumours", "5 classes, 120 columns, 50,000 rows"),
+    _other_onnx("XGBoost, 500 trees", "model.json", goal=1.0),
+    _other_onnx("CatBoost, 500 trees", "model.cbm", goal=1.0),
+    _other_onnx("scikit-learn, 500 trees", "model.joblib", goal=1.0),
+    _other_onnx("scikit-learn, a million nodes", "model.joblib"),
     _folder(*MODELS, "small survey"),
     _with_target(*MODELS, "5 classes, 120 columns, 50,000 rows"),
     Work(

@@ -204,8 +204,8 @@ def predictor(model):
     return predict
 
 
-def to_onnx(model, folder):
-    file, types = folder / "model.onnx", [("input", FloatTensorType([None, N_COLUMNS]))]
+def to_onnx(model, folder, width=N_COLUMNS):
+    file, types = folder / "model.onnx", [("input", FloatTensorType([None, width]))]
     try:
         with warnings.catch_warnings(action="ignore"):
             if isinstance(model, catboost.CatBoost):
@@ -214,7 +214,7 @@ def to_onnx(model, folder):
                 file.write_bytes(onnxmltools.convert_xgboost(model, initial_types=types).SerializeToString())
             else:
                 file.write_bytes(
-                    skl2onnx.to_onnx(model, np.zeros((1, N_COLUMNS), np.float32)).SerializeToString()
+                    skl2onnx.to_onnx(model, np.zeros((1, width), np.float32)).SerializeToString()
                 )
     except Exception as error:
         raise Refused from error

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Floats
+from audit.cores import taking_turns
 from audit.errors import Unreadable, Unsupported
 from audit.io.child import Child, Died, Message, OverLimit, python_child
 from audit.io.source import Source
@@ -19,6 +20,7 @@ SECONDS = 10
 SECONDS_PER_STEP = 1e-6
 MEMORY = 2**30
 MEMORY_PER_BYTE = 100
+BYTES_PER_NODE = 40
 ROWS_AT_ONCE = 20_000
 TOO_NEW = ("Unsupported model IR version", "official support")
 
@@ -64,7 +66,9 @@ class Runtime:
 
     @once
     def _load(self) -> None:
-        self._ask({"command": "load"}, self._source.content(), 10 * len(self._source.content()))
+        content = self._source.content()
+        with taking_turns(len(content) // BYTES_PER_NODE):
+            self._ask({"command": "load"}, content, 10 * len(content))
 
     def _ask(self, request: dict[str, Any], blob: bytes, steps: int) -> Message:
         memory = MEMORY + MEMORY_PER_BYTE * len(self._source.content()) + 4 * len(blob)
