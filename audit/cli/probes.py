@@ -12,7 +12,8 @@ from audit.artifacts.black_box import contract_of
 from audit.artifacts.user_data import ROWS, UserData
 from audit.errors import UsageError
 from audit.io.workspace import Workspace
-from audit.models.libraries import open_any_file
+from audit.models.libraries import holds_a_pickle, open_any_file
+from audit.models.pickles import SUFFIXES
 from audit.options.declared import ProbesOptions
 from audit.probes.coverage import Probes
 from audit.probes.special_rows import with_special_rows
@@ -28,6 +29,10 @@ def write_probes(booster: Path, out: Path, options: ProbesOptions) -> int:
         raise UsageError("--domain rows and --rows FILE go together")
     if options.rows and not options.rows.is_file():
         raise UsageError(f"{options.rows} is not there")
+    if holds_a_pickle(booster) and not SUFFIXES & {*booster.suffixes}:
+        raise UsageError(
+            f"{booster} is a pickle, and loading one runs its code. If you trust it, name it .pkl"
+        )
     data = UserData({ROWS: options.rows})
     with Workspace() as workspace:
         model = open_any_file(

@@ -23,7 +23,12 @@ from audit.wording import some
 def diagnose_rows(comparison: Comparison, rows: Rows, wrong: Ints, actual: Floats) -> Cause:
     artifact, model, numbers = comparison.artifact, comparison.model, rows.numbers[wrong]
     if not model.has_trees():
-        return Cause()
+        expected = model.table_scores(rows, artifact.contract().gives_raw)
+        if comparison.mismatches(expected, -actual).any():
+            return Cause()
+        return Cause(
+            "sign reversed", "Each is the model's score with the opposite sign.", "Negate the score."
+        )
     contract, forest = artifact.contract(), model.forest()
     if comparison.rerouted_by_rounding(rows)[wrong].all():
         return Cause(
@@ -95,7 +100,10 @@ def special_input(comparison: Comparison, special: SpecialInput) -> Cause:
     in_onnx = model.conversion_fix("NaN direction lost") if isinstance(artifact, TreeArtifact) else None
     fix = in_onnx or "Send NaN the model's way at each split."
     return Cause(
-        f"differs at {label}", f"{model.library} sends {value} to a default side, and this does not.", fix
+        f"differs at {label}",
+        f"{model.library} sends NaN another way than this does, at splits that show no sign of NaN in "
+        "training.",
+        fix,
     )
 
 

@@ -14,6 +14,7 @@ from audit.errors import Unreadable, UsageError
 from audit.io.files import read_bytes
 from audit.io.headings import as_in_the_model, positions
 from audit.io.rows import Columns, Headings, Names, Rows, refuse_too_many
+from audit.wording import some
 from colorpoly.io.cells import is_missing, number
 from colorpoly.io.compressed import unpacked
 from colorpoly.io.csv_layout import MAX_LINES_ABOVE_HEADER, find_layout
@@ -89,7 +90,14 @@ def _from_csv(text: str, columns: Columns, target: str | None) -> tuple[pd.DataF
     refuse_too_many(text.count("\n") - MAX_LINES_ABOVE_HEADER)
     wanted, categories = [*columns.names, *filter(None, [target])], _placed(columns)
     layout = find_layout(text, wanted)
-    places = positions(as_in_the_model(layout.headings, wanted, columns.spell), columns.names, target)
+    header = as_in_the_model(layout.headings, wanted, columns.spell)
+    if columns.by_position and not {*header} & {*columns.names}:
+        raise Unreadable(
+            f"lacks the model's columns in its header: {some(columns.names)}. The model was trained without "
+            "names, so "
+            "give the columns those headings, or pass a .npy file"
+        )
+    places = positions(header, columns.names, target)
     as_text = [*(places[at] for at in (*categories, *columns.text)), *places[len(columns.names) :]]
     # Where the file has only the model's columns, a last row of empty cells may be a real one.
     table = CsvTable(text, layout, as_text, is_padded=len(layout.headings) > len(columns.names))

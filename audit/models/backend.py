@@ -68,6 +68,10 @@ class Backend(ABC):
     def scores(self, rows: Any, raw: bool) -> Floats:
         """Scores an array, in which a category is its code, or else a DataFrame."""
 
+    def predicted_labels(self, rows: Any) -> list[object] | None:
+        """What its own predict gives, if it is a classifier that may not take the likeliest class."""
+        return None
+
     def misreadings(self, forest: Forest) -> dict[str, Forest]:
         return {}
 

@@ -14,7 +14,7 @@ import numpy as np
 from audit.arrays import Floats
 from audit.errors import Unreadable, Unsupported, UsageError
 from audit.io.child import Child, Died, OverLimit, python_child
-from audit.io.rows import Columns, Rows
+from audit.io.rows import Columns, Names, Rows
 from audit.io.source import InMemory, Source
 from audit.io.workspace import Workspace
 from audit.models.backend import Description
@@ -67,7 +67,10 @@ class Remote:
         return self._ask(method, *arguments)
 
     def _ask(self, method: str, *arguments: Any) -> Any:
-        size, n_rows = len(self._source.content()), len(arguments[1]) if method == "scores" else 0
+        size, n_rows = (
+            len(self._source.content()),
+            len(arguments[1]) if method in ("scores", "predicted_labels") else 0,
+        )
         request = pickle.dumps((method, arguments))
         seconds, memory = (
             SECONDS + size * SECONDS_PER_BYTE + n_rows * SECONDS_PER_ROW,
@@ -237,6 +240,11 @@ class HostedModel(ReferenceModel):
         largest = float(np.abs(evaluate.running_sums(forest, added)).max())
         # Each addition errs by up to a unit, either way. This is five standard deviations of their sum.
         return Allowance(unit * (8 + 3 * math.sqrt(forest.n_iterations)), largest * forest.scale)
+
+    def predicted_labels(self, rows: Floats) -> Names | None:
+        with self.source.reading():
+            labels: Names | None = self.session.call("predicted_labels", self._rounds, rows)
+        return labels
 
     def misreadings(self) -> dict[str, Forest]:
         return self.description().misreadings

@@ -159,6 +159,10 @@ class ReferenceModel(Predictor):
     def allowance(self) -> Allowance:
         return Allowance()
 
+    def predicted_labels(self, rows: Floats) -> Names | None:
+        """Its own choice of class, or None if that is always the likeliest."""
+        return None
+
     def misreadings(self) -> dict[str, Forest]:
         """Other trees that a converter might make of it. Each name continues "It ..."."""
         return {}

@@ -46,6 +46,10 @@ class Session:
         with _complaints("refuses some rows", Unsupported), np.errstate(all="ignore"):
             return self._backend(rounds).scores(rows, raw)
 
+    def predicted_labels(self, rounds: int | None, rows: Any) -> list[object] | None:
+        with _complaints("refuses some rows", Unsupported):
+            return self._backend(rounds).predicted_labels(rows)
+
     def _backend(self, rounds: int | None) -> Backend:
         if rounds not in self._backends:
             found = (

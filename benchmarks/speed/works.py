@@ -40,7 +40,8 @@ def _onnx(*inputs, goal=None):
 
 
 def _other_onnx(name, file, goal=None):
-    setup = f"import pandas as pd\nfrom other_spot_check import load\nbooster, rows = load('{file}'), pd.read_csv('rows.csv')\n"
+    setup = f"import pandas, other_spot_check\nbooster = other_spot_check.load('{file}')\n"
+    setup += "rows = pandas.read_csv('rows.csv')\n"
     command = f"audit check model.onnx --model {file} --rows rows.csv"
     call = "audit.check('model.onnx', model=booster, rows=rows)"
     return Work(

@@ -1,6 +1,7 @@
 """An ONNX file for a model whose trees cannot be read. It is only run."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -33,11 +34,13 @@ class OpaqueOnnx(Code):
         super().__init__(model, source, options, data)
         self._runtime = Runtime(source, model.workspace)
 
-    def call(self, rows: Floats, width: int) -> Predictions:
-        outputs = self._runtime.outputs(
-            self._output_names(), self.signature().labels, rows, len(self.source.content())
+    def outputs(self, rows: Floats) -> dict[str, Any]:
+        return self._runtime.outputs(
+            self.output_names(), self.signature().labels, rows, len(self.source.content())
         )
-        scores = [output for output in outputs.values() if output.dtype.kind == "f"]
+
+    def call(self, rows: Floats, width: int) -> Predictions:
+        scores = [output for output in self.outputs(rows).values() if output.dtype.kind == "f"]
         if len(scores) != 1:
             raise NotRun(
                 f"{self.source.name} has {len(scores)} outputs of scores, and the gate compares one."
@@ -52,7 +55,7 @@ class OpaqueOnnx(Code):
         return Predictions(np.full((len(rows), width), np.nan), PredictionError(0, text))
 
     @once
-    def _output_names(self) -> list[str]:
+    def output_names(self) -> list[str]:
         """Reading every value shows that the graph names no other file."""
         with self.source.reading():
             model = parse_model(self.source.content())
@@ -71,8 +74,6 @@ class OpaqueOnnx(Code):
     def caveats(self) -> Iterator[Caveat]:
         yield from super().caveats()
         yield Caveat("up to", "float32 rounding")
-        if len(self._output_names()) > 1:
-            yield Caveat("without checking", "its labels")
 
     def fix(self) -> str:
         return "Check that this is the model that it was made from, and convert it again."

@@ -10,10 +10,11 @@ from audit.artifacts.black_box import CANNOT_PREDICT
 from audit.artifacts.comparison import Comparison
 from audit.artifacts.function import Function
 from audit.artifacts.onnx.comparison import OnnxComparison
+from audit.artifacts.onnx.opaque import OpaqueOnnx
 from audit.artifacts.scores_file import ScoresFile
 from audit.artifacts.user_data import ROWS
 from audit.artifacts.walked_trees import WalkedTrees
-from audit.checks.export.onnx_outputs import other_outputs, try_other_outputs
+from audit.checks.export.onnx_outputs import other_outputs, try_labels, try_other_outputs
 from audit.checks.export.subjects import each_scorer, require_code, require_comparable, require_trees
 from audit.checks.export.user_names import require_known_names, unknown_names
 from audit.checks.export.walker_functions import load_overlapping, try_other_functions
@@ -240,7 +241,9 @@ def _replay_rows(comparison: Comparison, flag: str) -> Observations:
 
 def has_other_outputs(comparison: Comparison) -> None:
     require_code(comparison)
-    has_more = isinstance(comparison, OnnxComparison) and other_outputs(comparison.artifact)
+    has_more = isinstance(comparison, OnnxComparison) and bool(other_outputs(comparison.artifact))
+    if isinstance(comparison.artifact, OpaqueOnnx):
+        has_more = len(comparison.artifact.output_names()) > 1
     if not (has_more or isinstance(comparison.artifact, WalkedTrees)):
         raise NotApplicable("It has only one output.")
 
@@ -272,6 +275,11 @@ def interface(comparison: Comparison) -> Observations:
     require_comparable(comparison)
     if isinstance(comparison, OnnxComparison):
         yield from try_other_outputs(comparison)
+        return
+    if isinstance(comparison.artifact, OpaqueOnnx):
+        if not comparison.data.rows:
+            raise NotRun("Its labels can be compared only on rows. Pass --rows FILE.", needs="--rows")
+        yield from try_labels(comparison)
         return
     artifact, (rows, raw, predictions) = comparison.artifact, _replay_probes(comparison)
     assert isinstance(artifact, WalkedTrees)

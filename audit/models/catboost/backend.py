@@ -95,6 +95,9 @@ class CatBoostBackend(Backend):
             ),
             Task(self._kind, alpha and float(alpha)),  # type: ignore[arg-type]
             Contract(float32=True),
+            conversion_fixes={
+                "wrong label": "Leave out the label output, and choose the class from the probabilities."
+            },
             text_columns=self._text_columns,
         )
 
@@ -114,6 +117,17 @@ class CatBoostBackend(Backend):
         scores = self._predict(rows, "RawFormulaVal" if raw else PREDICTION_TYPES[self._link])
         has_both_classes = not raw and self._link == "sigmoid" and not self._loss["type"].startswith("Multi")
         return scores[:, 1:] if has_both_classes else scores
+
+    def predicted_labels(self, rows: Any) -> list[object] | None:
+        import catboost
+
+        if self._kind != "classification":
+            return None
+        return list(
+            np.ravel(
+                catboost.CatBoost.predict(self._model, np.asarray(rows), prediction_type="Class")
+            ).tolist()
+        )
 
     def _predict(self, rows: Any, kind: str) -> Floats:
         import catboost

@@ -34,6 +34,8 @@ class EstimatorBackend(Backend):
             raise Unsupported(
                 f"is a {type(self.fitted).__name__} that is not fitted, or has no n_features_in_"
             )
+        if isinstance(getattr(self.fitted, "classes_", None), list):
+            raise Unsupported("is a classifier of several targets, which the gate cannot compare")
         n_features, packages = int(self.fitted.n_features_in_), package_of(self.fitted)
         if self.gives_probabilities:
             n_outputs, task = len(self.labels) if len(self.labels) != 2 else 1, Task("classification")
@@ -66,6 +68,9 @@ class EstimatorBackend(Backend):
         has_distances = bool(self.labels) and hasattr(self.fitted, "decision_function")
         predict = self.fitted.decision_function if has_distances else self.fitted.predict
         return np.asarray(predict(given), float).reshape(len(rows), -1)
+
+    def predicted_labels(self, rows: Any) -> list[object] | None:
+        return np.ravel(self.fitted.predict(self.as_given(rows))).tolist() if self.labels else None
 
     def as_given(self, rows: Any) -> Any:
         """The rows in the form that it was fitted on."""

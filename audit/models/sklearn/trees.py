@@ -95,8 +95,6 @@ class ForestBackend(_WithTrees):
         return self._outline(link, inputs, self.fitted.feature_importances_)
 
     def read_trees(self) -> Forest:
-        if hasattr(self.fitted, "classes_") and not self.gives_probabilities:
-            raise Unsupported("is a classifier of several targets")
         trees = [member.tree_ for member in self._members]
         first = 1 if len(self.labels) == 2 else 0
         read = [_tree(tree, tree.value.reshape(tree.node_count, -1)[:, first:]) for tree in trees]

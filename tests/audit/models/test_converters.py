@@ -40,7 +40,7 @@ def edit(file, change):
 
 def share_that_differs(model, file, rows):
     given = onnxruntime.InferenceSession(file)
-    output = given.run(None, {given.get_inputs()[0].name: rows})[-1]
+    output = given.run(None, {given.get_inputs()[0].name: rows.astype(np.float32)})[-1]
     actual = np.array([[*row.values()] for row in output]) if isinstance(output, list) else output
     expected = libraries.predictor(model)(rows).reshape(len(rows), -1)
     return 1 - np.isclose(actual, expected, 1e-5, 1e-5).all(axis=1).mean()
@@ -52,7 +52,7 @@ def test_the_manuals_table_is_what_the_converters_give(library, title):
     row = libraries.table_row(library, title, Path())
     assert row in (ROOT / "docs/libraries.md").read_text()
     if "names" not in title and not re.search(r"^\|[^|]*\| (refuses it|\S+ damaged file)", row):
-        rows = libraries.draw(20_000, 5, "NaN" in title).astype(np.float32)
+        rows = libraries.draw(20_000, 5, "NaN" in title)
         assert (share_that_differs(*converted(library, title), rows) > 0) == ("fail" in row.split("|")[2])
 
 
@@ -187,9 +187,7 @@ def test_nan_that_training_never_met_warns_unless_the_rows_hold_it():
     rows = libraries.draw(200, 1, missing=True)
     (finding,) = result(audit.check(file, model=model, rows=rows), "replay.rows").findings
     assert finding.cause == "special inputs"
-    assert finding.message.startswith(
-        f"{round(200 * share_that_differs(model, file, rows.astype(np.float32)))} of"
-    )
+    assert finding.message.startswith(f"{round(200 * share_that_differs(model, file, rows))} of")
 
 
 @pytest.mark.parametrize(
@@ -226,3 +224,18 @@ def test_tree_json_is_only_for_lightgbm():
         "incomplete",
         True,
     )
+
+
+@pytest.mark.parametrize("labels", [(0, 1), (3, 7)])
+def test_labels_that_are_not_catboosts_own_fail_and_can_be_left_out(labels):
+    rows = libraries.draw(600, 0)
+    model = libraries.fitted("CatBoost", "Binary").copy()
+    model.fit(rows, np.array(labels)[libraries.targets(rows, 0)["binary"]])
+    if labels == (0, 1):
+        assert audit.check(libraries.to_onnx(model, Path()), model=model).verdict == "pass"
+        model.set_probability_threshold(0.7)
+    file = libraries.to_onnx(model, Path())
+    (finding,) = failures(audit.check(file, model=model))
+    assert (finding.cause, "Leave out the label" in finding.fix) == ("wrong label", True)
+    edit(file, lambda graph, _: graph.output.pop(0))
+    assert audit.check(file, model=model).verdict == "pass"

@@ -85,6 +85,7 @@ def test_only_model_unpickles(name):
     Path("pyproject.toml").write_text(f"[tool.colorpoly.audit]\nmodel = '{name}'")
     assert run("audit", "check", file).returncode == 2
     Path("pyproject.toml").unlink()
+    assert name == "m.pkl" or run("audit", "probes", name).returncode == 2
     assert not Path("sprung").exists()
     assert run("audit", "check", file, "--model", name).returncode == 3
     assert Path("sprung").exists()

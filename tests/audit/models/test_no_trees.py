@@ -9,6 +9,8 @@ import pytest
 import xgboost
 from sklearn import calibration, ensemble, linear_model, neural_network, pipeline, preprocessing, svm
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier
 
 import audit
 from tests.campaign import libraries
@@ -122,3 +124,23 @@ def test_rows_that_the_library_refuses_give_no_verdict():
 def test_a_model_that_is_not_fitted_is_refused(model):
     with pytest.raises(audit.UsageError):
         audit.check(lambda rows: rows[:, 0], model=model, rows=ROWS)
+
+
+def test_labels_are_held_to_the_models_own_predict(tmp_path):
+    inner = fit("logistic")
+    model = FixedThresholdClassifier(FrozenEstimator(inner), threshold=0.9).fit(TRAIN, LABELS["words"])
+    (finding,) = failures(audit.check(libraries.to_onnx(inner, tmp_path), model=model, rows=ROWS))
+    assert finding.cause == "wrong label"
+    assert finding.rows == np.flatnonzero(model.predict(ROWS) != inner.predict(ROWS)).tolist()
+
+
+def test_a_score_with_its_sign_reversed_is_named():
+    model = fit("no probabilities")
+    (finding,) = failures(audit.check(lambda rows: -model.decision_function(rows), model=model, rows=ROWS))
+    assert finding.cause == "sign reversed"
+
+
+def test_a_classifier_of_several_targets_is_refused():
+    model = ensemble.RandomForestClassifier(2).fit(TRAIN, LABELS["tags"])
+    with pytest.raises(audit.UsageError, match="several targets"):
+        audit.check(model.predict, model=model, rows=ROWS)
