@@ -58,7 +58,7 @@ def test_the_command_has_its_flags():
     flags = (
         "booster walker function raw input tolerance rows served-rows target sessions folds grids baseline "
     )
-    flags += "column domain "
+    flags += "column domain model "
     flags += (
         "attest select ignore require strict json html markdown junit sarif github-summary force verbose help"
     )
