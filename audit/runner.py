@@ -35,7 +35,9 @@ def run(
         found = observed[rule] if rule in selected else [_left_out(rule, one) for one in subjects[rule]]
         found = fill.with_attestation(rule.name, fill.with_damage(rule.name, found, failures), attestation)
         for cell in fill.cells(rule.name, found, options.waivers, rule.grave, options.strict):
-            cells.append(replace(cell, findings=list(map(context.workspace.with_line, cell.findings))))
+            cells.append(
+                replace(cell, findings=[context.presented(one, cell.model) for one in cell.findings])
+            )
     ledger = Ledger([rule.info(context) for rule, context in rules.items()], cells, options.require)
     return ledger, [one for one in seen if isinstance(one, Measurement)]
 

@@ -36,6 +36,13 @@ def test_the_walkthrough_gives_what_it_shows(tmp_path, browser):
         assert tab.inner_text("#answer:not(:empty)") == "versicolor"
 
 
+@pytest.mark.sweep
+def test_the_pipeline_goes_from_a_failure_to_a_pass(tmp_path):
+    page = ROOT / "docs/pipelines.md"
+    assert without_figures(follow(page, tmp_path)) == without_figures(page.read_text())
+    assert re.findall(r"^(PASS|FAIL): ", page.read_text(), flags=re.MULTILINE) == ["FAIL", "PASS"]
+
+
 def test_the_page_of_rules_is_current():
     assert (ROOT / "docs/rules.md").read_text() == rules_page()
 

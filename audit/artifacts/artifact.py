@@ -50,7 +50,7 @@ class Artifact(Predictor):
 
     def caveats(self) -> Iterator[Caveat]:
         """What its contract adds to the verdict."""
-        if self.contract().whole_categories and self.model.forest().sets:
+        if self.contract().whole_categories and self.model.forest().sets and not self.model.columns().read:
             has_names = self.model.columns().category_lists
             yield Caveat("for", "categories given as their codes" if has_names else "whole category codes")
 

@@ -24,6 +24,7 @@ from audit.trees.contract import OTHER_EXPORTERS, Contract
 from audit.trees.domain import domain_of
 from audit.trees.evaluate import to_float32
 from audit.trees.forest import Link
+from audit.wording import some
 
 TRIAL_ROWS = 3
 CANNOT_PREDICT = "cannot predict"
@@ -33,7 +34,11 @@ def contract_of(options: InputOptions, model: ReferenceModel, rows: Callable[[],
     """The inputs that unreadable code answers for. It asks for the rows only for a domain."""
     if not model.has_trees():
         return Contract(float32=options.input == "float32")
-    float32, domain = options.input == "float32" if options.input else model.contract().float32, None
+    float32, domain = (
+        options.input == "float32" if options.input else model.contract().float32,
+        model.contract().domain,
+    )
+    domain = domain and replace(domain, margins=model.margins())
     if options.domain:
         given = rows()
         # A name that the model does not know becomes NaN, but does not show that the code accepts NaN.
@@ -41,7 +46,7 @@ def contract_of(options: InputOptions, model: ReferenceModel, rows: Callable[[],
         for column in given.labels:
             is_known &= ~given.unseen(column)
         precision = np.float32 if float32 else np.float64
-        domain = domain_of(given.numbers[is_known], model.forest(), given.labels, precision)
+        domain = domain_of(given.numbers[is_known], model.forest(), given.labels, precision, model.margins())
     inputs = replace(
         OTHER_EXPORTERS, float32=float32, whole_categories=True, is_unreadable=True, domain=domain
     )
@@ -76,10 +81,22 @@ class BlackBox(Artifact):
         yield from super().caveats()
         if self.contract().float32 and not self.may_take_doubles():
             yield Caveat("for", "float32 inputs")
+        if self.columns().read and (integers := self._integer_columns()):
+            yield Caveat("for", f"integers under {some(integers, 2)}")
         if self.contract().gives_raw and not self.signature().link.is_identity:
             yield Caveat("for", "raw scores")
         if self.contract().tolerance:
             yield Caveat("within", f"{self.contract().tolerance:g}")
+
+    def _integer_columns(self) -> list[str]:
+        """The raw columns whose probes are whole numbers, since the user's rows have integers there."""
+        if not (domain := self.contract().domain) or domain.is_of_rows:
+            return []
+        return [
+            name
+            for at, name in enumerate(self.columns().names)
+            if domain.is_whole[at] and at not in domain.categories
+        ]
 
     def may_take_doubles(self) -> bool:
         """Whether its probes are float32 only because its model's inputs are. Doubles can then be tried."""
@@ -105,7 +122,7 @@ class Code(BlackBox):
 
     def predict(self, rows: Floats) -> Predictions:
         rows = as_decimals(rows) if self.takes_decimals() else rows
-        return self.predict_table(Rows(rows, rows))
+        return self.predict_table(self.model.as_rows(rows))
 
     @once
     def takes_decimals(self) -> bool:
@@ -136,19 +153,17 @@ class Code(BlackBox):
         return second_class(predictions, self.contract().tolerance)
 
     def _call(self, rows: Rows, width: int) -> Predictions:
-        return self.call_with_text(rows, width) if self.columns().text else self.call(rows.numbers, width)
+        takes_table = self.columns().text or self.columns().read
+        return self.call_with_text(rows, width) if takes_table else self.call(rows.numbers, width)
 
     @once
     def _width(self) -> int:
         """Finds how many numbers it gives. If it cannot score the plainest rows, that is its one finding."""
         if self.model.has_trees():
             zeros = self.contract().confine(np.zeros((TRIAL_ROWS, self.signature().n_features)))
-            rows = Rows(zeros, zeros)
-            given = (
-                "plain rows within your domain"
-                if self.contract().domain
-                else f"rows of {zeros.shape[1]:,} zeros"
-            )
+            rows, given = self.model.as_rows(zeros), f"rows of {zeros.shape[1]:,} zeros"
+            if domain := self.contract().domain:
+                given = "plain rows within your domain" if domain.is_of_rows else "a table of plain raw rows"
         else:
             rows, given = (
                 self.rows().take(np.arange(len(self.rows().numbers))[:TRIAL_ROWS]),
@@ -170,7 +185,20 @@ class Code(BlackBox):
             fix=fix,
             line=errors[0].line,
         )
-        raise Failed(self.code.guard, finding)
+        raise Failed("replay.whole", finding)
+
+
+def up_to_a_refusal(call: Callable[[slice], Predictions], n_rows: int) -> Predictions:
+    """Scores the rows. If the code throws, it halves them to find the first that it refuses."""
+    predictions = call(slice(0, n_rows))
+    start, end, error = 0, n_rows, predictions.error
+    while error and error.threw and end - start > 1:
+        middle = (start + end) // 2
+        start, end = (start, middle) if call(slice(start, middle)).error else (middle, end)
+    if not (error and start):
+        return predictions
+    predictions.scores[:start] = call(slice(0, start)).scores
+    return Predictions(predictions.scores, PredictionError(start, error.text, error.threw))
 
 
 def as_decimals(rows: Floats) -> Floats:

@@ -18,9 +18,11 @@ from audit.report.observations import NotApplicable
 from audit.trees.alignment import Alignment, align
 from audit.trees.contract import Contract
 from audit.trees.equivalence import Difference, differences
+from audit.trees.evaluate import differing
 from audit.trees.forest import Forest, Link
 
 DIFFERENCES_KEPT = 12
+SLIGHTLY = 1e-3
 
 
 class Comparison:
@@ -117,7 +119,24 @@ class Comparison:
         return self.artifact.predict_table(self.user_rows(flag))
 
     def wrong_user_rows(self, flag: str) -> Bools:
-        return self.mismatches(self.user_scores(flag), self.user_predictions(flag).scores)
+        return self.compare_rows(
+            self.user_rows(flag), self.user_scores(flag), self.user_predictions(flag).scores
+        )[0]
+
+    def compare_rows(self, rows: Rows, expected: Floats, actual: Floats) -> tuple[Bools, Bools]:
+        """Which rows are wrong, and which of those only take another branch through float32 arithmetic.
+
+        A model with no trees is smooth, so there such arithmetic makes no row wrong, if it moves it little.
+        """
+        wrong = self.mismatches(expected, actual)
+        is_rounding, raw = np.zeros_like(wrong), self.artifact.contract().gives_raw
+        if wrong.any() and (ends := self.model.range_in_float32(rows.take(np.flatnonzero(wrong)), raw)):
+            is_rounding[wrong] = ~self.mismatches(actual[wrong].clip(*ends), actual[wrong])
+            if self.model.may_be_smooth():
+                wrong &= ~is_rounding | differing(
+                    expected, actual, SLIGHTLY, SLIGHTLY * self.allowance().size
+                )
+        return wrong, wrong & is_rounding
 
     def target_labels(self) -> Names | None:
         """The names of the classes, as the user's target has them."""

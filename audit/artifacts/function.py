@@ -1,4 +1,4 @@
-"""A Python function from a 2-D array to scores. It runs in the caller's own process, with no limits."""
+"""A Python function from rows to scores. It runs in the caller's own process, with no limits."""
 
 import sys
 from contextlib import redirect_stdout
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Floats
-from audit.artifacts.black_box import Code
+from audit.artifacts.black_box import Code, up_to_a_refusal
 from audit.artifacts.user_data import UserData
 from audit.io.python_code import Imported
 from audit.io.rows import Rows
@@ -48,35 +48,26 @@ class Function(Code):
         return Predictions(scores)
 
     def fix(self) -> str:
-        return "Fix the function. It gets a 2-D array, and must give a score for each row."
+        given = "a 2-D array" if self._takes_array() else "a DataFrame"
+        return f"Fix the function. It gets {given}, and must give a score for each row."
 
     def call_with_text(self, rows: Rows, width: int) -> Predictions:
-        return self.call(rows.typed.set_axis(self.columns().names, axis=1), width)
+        frame = rows.typed.set_axis(self.columns().names, axis=1)
+        return self.call(frame.to_numpy() if self._takes_array() else frame, width)
 
     def call(self, rows: Any, width: int) -> Predictions:
-        predictions = self._call_once(rows, width)
-        # Halve the batch, to find a row that it refuses.
-        start, suspects, error = 0, rows, predictions.error
-        while error and error.threw and len(suspects) > 1:
-            half = len(suspects) // 2
-            if self._call_once(suspects[:half], width).error:
-                suspects = suspects[:half]
-            else:
-                start, suspects = start + half, suspects[half:]
-        if not (error and start):
-            return predictions
-        predictions.scores[:start] = self._call_once(rows[:start], width).scores
-        return Predictions(predictions.scores, PredictionError(start, error.text, error.threw))
+        return up_to_a_refusal(lambda some: self._call_once(rows[some], width), len(rows))
+
+    def _takes_array(self) -> bool:
+        columns = self.columns()
+        return not (columns.text or (columns.read and not columns.by_position))
 
     def _call_once(self, rows: Any, width: int) -> Predictions:
         nothing = np.full((len(rows), width), np.nan)
         try:
             with np.errstate(over="ignore"):
-                given = (
-                    rows.astype(self.options.input or np.float64)
-                    if isinstance(rows, np.ndarray)
-                    else rows.copy()
-                )
+                is_matrix = isinstance(rows, np.ndarray) and rows.dtype.kind != "O"
+                given = rows.astype(self.options.input or np.float64) if is_matrix else rows.copy()
             before = given.copy()
             # Standard output may carry a report.
             with redirect_stdout(sys.stderr):
@@ -88,9 +79,7 @@ class Function(Code):
                     0, f"raises {type(error).__name__}: {str(error)[:300].rstrip('.')}", threw=True
                 ),
             )
-        if isinstance(given, np.ndarray) and (
-            given.shape != before.shape or given.tobytes() != before.tobytes()
-        ):
+        if is_matrix and (given.shape != before.shape or given.tobytes() != before.tobytes()):
             changed = differing(before, given).argmax()
             return Predictions(nothing, PredictionError(int(changed), "changes the rows that it is given"))
         if scores.dtype.kind not in "fiub":

@@ -11,16 +11,20 @@ from audit.artifacts.comparison import Comparison
 from audit.artifacts.function import Function
 from audit.artifacts.javascript.script import Script
 from audit.artifacts.onnx.comparison import OnnxComparison
-from audit.artifacts.onnx.file import OnnxFile
+from audit.artifacts.onnx.file import OnnxFile, read_ahead
 from audit.artifacts.onnx.opaque import OpaqueOnnx
+from audit.artifacts.onnx.pipeline import open_pipeline
 from audit.artifacts.scores_file import ScoresComparison, ScoresFile
 from audit.artifacts.tree_file import TreeFile
 from audit.artifacts.user_data import UserData
 from audit.errors import UsageError
 from audit.io.python_code import Imported, import_named
 from audit.io.source import Source
+from audit.io.workspace import Workspace
 from audit.models.hosted import HostedModel
 from audit.models.libraries import holds_a_pickle, library_of, refused
+from audit.models.pipeline.columns import Terms
+from audit.models.pipeline.model import PipelineModel
 from audit.models.reference import ReferenceModel
 from audit.options.declared import CheckOptions
 from audit.options.option import options_of
@@ -40,10 +44,12 @@ class Kind:
     options: set[str]
     open: Callable[[ReferenceModel, Any, CheckOptions, UserData], Comparison]
     guard: str = "replay.whole"
+    # Starts on its file, while the model is opened.
+    read_ahead: Callable[[Source, Workspace], None] = lambda *_: None
 
 
 def open_trees(model: ReferenceModel, file: Source, contract: Contract, data: UserData) -> Comparison:
-    if isinstance(model, HostedModel):
+    if isinstance(model, HostedModel | PipelineModel):
         model = refused(
             model,
             f"Tree JSON cannot hold the arithmetic of {model.source.name}. Check a script that loads the "
@@ -53,9 +59,19 @@ def open_trees(model: ReferenceModel, file: Source, contract: Contract, data: Us
 
 
 def _open_onnx(model: ReferenceModel, file: Source, options: CheckOptions, data: UserData) -> Comparison:
+    if isinstance(model, PipelineModel):
+        return open_pipeline(model, file, options, data)
     if model.has_trees():
         return OnnxComparison(OnnxFile(model, file, options), data)
     return Comparison(OpaqueOnnx(model, file, options, data), data)
+
+
+def _open_function(
+    model: ReferenceModel, function: Imported, options: CheckOptions, data: UserData
+) -> Comparison:
+    if isinstance(model, PipelineModel):
+        model = model.on_terms(Terms(more_values=frozenset([""])))
+    return Comparison(Function(model, function, options, data), data)
 
 
 OF_A_FOLDER = {"walker", "served_rows", "baseline", "attest"}
@@ -64,7 +80,7 @@ FUNCTION = Kind(
     "a function",
     (),
     {*OF_A_BLACK_BOX, "served_rows"},
-    lambda model, function, options, data: Comparison(Function(model, function, options, data), data),
+    _open_function,
 )
 KINDS = [
     Kind(
@@ -73,6 +89,7 @@ KINDS = [
         {"raw", "tolerance", "served_rows"},
         _open_onnx,
         "structure.trees",
+        read_ahead,
     ),
     Kind(
         "JavaScript",

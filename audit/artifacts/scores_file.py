@@ -82,7 +82,8 @@ class ScoresFile(BlackBox):
             file,
             *(["--input", "float32"] if self.options.input == "float32" else []),
         ]
-        command += ["--domain", "rows", "--rows", "YOUR_ROWS"] if self.contract().domain else []
+        command += ["--domain", "rows"] if self.options.domain else []
+        command += ["--rows", "YOUR_ROWS"] if self.contract().domain else []
         return f"Score all the rows that this writes: `{shlex.join(command)}`"
 
     def fix(self) -> str:

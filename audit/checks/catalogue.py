@@ -5,7 +5,7 @@ from typing import Any
 
 from audit.checks.compare import baseline, budget, scores
 from audit.checks.compare.context import CompareContext
-from audit.checks.export import manifest, other_inputs, parity, replay, schema, skew, structure
+from audit.checks.export import manifest, other_inputs, parity, pipelines, replay, schema, skew, structure
 from audit.checks.export.context import ExportContext
 from audit.checks.leakage import fold_rules
 from audit.checks.leakage.context import EncoderContext, FoldsContext
@@ -19,7 +19,7 @@ from audit.report.families import FAMILIES, family_of
 from audit.wording import suggestion
 
 RULES: dict[type[Context], list[Rule]] = {
-    ExportContext: rules_in(schema, structure, manifest, parity, replay, other_inputs, skew),
+    ExportContext: rules_in(schema, structure, manifest, parity, replay, other_inputs, pipelines, skew),
     CompareContext: rules_in(budget, scores, baseline),
     FoldsContext: rules_in(fold_rules),
     SurveyContext: rules_in(properties, shipped_grids, leakage, provenance, verification, disclosure),

@@ -9,6 +9,7 @@ from typing import Any
 from audit.artifacts.folder import Folder
 from audit.io.workspace import Workspace
 from audit.report.families import FAMILIES, family_of
+from audit.report.findings import Finding
 from audit.report.ledger import RuleInfo
 from audit.report.observations import Measurement, NotApplicable, Observations, Unavailable
 from audit.report.results import Report
@@ -27,6 +28,10 @@ class Context:
 
     def claims(self, what: str) -> bool:
         return self._folder is not None and self._folder.claims(what)
+
+    def presented(self, finding: Finding, model: str | None) -> Finding:
+        """A finding about that model, with what only the context can add for its reader."""
+        return self.workspace.with_line(finding)
 
     def add_sections(self, report: Report, measurements: list[Measurement]) -> Report:
         """Adds what a reviewer sees beside this check's results. What cannot be loaded is left out."""

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,19 +14,23 @@ from audit.errors import UsageError
 from audit.io.workspace import Workspace
 from audit.models.libraries import holds_a_pickle, open_any_file
 from audit.models.pickles import SUFFIXES
+from audit.models.pipeline.model import PipelineModel
+from audit.models.reference import ReferenceModel
 from audit.options.declared import ProbesOptions
 from audit.probes.coverage import Probes
 from audit.probes.special_rows import with_special_rows
 from audit.report.observations import Failed, NotRun
 from colorpoly.io.writing import write_whole
 
+GO_TOGETHER = "--domain rows and --rows FILE go together"
+
 
 def write_probes(booster: Path, out: Path, options: ProbesOptions) -> int:
     """Writes the rows, and returns their number."""
     if out.suffix.lower() not in (".csv", ".npy"):
         raise UsageError("--out takes a .csv or a .npy file")
-    if bool(options.domain) != bool(options.rows):
-        raise UsageError("--domain rows and --rows FILE go together")
+    if options.domain and not options.rows:
+        raise UsageError(GO_TOGETHER)
     if options.rows and not options.rows.is_file():
         raise UsageError(f"{options.rows} is not there")
     if holds_a_pickle(booster) and not SUFFIXES & {*booster.suffixes}:
@@ -38,6 +42,10 @@ def write_probes(booster: Path, out: Path, options: ProbesOptions) -> int:
         model = open_any_file(
             booster.stem, workspace.file(booster, ""), workspace, NotRun(f"{booster} is not there")
         )
+        if isinstance(model, PipelineModel):
+            model = model.with_rows(partial(data.read, ROWS)) if options.rows else model
+        elif options.rows and not options.domain:
+            raise UsageError(GO_TOGETHER)
         try:
             # With every round, they serve for code that stops at the best one too.
             model = model.with_rounds(rounds.total) if (rounds := model.rounds()) else model
@@ -45,15 +53,12 @@ def write_probes(booster: Path, out: Path, options: ProbesOptions) -> int:
                 model.forest(),
                 contract_of(options, model, lambda: data.read(ROWS, model.columns())),
             )
-            rows, names = (
-                with_special_rows(Probes(forest, contract).rows, forest, contract),
-                model.columns().names,
-            )
+            rows = with_special_rows(Probes(forest, contract).rows, forest, contract)
         except Failed as damage:
             raise UsageError(f"{booster} cannot be used. {damage.finding.message}") from None
         except NotRun as reason:
             raise UsageError(str(reason)) from None
-    content = _as_npy(rows) if out.suffix.lower() == ".npy" else _as_csv(rows, names)
+        content = _as_npy(model, rows) if out.suffix.lower() == ".npy" else _as_csv(model, rows)
     # Nothing marks earlier probes apart from the user's own rows.
     if out.exists() and any(out.samefile(file) for file in (booster, options.rows) if file):
         raise UsageError(f"{out} is also an input; choose another name")
@@ -65,17 +70,23 @@ def write_probes(booster: Path, out: Path, options: ProbesOptions) -> int:
     return len(rows)
 
 
-def _as_npy(rows: Floats) -> bytes:
+def _as_npy(model: ReferenceModel, rows: Floats) -> bytes:
+    if isinstance(model, PipelineModel) and model.columns().categories:
+        raise UsageError("the pipeline has columns of categories, which need --out FILE.csv")
     stream = io.BytesIO()
     np.save(stream, rows)
     return stream.getvalue()
 
 
-def _as_csv(rows: Floats, names: Sequence[str]) -> bytes:
+def _as_csv(model: ReferenceModel, rows: Floats) -> bytes:
     """Spells each double as briefly as reads back exactly, and NaN as most languages read it."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     # A spreadsheet would run a heading that begins like a formula. The gate's reader drops the space again.
-    writer.writerow(f" {name}" if name[0] in "=+-@" else name for name in names)
-    writer.writerows([repr(value).replace("nan", "NaN") for value in row] for row in rows.tolist())
+    writer.writerow(f" {name}" if name[0] in "=+-@" else name for name in model.columns().names)
+    if isinstance(model, PipelineModel):
+        columns = zip(model.raw_columns().columns, rows.T, strict=True)
+        writer.writerows(zip(*(column.written(numbers) for column, numbers in columns), strict=True))
+    else:
+        writer.writerows([repr(value).replace("nan", "NaN") for value in row] for row in rows.tolist())
     return text.getvalue().encode()

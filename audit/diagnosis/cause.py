@@ -16,3 +16,4 @@ class Cause:
     sentence: str = ""
     fix: str | None = None
     node: int | None = None
+    column: str | None = None  # the raw column at fault

@@ -11,6 +11,7 @@ from audit.artifacts.comparison import Comparison
 from audit.artifacts.function import Function
 from audit.diagnosis.cause import Cause
 from audit.diagnosis.outputs import ROWS_TRIED, Case, diagnose_outputs
+from audit.diagnosis.raw_rows import shared_value
 from audit.models.predictor import Predictions
 from audit.report.findings import Counterexample, Finding
 from audit.trees import evaluate
@@ -74,6 +75,7 @@ def diagnose_mismatch(
         node,
         shown,
         cause=cause.name,
+        column=cause.column,
         fix=cause.fix or (artifact.fix_for_refusal() if np.isnan(given).all() else artifact.fix()),
     )
 
@@ -89,7 +91,10 @@ def _cause(comparison: Comparison, case: Case, is_wrong: Bools) -> tuple[str, Ca
         sentence = "The walker follows the file, so the trees are at fault."
         advice = "Export the model again. parity.equivalence names the node."
         return artifact.source.name, Cause("wrong trees", sentence, advice)
-    if not (cause := _depends_on_other_rows(comparison, few) or diagnose_outputs(case, is_wrong)):
+    cause = _depends_on_other_rows(comparison, few)
+    if not cause and (shared := shared_value(comparison, case.rows, is_wrong)):
+        return artifact.code.name, shared
+    if not (cause := cause or diagnose_outputs(case, is_wrong)):
         return artifact.code.name, Cause()
     # The flags that these fixes name are only for code that the gate cannot read.
     fix = None if isinstance(artifact, TreeArtifact) else cause.fix

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from audit.arrays import Floats, Ints
+from audit.arrays import Bools, Floats, Ints
 from audit.io.rows import Rows
 from audit.models.reference import ReferenceModel
 from audit.trees import evaluate
-from audit.wording import count
+from audit.wording import count, some
 
 ROWS_MEASURED = 500
 
@@ -27,15 +27,37 @@ def explain_skew(model: ReferenceModel, trained: Rows, served: Rows, wrong: Ints
             f"It comes from {count(len(columns), 'column')}, the worst first. Each, by itself, moves the raw "
             f"score by at most this much: {', '.join(named)}."
         )
+    if not model.has_trees() and (changed := _changed_columns(trained.take(wrong), served.take(wrong))):
+        listed = some(f"{names[column]} (in {n_rows:,})" for n_rows, column in changed)
+        yield f"Those rows differ under {listed}."
     for column in served.labels:
-        if unseen := int((served.unseen(column) & ~np.isnan(trained.numbers[:, column])).sum()):
+        if unseen := int((served.unseen(column) & _is_known(trained, column)).sum()):
             yield (
                 f"In {count(unseen, 'served row')}, {names[column]} holds a name that the model does not "
                 "know. "
                 "Spaces, letter case and the form of accents all count."
             )
-    if np.allclose(trained.numbers, served.numbers, rtol=1e-4, atol=1e-5, equal_nan=True):
+    if trained.labels == served.labels and np.allclose(
+        trained.numbers, served.numbers, rtol=1e-4, atol=1e-5, equal_nan=True
+    ):
         yield "The features differ only in their last digits, as float32 and float64 do."
+
+
+def _is_known(rows: Rows, column: int) -> Bools:
+    return np.asarray(~np.isnan(rows.numbers[:, column]) & ~rows.unknown.get(column, np.False_))
+
+
+def _changed_columns(trained: Rows, served: Rows) -> list[tuple[int, int]]:
+    """Each column that differs, the commonest first: in how many rows, and its number."""
+    differs = ~np.isclose(trained.numbers, served.numbers, 0, 0, equal_nan=True)
+    for column in trained.labels.keys() & served.labels.keys():
+        differs[:, column] = np.array(trained.labels[column], object) != np.array(
+            served.labels[column], object
+        )
+    return sorted(
+        ((n_rows, column) for column, n_rows in enumerate(differs.sum(axis=0).tolist()) if n_rows),
+        reverse=True,
+    )
 
 
 def _skewed_columns(model: ReferenceModel, trained: Floats, served: Floats) -> list[tuple[float, int, int]]:

@@ -13,6 +13,7 @@ from audit.artifacts.scores_file import row_keys
 from audit.artifacts.user_data import ROWS
 from audit.diagnosis.cause import Cause
 from audit.diagnosis.outputs import ROUGHLY, Case, diagnose_outputs
+from audit.diagnosis.raw_rows import diagnose_raw_rows
 from audit.io.rows import Rows
 from audit.once import once
 from audit.trees.contract import OTHER_EXPORTERS, SpecialInput
@@ -22,6 +23,10 @@ from audit.wording import some
 
 def diagnose_rows(comparison: Comparison, rows: Rows, wrong: Ints, actual: Floats) -> Cause:
     artifact, model, numbers = comparison.artifact, comparison.model, rows.numbers[wrong]
+    if not isinstance(artifact, TreeArtifact) and (
+        cause := diagnose_raw_rows(comparison, rows, wrong, actual)
+    ):
+        return cause
     if not model.has_trees():
         expected = model.table_scores(rows, artifact.contract().gives_raw)
         if comparison.mismatches(expected, -actual).any():
@@ -34,7 +39,9 @@ def diagnose_rows(comparison: Comparison, rows: Rows, wrong: Ints, actual: Float
         return Cause(
             "float32 rounding",
             "Rounding to float32 sends them down another branch; see parity.rounding.",
-            model.conversion_fix("float32 rounding"),
+            "Fix what parity.rounding found."
+            if model.columns().read
+            else model.conversion_fix("float32 rounding"),
         )
     is_whole_matrix = isinstance(rows.typed, np.ndarray) and rows.typed.dtype.kind in "iu"
     if (
@@ -53,7 +60,7 @@ def diagnose_rows(comparison: Comparison, rows: Rows, wrong: Ints, actual: Float
         comparison, rows, wrong
     ):
         return cause
-    if forest.float32_input and isinstance(artifact, Code):
+    if model.contract().float32 and isinstance(artifact, Code):
         if_rounded = artifact.predict(to_float32(numbers)).scores
         if not comparison.mismatches(comparison.reference_scores(numbers), if_rounded).any():
             return unrounded_input(comparison)

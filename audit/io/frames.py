@@ -31,7 +31,7 @@ def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
     if isinstance(given, bytes) and not given.startswith(PARQUET):
         (frame, headings), categories = _from_csv(decode(given), columns, target), _placed(columns)
     else:
-        frame, headings = _models_columns(
+        frame, headings = models_columns(
             read_parquet(given) if isinstance(given, bytes) else given, columns, target
         )
         marked = [at for at in range(len(columns.names)) if isinstance(frame[at].dtype, pd.CategoricalDtype)]
@@ -44,7 +44,7 @@ def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
     typed, numbers, labels = {}, np.empty((len(frame), len(columns.names))), {}
     for at, name in enumerate(columns.names):
         if at in categories:
-            labels[at] = _plain(frame[at])
+            labels[at] = plain(frame[at])
             numbers[:, at] = _codes(labels[at], categories[at], name)
             typed[at] = (
                 pd.Series(labels[at], dtype=object).astype("category")
@@ -52,7 +52,7 @@ def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
                 else numbers[:, at]
             )
         elif at in columns.text:
-            typed[at], labels[at] = frame[at].to_numpy(object), _plain(frame[at])
+            typed[at], labels[at] = frame[at].to_numpy(object), plain(frame[at])
             numbers[:, at] = pd.factorize(typed[at])[0]
         elif at in columns.coded and isinstance(frame[at].dtype, pd.CategoricalDtype):
             typed[at] = numbers[:, at] = np.where(frame[at].isna(), math.nan, frame[at].cat.codes)
@@ -62,7 +62,7 @@ def rows_of_table(given: Any, columns: Columns, target: str | None) -> Rows:
         numbers,
         pd.DataFrame(typed),
         labels,
-        _plain(frame[len(columns.names)]) if target else None,
+        plain(frame[len(columns.names)]) if target else None,
         dict(islice(headings.items(), len(columns.names))),
         frame.index.tolist() if frame.index.name == "line" else None,
     )
@@ -91,12 +91,7 @@ def _from_csv(text: str, columns: Columns, target: str | None) -> tuple[pd.DataF
     wanted, categories = [*columns.names, *filter(None, [target])], _placed(columns)
     layout = find_layout(text, wanted)
     header = as_in_the_model(layout.headings, wanted, columns.spell)
-    if columns.by_position and not {*header} & {*columns.names}:
-        raise Unreadable(
-            f"lacks the model's columns in its header: {some(columns.names)}. The model was trained without "
-            "names, so "
-            "give the columns those headings, or pass a .npy file"
-        )
+    require_numbered_headings(header, columns)
     places = positions(header, columns.names, target)
     as_text = [*(places[at] for at in (*categories, *columns.text)), *places[len(columns.names) :]]
     # Where the file has only the model's columns, a last row of empty cells may be a real one.
@@ -111,11 +106,20 @@ def _from_csv(text: str, columns: Columns, target: str | None) -> tuple[pd.DataF
         elif at < len(columns.names):
             cells[at] = table.numbers(place)
         else:
-            cells[at] = pd.Series(_plainly_spelled(table, place), table.lines, dtype=object)
+            cells[at] = pd.Series(plainly_spelled(table, place), table.lines, dtype=object)
     return pd.DataFrame(cells).rename_axis("line"), {place: layout.headings[place] for place in places}
 
 
-def _plainly_spelled(table: CsvTable, place: int) -> list[str]:
+def require_numbered_headings(header: list[str], columns: Columns) -> None:
+    if columns.by_position and not {*header} & {*columns.names}:
+        raise Unreadable(
+            f"lacks the model's columns in its header: {some(columns.names)}. The model was trained without "
+            "names, so "
+            "give the columns those headings, or pass a .npy file"
+        )
+
+
+def plainly_spelled(table: CsvTable, place: int) -> list[str]:
     """A column's text. If it is all numbers, they get a decimal point and no separators."""
     cells, numbers = table.text(place).tolist(), table.numbers_if_all(place)
     if numbers is None:
@@ -130,7 +134,7 @@ def _plainly_spelled(table: CsvTable, place: int) -> list[str]:
 def _category_names(table: CsvTable, place: int, names: Names) -> Names:
     """Matches cells to category names. Text must be exact, but 2 and 2.0 are the same number."""
     known, are_text = {name: name for name in names}, all(isinstance(name, str) for name in names)
-    cells = table.text(place).tolist() if are_text else _plainly_spelled(table, place)
+    cells = table.text(place).tolist() if are_text else plainly_spelled(table, place)
     labels = {
         cell: known.get(
             cell if are_text or cell in known else number(cell), None if is_missing(cell) else cell
@@ -140,7 +144,7 @@ def _category_names(table: CsvTable, place: int, names: Names) -> Names:
     return [labels[cell] for cell in cells]
 
 
-def _models_columns(given: Any, columns: Columns, target: str | None) -> tuple[pd.DataFrame, Headings]:
+def models_columns(given: Any, columns: Columns, target: str | None) -> tuple[pd.DataFrame, Headings]:
     """The model's columns, numbered in its order, and then the target."""
     frame = pd.DataFrame(given, columns=list(columns.names)) if isinstance(given, np.ndarray) else given
     if not columns.by_position:
@@ -156,7 +160,7 @@ def _models_columns(given: Any, columns: Columns, target: str | None) -> tuple[p
     return pd.DataFrame(chosen), {place: written[place] for place in places}
 
 
-def _plain(column: "pd.Series[Any]") -> Names:
+def plain(column: "pd.Series[Any]") -> Names:
     """Values that JSON can carry, with None for a missing one."""
     values = np.where(column.isna(), np.array(None), column.to_numpy(object)).tolist()
     return [value if value is None or type(value) in (str, int) else _plain_value(value) for value in values]

@@ -1,6 +1,6 @@
 """A user's feature rows, from a file, a DataFrame or an array. Errors never quote a value."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,8 @@ class Columns:
     spell: Callable[[str], str] = str  # a heading as the model's library would write it
     text: Sequence[int] = ()  # columns that take any name
     coded: Sequence[int] = ()  # columns of categories whose names it does not have
+    # Its own reader, from what the user gave and the target's name, if it takes raw columns.
+    read: Callable[[Any, str | None], "Rows"] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +47,9 @@ class Rows:
     target: Names | None = None
     headings: Headings = field(default_factory=dict)  # none in an array
     lines: list[int] | None = None  # in a CSV file
+    whole: Collection[str] = ()  # raw columns that were written as integers, and have gaps
+    # By column, the rows that hold a name that the model does not know, unless `numbers` has NaN for those.
+    unknown: dict[int, Bools] = field(default_factory=dict)
 
     def place(self, row: int) -> str:
         return f"on line {self.lines[row]}" if self.lines else f"in row {row}"
@@ -67,18 +72,27 @@ class Rows:
     @once
     def unseen(self, column: int) -> Bools:
         """Which rows hold a name that the model does not know."""
+        if column in self.unknown:
+            return self.unknown[column]
         is_given = np.array([label is not None for label in self.labels[column]])
         return np.asarray(is_given & np.isnan(self.numbers[:, column]))
 
 
-def read_rows(given: Any, columns: Columns, target: str | None = None) -> Rows:
+def opened(given: Any) -> Any:
+    """A file as its table's bytes, or as its array. Anything else stays as it is."""
     if isinstance(given, Path):
         given = read_bytes(given)
     if isinstance(given, bytes):
         refuse_placeholder(given)
         given = unpacked(given)
         given = read_npy(given) if given.startswith(b"\x93NUMPY") else given
-    if isinstance(given, np.ndarray):
+    return given
+
+
+def read_rows(given: Any, columns: Columns, target: str | None = None) -> Rows:
+    if columns.read:
+        return columns.read(given, target)
+    if isinstance(given := opened(given), np.ndarray):
         if target is not None:
             raise Unreadable("is an array, so it has no column for the target; use CSV or a DataFrame")
         _check_shape(given.shape, len(columns.names))

@@ -1,106 +1,30 @@
 """A model that the gate reads through its own library."""
 
-import math
-import pickle
-import threading
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 
 from audit.arrays import Floats
-from audit.errors import Unreadable, Unsupported, UsageError
-from audit.io.child import Child, Died, OverLimit, python_child
+from audit.errors import Unreadable, UsageError
 from audit.io.rows import Columns, Names, Rows
-from audit.io.source import InMemory, Source
+from audit.io.source import Source
 from audit.io.workspace import Workspace
 from audit.models.backend import Description
 from audit.models.backends import backend_of_file
+from audit.models.connection import Local, Remote, version_doubts
 from audit.models.predictor import Signature
-from audit.models.reference import Allowance, ReferenceModel, Rounds, Task
-from audit.models.session import Session
+from audit.models.reference import Allowance, ReferenceModel, Rounds, Task, allowance_for_sums
 from audit.once import in_background, once
-from audit.probes.random_rows import random_rows
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
 from audit.report.observations import NotRun, Unavailable
-from audit.trees import evaluate
 from audit.trees.contract import Contract
 from audit.trees.forest import Forest
 
-SECONDS, SECONDS_PER_BYTE, SECONDS_PER_ROW = 60, 1e-6, 0.01
-MEMORY, MEMORY_PER_BYTE = 2**32, 200
-# With no trees to go by, code in doubles may differ by this share of the largest score.
+# With no trees to go by, code in doubles may differ by this share of a score.
 DOUBLES_AGREE = 1e-9
-
-
-class Remote:
-    """A file's session, in a child process. A damaged file may crash its library, or hang it."""
-
-    def __init__(self, source: Source, workspace: Workspace, is_pickle: bool) -> None:
-        self._source, self._workspace, self._is_pickle = source, workspace, is_pickle
-
-    @once
-    def _child(self) -> Child:
-        child = python_child("The model's library", "audit.models.host", *self._arguments())
-        started: Child = self._workspace.enter_context(closing(child))
-        return started
-
-    def _arguments(self) -> list[str]:
-        """For a data file, its package and what that needs. Other slow imports are then held back."""
-        backend = None if self._is_pickle else backend_of_file(self._source.content()[:256])
-        return [backend.package, *backend.needs] if backend else []
-
-    @once
-    def open(self) -> Any:
-        """Loads the file. Returns words that say so if another version of its library saved it."""
-        if not self._is_pickle:
-            return self._ask("open_data", self._source.content())
-        folders = [str(Path.cwd()), str(self._source.path.resolve().parent)]
-        return self._ask("open_pickle", self._source.content(), folders)
-
-    def call(self, method: str, *arguments: Any) -> Any:
-        self.open()
-        return self._ask(method, *arguments)
-
-    def _ask(self, method: str, *arguments: Any) -> Any:
-        size, n_rows = (
-            len(self._source.content()),
-            len(arguments[1]) if method in ("scores", "predicted_labels") else 0,
-        )
-        request = pickle.dumps((method, arguments))
-        seconds, memory = (
-            SECONDS + size * SECONDS_PER_BYTE + n_rows * SECONDS_PER_ROW,
-            MEMORY + MEMORY_PER_BYTE * size + 10 * len(request),
-        )
-        try:
-            reply, blobs = self._child().ask({"command": "call"}, request, seconds=seconds, memory=memory)
-        except OverLimit as stop:
-            raise Unsupported(f"{stop} in its library, and may be damaged") from None
-        except Died as stop:
-            if stop.is_crash:
-                raise Unreadable("is damaged: it crashes its library") from None
-            raise
-        if "error" in reply:
-            raise (Unreadable if reply["is_damage"] else Unsupported)(reply["error"])
-        return pickle.loads(blobs[0])
-
-
-class Local:
-    """The session of an object that the caller holds."""
-
-    def __init__(self, fitted: Any) -> None:
-        self._session, self._turn = Session(fitted), threading.Lock()
-
-    def open(self) -> None:
-        pass
-
-    def call(self, method: str, *arguments: Any) -> Any:
-        with self._turn:
-            return getattr(self._session, method)(*arguments)
 
 
 class HostedModel(ReferenceModel):
@@ -120,19 +44,6 @@ class HostedModel(ReferenceModel):
     @classmethod
     def recognises(cls, start: bytes) -> bool:
         return backend_of_file(start) is not None
-
-    @classmethod
-    def from_fitted(cls, name: str, fitted: Any, workspace: Workspace) -> Self | None:
-        if not hasattr(fitted, "predict") or isinstance(fitted, type):
-            return None
-        model = cls(
-            name, InMemory(f"the model given for {name}", "", "structure.booster"), workspace, Local(fitted)
-        )
-        try:
-            model.description()
-        except Unavailable as reason:
-            raise UsageError(str(reason)) from None
-        return model
 
     @property
     def library(self) -> str:  # type: ignore[override]
@@ -155,11 +66,7 @@ class HostedModel(ReferenceModel):
         self.description()
 
     def doubts(self) -> Iterator[Finding | Caveat]:
-        if other_version := self.session.open():
-            yield Caveat("as another version of its library loads", self.source.name)
-            fix = "Run the gate with the version that saved it."
-            message = f"It {other_version}. It may not predict here as it did there."
-            yield Finding(message, self.source.name, cause="another version", fix=fix, warning=True)
+        return version_doubts(self.session, self.source)
 
     def has_trees(self) -> bool:
         self.start()
@@ -218,28 +125,20 @@ class HostedModel(ReferenceModel):
             return np.asarray(self.session.call("scores", self._rounds, given, raw))
         except Unreadable:
             # What the library says may quote a row.
-            has_nan = not self.contract().takes_nan and np.isnan(rows.numbers).any()
-            is_huge = (np.abs(rows.numbers) > self.contract().largest).any()
-            why = (
-                "they hold missing values"
-                if has_nan
-                else "they hold numbers too large for float32"
-                if is_huge
-                else "its own predict raises an error on them"
-            )
+            why = "its own predict raises an error on them"
+            if not self.contract().takes_nan and np.isnan(rows.numbers).any():
+                why = "they hold missing values"
+            elif (np.abs(rows.numbers) > self.contract().largest).any():
+                why = "they hold numbers too large for float32"
             raise UsageError(f"{self.library} cannot score your rows for {self.name}: {why}") from None
 
     @once
     def allowance(self) -> Allowance:
-        """Correct code may add the leaves in another order or precision than the library does."""
         if not self.has_trees():
             return Allowance(DOUBLES_AGREE)
-        forest = self.forest()
-        unit = float(np.finfo(np.float32 if forest.summation.float32 else np.float64).eps) / 2
-        added = evaluate.outputs(forest, random_rows(forest, Contract(whole_categories=True)))
-        largest = float(np.abs(evaluate.running_sums(forest, added)).max())
-        # Each addition errs by up to a unit, either way. This is five standard deviations of their sum.
-        return Allowance(unit * (8 + 3 * math.sqrt(forest.n_iterations)), largest * forest.scale)
+        return allowance_for_sums(
+            self.forest(), Contract(whole_categories=True), self.forest().summation.float32
+        )
 
     def predicted_labels(self, rows: Floats) -> Names | None:
         with self.source.reading():

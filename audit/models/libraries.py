@@ -6,11 +6,14 @@ from typing import Any, NoReturn
 
 from audit.arrays import Floats
 from audit.errors import Unsupported, UsageError
-from audit.io.source import Source
+from audit.io.source import InMemory, Source
 from audit.io.workspace import Workspace
-from audit.models.hosted import HostedModel, Remote
+from audit.models.connection import Local, Remote
+from audit.models.hosted import HostedModel
 from audit.models.lightgbm.adapter import LightGBMModel
 from audit.models.pickles import is_pickle
+from audit.models.pipeline.black_box import Pipeline
+from audit.models.pipeline.model import PipelineModel
 from audit.models.reference import ReferenceModel
 from audit.once import in_background
 from audit.report.observations import NotRun, Unavailable
@@ -42,21 +45,43 @@ def open_any_file(name: str, source: Source, workspace: Workspace, if_absent: No
     if not holds_a_pickle(source.path):
         return open_file(name, source, workspace, if_absent)
     session = Remote(source, workspace, is_pickle=True)
-    model = HostedModel(name, source, workspace, session)
     in_background(session.open)
     workspace.prepare_for_tables()
     with suppress(Unavailable), source.reading():
-        if found := session.call("lightgbm_text"):
-            return LightGBMModel.from_text(name, workspace, *found)
-    return model
+        return _held_by(session, name, source, workspace)
+    # Its rules will say what is wrong with the file.
+    return HostedModel(name, source, workspace, session)
 
 
 def open_fitted(name: str, fitted: Any, workspace: Workspace) -> ReferenceModel:
-    # Any object that can predict is a hosted model, so that comes last.
-    for library in sorted(LIBRARIES, key=lambda library: library is HostedModel):
+    for library in LIBRARIES:
         if model := library.from_fitted(name, fitted, workspace):
             return model
-    raise UsageError(f"a model is a path, or a fitted object with predict, not this {type(fitted).__name__}")
+    if not hasattr(fitted, "predict") or isinstance(fitted, type):
+        raise UsageError(
+            f"a model is a path, or a fitted object with predict, not this {type(fitted).__name__}"
+        )
+    source = InMemory(f"the model given for {name}", "", "structure.booster")
+    try:
+        with source.reading():
+            model = _held_by(Local(fitted), name, source, workspace)
+        model.load()
+    except Unavailable as reason:
+        raise UsageError(str(reason)) from None
+    return model
+
+
+def _held_by(session: Remote | Local, name: str, source: Source, workspace: Workspace) -> ReferenceModel:
+    found = session.call("lightgbm_text")
+    model = (
+        LightGBMModel.from_text(name, workspace, *found)
+        if found
+        else HostedModel(name, source, workspace, session)
+    )
+    if not session.call("is_pipeline"):
+        return model
+    last = model if found or session.call("is_of_a_tree_library") else None
+    return PipelineModel(name, source, workspace, Pipeline(session), last)
 
 
 def refused(model: ReferenceModel, reason: str) -> ReferenceModel:

@@ -1,7 +1,8 @@
 """What a library's adapter provides. Only `recognises`, `forest` and `scores` have no default."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -13,11 +14,17 @@ from audit.io.source import Source
 from audit.io.workspace import Workspace
 from audit.models.predictor import Predictions, Predictor, Signature
 from audit.once import once
+from audit.probes.random_rows import random_rows
+from audit.probes.variations import Variation, variations
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
 from audit.trees import evaluate
 from audit.trees.contract import Contract
+from audit.trees.domain import Margins
 from audit.trees.forest import Forest, Link
+
+# Some hundreds of float32's roundings.
+FLOAT32_AGREE = 2e-5
 
 
 @dataclass(frozen=True)
@@ -35,12 +42,23 @@ class Allowance:
 
     share: float = 0
     size: float = 0
+    float32: bool = False  # it allows for float32's rounding
 
     def is_exceeded(self, link: Link, expected: Floats, actual: Floats) -> Bools:
         size = self.size if link.name == "identity" else max(1, self.size)
         if link.name == "exp":
             return evaluate.differing(expected, actual, self.share * size, 0)
         return evaluate.differing(expected, actual, self.share, self.share * size)
+
+
+def allowance_for_sums(forest: Forest, inputs: Contract, float32: bool) -> Allowance:
+    """Correct code may add the leaves in another order or precision than the library does."""
+    unit = float(np.finfo(np.float32 if float32 else np.float64).eps) / 2
+    largest = float(
+        np.abs(evaluate.running_sums(forest, evaluate.outputs(forest, random_rows(forest, inputs)))).max()
+    )
+    # Each addition errs by up to a unit, either way. This is five standard deviations of their sum.
+    return Allowance(unit * (8 + 3 * math.sqrt(forest.n_iterations)), largest * forest.scale, float32)
 
 
 @dataclass(frozen=True)
@@ -92,6 +110,29 @@ class ReferenceModel(Predictor):
         """The same for the user's rows, passed as their own code would pass them."""
         order = self.quick_order(rows)
         return self.scores(rows.numbers[order], raw)[np.argsort(order)]
+
+    def with_rows(self, read_sample: Callable[[Columns], Rows]) -> "ReferenceModel":
+        """The model, given a way to read the user's rows. A pipeline learns its columns' types from those."""
+        return self
+
+    def as_rows(self, numbers: Floats) -> Rows:
+        """The gate's own rows, in the form that the user's have."""
+        return Rows(numbers, numbers)
+
+    def variations(self, rows: Rows, within_range: bool) -> Iterator[Variation]:
+        return variations(rows, within_range)
+
+    def margins(self) -> Margins | None:
+        """The inputs so near to a cut that right code may round them across it."""
+        return None
+
+    def range_in_float32(self, rows: Rows, raw: bool) -> tuple[Floats, Floats] | None:
+        """The least and greatest scores that right code may give, if its arithmetic can move the inputs."""
+        return None
+
+    def may_be_smooth(self) -> bool:
+        """False if it is known to be made of trees, whose scores move in steps."""
+        return not self.has_trees()
 
     def as_read(self, rows: Rows) -> Floats:
         """The numbers that the library makes of the user's rows."""
@@ -162,6 +203,9 @@ class ReferenceModel(Predictor):
     def predicted_labels(self, rows: Floats) -> Names | None:
         """Its own choice of class, or None if that is always the likeliest."""
         return None
+
+    def table_labels(self, rows: Rows) -> Names | None:
+        return self.predicted_labels(rows.numbers)
 
     def misreadings(self) -> dict[str, Forest]:
         """Other trees that a converter might make of it. Each name continues "It ..."."""

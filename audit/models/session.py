@@ -14,11 +14,13 @@ from audit.models.backend import Backend, Description
 from audit.models.backends import backend_of_file, backend_of_object, how_to_install
 from audit.models.lightgbm.fitted import text_of
 from audit.models.pickles import unpickle
+from audit.models.pipeline.fitted import FittedPipeline, best_of, takes_raw_rows
+from audit.models.sklearn.estimator import EstimatorBackend
 
 
 class Session:
     def __init__(self, fitted: Any = None) -> None:
-        self._fitted = fitted
+        self._hold(fitted)
         self._backends: dict[int | None, Backend] = {}
 
     def open_data(self, content: bytes) -> None:
@@ -31,15 +33,33 @@ class Session:
 
     def open_pickle(self, content: bytes, folders: list[str]) -> str | None:
         with _complaints("cannot be loaded", Unsupported):
-            self._fitted, other_version = unpickle(content, folders)
+            fitted, other_version = unpickle(content, folders)
+            self._hold(fitted)
         return other_version
+
+    def _hold(self, fitted: Any) -> None:
+        """Of a pipeline, it is the last step that the other methods speak of."""
+        fitted = best_of(fitted)
+        self._pipeline = FittedPipeline(fitted) if takes_raw_rows(fitted) else None
+        self._fitted = self._pipeline.last if self._pipeline else fitted
+
+    def is_pipeline(self) -> bool:
+        return self._pipeline is not None
+
+    def of_pipeline(self, method: str, *arguments: Any) -> Any:
+        assert self._pipeline
+        return self._pipeline.call(method, *arguments)
+
+    def is_of_a_tree_library(self) -> bool:
+        with _complaints("cannot be used as a fitted model", Unsupported):
+            return type(backend_of_object(self._fitted)) not in (EstimatorBackend, type(None))
 
     def lightgbm_text(self) -> Any:
         """Such a model has an adapter of its own."""
         return text_of(self._fitted)
 
     def describe(self, rounds: int | None) -> Description:
-        with _complaints("cannot be used as a fitted model", Unsupported):
+        with _complaints("cannot be used as a fitted model", Unsupported), np.errstate(all="ignore"):
             return self._backend(rounds).describe()
 
     def scores(self, rounds: int | None, rows: Any, raw: bool) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.arrays import Ints
+from audit.arrays import Floats, Ints
 from audit.io.rows import Rows
 
 MOST_ROWS, FEWEST_ROWS = 100, 4
@@ -24,7 +24,7 @@ class Variation:
 
 def variations(rows: Rows, within_range: bool) -> Iterator[Variation]:
     random, (n_rows, n_columns) = np.random.default_rng(0), rows.numbers.shape
-    count = max(FEWEST_ROWS, min(MOST_ROWS, CELLS // n_columns))
+    count = rows_to_vary(n_columns)
     for column, values in enumerate(rows.numbers.T):
         places = random.permutation(n_rows)[:count]
         some = rows.take(places)
@@ -34,8 +34,17 @@ def variations(rows: Rows, within_range: bool) -> Iterator[Variation]:
         yield Variation(
             column, "taken from other rows", places, some.with_column(column, values[donors], labels)
         )
-        if within_range or labels or not len(finite := values[np.isfinite(values)]):
-            continue
-        span = np.ptp(finite) or 1
-        beyond = np.resize([finite.min() - span, finite.max() + span], len(places))
-        yield Variation(column, "beyond its range", places, some.with_column(column, beyond))
+        if not (within_range or labels) and len(beyond := beyond_range(values)):
+            changed = some.with_column(column, np.resize(beyond, len(places)))
+            yield Variation(column, "beyond its range", places, changed)
+
+
+def rows_to_vary(n_columns: int) -> int:
+    return max(FEWEST_ROWS, min(MOST_ROWS, CELLS // n_columns))
+
+
+def beyond_range(values: Floats) -> Floats:
+    if not len(finite := values[np.isfinite(values)]):
+        return finite
+    span = np.ptp(finite) or 1
+    return np.array([finite.min() - span, finite.max() + span])

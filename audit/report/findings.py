@@ -18,13 +18,15 @@ def json_number(value: float) -> Number:
 class Counterexample(Struct, frozen=True, omit_defaults=True):
     """A generated row in column order, with null for NaN; the model's score, and the artifact's.
 
-    `deciding` has, by name, the few values that bring the fault about, where the gate knows them.
+    `deciding` has, by name, the few values that bring the fault about, where the gate knows them. For a
+    pipeline, a category is a number in those two, and `raw` has the same row as the pipeline takes it.
     """
 
     features: list[Number]
     expected: Number | list[Number]
     actual: Number | list[Number]
     deciding: dict[str, Number] = {}
+    raw: dict[str, float | int | bool | str | None] = {}
 
     def __repr__(self) -> str:
         return (

@@ -63,7 +63,13 @@ class Contract:
     def within(self, model: "Contract") -> "Contract":
         """The same, for only the inputs that the model's library takes."""
         excused = tuple(one for one in self.excused if model.takes_nan or one is not SpecialInput.NAN)
-        return replace(self, excused=excused, takes_nan=model.takes_nan, takes_infinity=model.takes_infinity)
+        return replace(
+            self,
+            excused=excused,
+            takes_nan=model.takes_nan,
+            takes_infinity=model.takes_infinity,
+            domain=self.domain or model.domain,
+        )
 
     def special_inputs(self, forest: Forest) -> list[SpecialInput]:
         """The inputs at which it may differ from this forest, with only a warning."""
@@ -94,7 +100,14 @@ class Contract:
         """The last input that goes left at each of these cuts, and the first that goes right."""
         is_whole = self.domain.is_whole[columns] if self.domain else False
         left = self.at_or_below(np.where(is_whole, np.floor(cuts), cuts))
-        return left, np.where(is_whole, np.ceil(self.above(cuts)), self.above(cuts))
+        right = np.where(is_whole, np.ceil(self.above(cuts)), self.above(cuts))
+        if not (self.domain and self.domain.margins):
+            return left, right
+        below, above = (
+            self.domain.margins.edges(left, columns)[0],
+            self.domain.margins.edges(right, columns)[1],
+        )
+        return self.at_or_below(below), -self.at_or_below(-above)
 
     def at_or_below(self, values: Floats) -> Floats:
         """The largest input that is not above each value."""

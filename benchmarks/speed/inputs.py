@@ -9,7 +9,11 @@ import joblib
 import lightgbm
 import numpy as np
 from catboost import CatBoostClassifier
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier
 
 from benchmarks.footprint import AUDIT, COLORPOLY, footprint
@@ -17,7 +21,7 @@ from benchmarks.speed.tables import measurements, orders, tumours
 from colorpoly.export import export_models
 from colorpoly.sessions import write_simulated
 from colorpoly.sessions.simulate import FULL_SIZE
-from tests.campaign import converters, foreign, libraries
+from tests.campaign import converters, foreign, libraries, preprocessing
 from tests.campaign.encoders import sales
 
 TRAINING_ROWS = 20_000
@@ -89,6 +93,24 @@ def _other_library(folder, model, file, n_training=TRAINING_ROWS):
     libraries.to_onnx(model, folder, frame.shape[1] - 1)
 
 
+def _pipeline(folder, model, n_rows, n_numbers=22, n_texts=8, scales=False):
+    """Numbers with gaps, and columns of text with 5 to 40 names."""
+    frame = measurements(TRAINING_ROWS + n_rows, 2, n_numbers + n_texts)
+    labels, random = frame.pop("y"), np.random.default_rng(0)
+    numbers, texts = [*frame][:n_numbers], [*frame][n_numbers:]
+    frame[numbers] = frame[numbers].astype(float).mask(random.random((len(frame), n_numbers)) < 0.03)
+    for at, name in enumerate(texts):
+        frame[name] = "kind " + (frame[name].rank(pct=True) * (5 + 5 * (at % 8))).astype(int).astype(str)
+    steps = make_pipeline(SimpleImputer(), *[StandardScaler()] * scales)
+    prepare = make_column_transformer(
+        (steps, numbers), (OneHotEncoder(handle_unknown="ignore"), texts), sparse_threshold=0
+    )
+    pipeline = make_pipeline(prepare, model).fit(frame[:TRAINING_ROWS], labels[:TRAINING_ROWS])
+    frame.assign(y=labels)[TRAINING_ROWS:].to_csv(folder / "rows.csv", index=False)
+    joblib.dump(pipeline, folder / "model.joblib")
+    preprocessing.saved(preprocessing.converted(pipeline, frame), folder).rename(folder / "model.onnx")
+
+
 def _feature_code(folder, n_rows):
     sales(rows=n_rows, towns=n_rows // 50).to_csv(folder / "train.csv", index=False)
     (folder / "features.py").write_text(FEATURES)
@@ -133,6 +155,29 @@ INPUTS = {
         RandomForestClassifier(n_jobs=-1, random_state=0),
         "model.joblib",
         50_000,
+    ),
+    "XGBoost, 300 trees, 30 columns, 10,000 rows": (_pipeline, XGBClassifier(n_estimators=300), 10_000),
+    "LightGBM and a scaler, the same": (
+        _pipeline,
+        lightgbm.LGBMClassifier(n_estimators=300, verbose=-1),
+        10_000,
+        22,
+        8,
+        True,
+    ),
+    "a forest, 50 trees, 8 columns, 500 rows": (
+        _pipeline,
+        RandomForestClassifier(50, max_depth=8, random_state=0),
+        500,
+        6,
+        2,
+    ),
+    "XGBoost, 500 trees, 80 columns, 100,000 rows": (
+        _pipeline,
+        XGBClassifier(n_estimators=500),
+        100_000,
+        60,
+        20,
     ),
     "1,000 sales": (_feature_code, 1_000),
     "100,000 sales": (_feature_code, 100_000),

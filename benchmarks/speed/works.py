@@ -39,14 +39,16 @@ def _onnx(*inputs, goal=None):
     )
 
 
-def _other_onnx(name, file, goal=None):
-    setup = f"import pandas, other_spot_check\nbooster = other_spot_check.load('{file}')\n"
+def _other_onnx(name, file, goal=None, title="ONNX, 10,000 rows", module="other_spot_check"):
+    setup = f"import pandas, {module}\nbooster = {module}.load('{file}')\n"
     setup += "rows = pandas.read_csv('rows.csv')\n"
     command = f"audit check model.onnx --model {file} --rows rows.csv"
     call = "audit.check('model.onnx', model=booster, rows=rows)"
-    return Work(
-        "ONNX, 10,000 rows", (name,), command, call, setup, SPOT_CHECK, goal, ("other_spot_check", file)
-    )
+    return Work(title, (name,), command, call, setup, SPOT_CHECK, goal, (module, file))
+
+
+def _pipeline(name, goal=None):
+    return _other_onnx(name, "model.joblib", goal, "A pipeline's ONNX", "pipeline_spot_check")
 
 
 def _folder(*inputs, goal=None):
@@ -76,6 +78,10 @@ FEATURES = [
     _other_onnx("CatBoost, 500 trees", "model.cbm", goal=1.0),
     _other_onnx("scikit-learn, 500 trees", "model.joblib", goal=1.0),
     _other_onnx("scikit-learn, a million nodes", "model.joblib"),
+    _pipeline("XGBoost, 300 trees, 30 columns, 10,000 rows", goal=2.0),
+    _pipeline("LightGBM and a scaler, the same", goal=2.0),
+    _pipeline("a forest, 50 trees, 8 columns, 500 rows"),
+    _pipeline("XGBoost, 500 trees, 80 columns, 100,000 rows"),
     _folder(*MODELS, "small survey"),
     _with_target(*MODELS, "5 classes, 120 columns, 50,000 rows"),
     Work(

@@ -20,6 +20,7 @@ from tests.campaign.library_faults import HARMLESS_IN_LIBRARIES
 from tests.campaign.lone_artifacts import HARMLESS_LONE
 from tests.campaign.models import labelled_rows, train
 from tests.campaign.pipeline import GRIDS
+from tests.campaign.preprocessing_faults import HARMLESS_IN_PIPELINES
 from tests.support.machine import FIXTURES
 
 FOREIGN, TRAINED, FOLDS = ("foreign simple",), ("trained",), ("folds",)
@@ -315,4 +316,4 @@ HARMLESS = [
     other_folds("fold grids in one float32 pass", dtype=np.float32, style="one pass"),
     Change("nested folds", FOLDS, nested_folds),
 ]
-HARMLESS += HARMLESS_IN_LIBRARIES
+HARMLESS += HARMLESS_IN_LIBRARIES + HARMLESS_IN_PIPELINES

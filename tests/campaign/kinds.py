@@ -3,6 +3,7 @@ from tests.campaign.fold_faults import FOLD_FAULTS
 from tests.campaign.harmless import HARMLESS
 from tests.campaign.library_faults import LIBRARY_FAULTS
 from tests.campaign.lone_artifacts import BLACK_BOX_FAULTS, ONNX_FAULTS
+from tests.campaign.preprocessing_faults import PIPELINE_FAULTS
 from tests.campaign.release_faults import CODE_FAULTS, GRID_FAULTS, MANIFEST_FAULTS
 from tests.campaign.site import Site
 from tests.campaign.tree_faults import TREE_FAULTS
@@ -14,6 +15,7 @@ FAULTS = {
     "ONNX": ONNX_FAULTS,
     "Scripts, functions and scores": BLACK_BOX_FAULTS,
     "XGBoost, scikit-learn and CatBoost": LIBRARY_FAULTS,
+    "Pipelines": PIPELINE_FAULTS,
     "Manifest and files": MANIFEST_FAULTS,
     "Feature code": ENCODER_FAULTS,
     "Grids": GRID_FAULTS,

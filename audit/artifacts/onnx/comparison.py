@@ -149,7 +149,7 @@ class OnnxComparison(Comparison):
         """A few rows that lie off the thresholds, and hold no missing or extreme value."""
         forest, contract = self.model.forest(), self.artifact.contract()
         rows = random_rows(forest, contract)[:ORDINARY_ROWS]
-        return contract.nearest(np.where(forest.has_category_split, rows, rows * 1.001))
+        return contract.confine(contract.nearest(np.where(forest.has_category_split, rows, rows * 1.001)))
 
     @once
     def require_provable(self) -> None:

@@ -13,13 +13,14 @@ from audit.artifacts.artifact import TreeArtifact
 from audit.artifacts.black_box import second_class
 from audit.artifacts.onnx.flows import Label, Scores
 from audit.artifacts.onnx.graph import Graph, read_graph
-from audit.artifacts.onnx.runtime import Runtime
+from audit.artifacts.onnx.runtime import runtime_of
 from audit.artifacts.onnx.trees import UnevenTrees
 from audit.io.rows import Rows
 from audit.io.source import Source
+from audit.io.workspace import Workspace
 from audit.models.predictor import PredictionError, Predictions, Signature, gathered
 from audit.models.reference import ReferenceModel
-from audit.once import once
+from audit.once import in_background, once
 from audit.options.declared import PredictorOptions
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
@@ -29,6 +30,25 @@ from audit.trees.forest import Forest, Summation
 from audit.wording import count
 
 WRONG_OUTPUTS = "trees in the wrong outputs"
+# A larger file waits for its model, since reading both at once would take much memory.
+MOST_BYTES_READ_AHEAD = 20_000_000
+
+
+@once
+def _graph_of(source: Source, usual_width: int) -> Graph:
+    return read_graph(source.content(), usual_width)
+
+
+def read_ahead(source: Source, workspace: Workspace) -> None:
+    """Reads and loads the file while the model's library starts. Any fault is reported later."""
+
+    def read() -> None:
+        if len(source.content()) <= MOST_BYTES_READ_AHEAD:
+            runtime_of(source, workspace).start()
+            _graph_of(source, 0)
+            runtime_of(source, workspace).load()
+
+    in_background(read)
 
 
 class OnnxFile(TreeArtifact):
@@ -37,22 +57,29 @@ class OnnxFile(TreeArtifact):
     def __init__(self, model: ReferenceModel, source: Source, options: PredictorOptions) -> None:
         super().__init__(model, source)
         self.raw_is_enough, self.tolerance = options.raw, options.tolerance or 0
-        self.runtime = Runtime(source, model.workspace)
+        self.runtime = runtime_of(source, model.workspace)
 
     @once
     def graph(self) -> Graph:
-        content, usual_width = self.source.content(), 0
-        # The file's own damage is reported even where the booster is damaged too.
-        with suppress(Unavailable):
-            usual_width = self.model.signature().n_features
         with self.source.reading():
             try:
-                return read_graph(content, usual_width)
+                return self._read_graph()
             except UnevenTrees as error:
                 finding = Finding(
                     f"It {error}.", self.source.name, cause=WRONG_OUTPUTS, fix=self.fix(WRONG_OUTPUTS)
                 )
                 raise Failed(self.source.guard, finding) from None
+
+    def _read_graph(self) -> Graph:
+        graph = _graph_of(self.source, 0)
+        # The file's own damage is reported even where the booster is damaged too.
+        with suppress(Unavailable):
+            if (
+                not graph.says_width
+                and (usual := self.model.signature().n_features) > graph.forest.n_features
+            ):
+                return _graph_of(self.source, usual)
+        return graph
 
     @once
     def forest(self) -> Forest:

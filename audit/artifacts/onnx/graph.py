@@ -1,6 +1,7 @@
 """An ONNX file, as its trees and what each output makes of them. No other file is ever opened."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from audit.wording import some
 ENSEMBLES = ("TreeEnsemble", "TreeEnsembleRegressor", "TreeEnsembleClassifier")
 DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 TEST_IT_INSTEAD = "From Python, audit.check can test any function that runs it"
+WHOLE_PIPELINE = f"If it was made from a pipeline, pass all of that as --model. {TEST_IT_INSTEAD}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,23 +28,36 @@ class Graph:
     ensemble_of_tree: Ints
     outputs: dict[str, Scores | Label | None]
     labels: tuple[object, ...] | None
-    batch_size: int  # 0 or less if it takes any
+    says_width: bool
     base: tuple[float, ...]  # what the ensemble adds to each output's sum, or nothing
     float32_input: bool
     float32_numbers: bool
     float32_sums: bool
+    batch_size: int = 0  # 0 or less if it takes any
 
 
 def read_graph(content: bytes, usual_width: int = 0) -> Graph:
     """Reads a file. `usual_width` is its number of columns, if it does not say."""
-    graph = _parse(content)
-    held: dict[str, Any] = {tensor.name: tensor_value(tensor) for tensor in graph.initializer}
-    taken = input_of(graph)
-    shape = taken.type.tensor_type
-    held[taken.name] = Input(float32=shape.elem_type == flows.FLOAT)
+    model = parse_model(content)
+    taken = input_of(model.graph)
+    tensor = taken.type.tensor_type
+    batch_size, width = [size.dim_value for size in tensor.shape.dim] or [0, 0]
+    rows = Input(float32=tensor.elem_type == flows.FLOAT)
+    return replace(
+        read_nodes(model, model.graph.node, taken.name, rows, width, usual_width), batch_size=batch_size
+    )
+
+
+def read_nodes(
+    model: Any, nodes: Sequence[Any], name: str, rows: Input, width: int, usual_width: int
+) -> Graph:
+    """Reads the nodes that lead from the matrix of that name to the outputs. A `width` of 0 is unknown."""
+    _require_known(model, nodes)
+    graph = model.graph
+    held: dict[str, Any] = {tensor.name: tensor_value(tensor) for tensor in graph.initializer} | {name: rows}
     ensembles: list[Ensemble] = []
     fed: list[Any] = []
-    for node in graph.node:
+    for node in nodes:
         if (
             not {*node.input} - {""} <= held.keys()
             or not node.output
@@ -65,7 +80,7 @@ def read_graph(content: bytes, usual_width: int = 0) -> Graph:
         raise Unsupported(f"has no tree ensemble. {TEST_IT_INSTEAD}")
     if not (isinstance(fed[0], Input) and all(rows is fed[0] for rows in fed)):
         raise Unsupported(
-            f"changes its input before the trees, in a way that the gate cannot follow. {TEST_IT_INSTEAD}"
+            f"changes its input before the trees, in a way that the gate cannot follow. {WHOLE_PIPELINE}"
         )
     if len({ensemble.n_outputs for ensemble in ensembles}) > 1:
         raise Unsupported("has several models in one graph")
@@ -74,16 +89,17 @@ def read_graph(content: bytes, usual_width: int = 0) -> Graph:
     ):
         raise Unsupported(f"has base_values beside an average or several ensembles. {TEST_IT_INSTEAD}")
 
-    width = shape.shape.dim[1].dim_value if shape.shape.dim else 0
-    if width <= 0:
-        width = max(usual_width, *(int(ensemble.feature.max()) + 1 for ensemble in ensembles))
+    says_width = width > 0
+    if not says_width:
+        listed = map(np.size, (fed[0].nan_becomes, fed[0].zero_is_missing))
+        width = max(usual_width, *listed, *(int(ensemble.feature.max()) + 1 for ensemble in ensembles))
     outputs = {tensor.name: _finished(held[tensor.name], len(ensembles)) for tensor in graph.output}
     labels = [flow.names for flow in outputs.values() if isinstance(flow, Label)]
     return Graph(
         *read_forest(ensembles, fed[0], width),
         outputs=outputs,
         labels=next(filter(None, labels), ensembles[0].labels),
-        batch_size=shape.shape.dim[0].dim_value if shape.shape.dim else 0,
+        says_width=says_width,
         base=ensembles[0].base,
         float32_input=fed[0].float32,
         float32_sums=fed[0].float32 and not fed[0].is_widened,
@@ -91,32 +107,32 @@ def read_graph(content: bytes, usual_width: int = 0) -> Graph:
     )
 
 
-def input_of(graph: Any) -> Any:
+def inputs_of(graph: Any) -> list[Any]:
     constants = {tensor.name for tensor in graph.initializer}
-    inputs = [tensor for tensor in graph.input if tensor.name not in constants]
+    return [tensor for tensor in graph.input if tensor.name not in constants]
+
+
+def input_of(graph: Any) -> Any:
+    inputs = inputs_of(graph)
     shape = inputs[0].type.tensor_type if len(inputs) == 1 else None
     if (
         shape is None
         or shape.elem_type not in (flows.FLOAT, flows.DOUBLE)
         or len(shape.shape.dim) not in (0, 2)
     ):
-        raise Unsupported(f"does not take one matrix of floats or doubles. {TEST_IT_INSTEAD}")
+        raise Unsupported(f"does not take one matrix of floats or doubles. {WHOLE_PIPELINE}")
     return inputs[0]
 
 
-def _parse(content: bytes) -> Any:
-    model = parse_model(content)
+def _require_known(model: Any, nodes: Sequence[Any]) -> None:
     known = {*flows.OPERATORS, *ENSEMBLES, "Constant"}
-    unknown = {
-        node.op_type for node in model.graph.node if node.op_type not in known or node.domain not in DOMAINS
-    }
+    unknown = {node.op_type for node in nodes if node.op_type not in known or node.domain not in DOMAINS}
     if unknown := unknown | {function.name for function in model.functions}:
         raise Unsupported(
-            f"has the operator {some(sorted(unknown))}, which the gate does not know. {TEST_IT_INSTEAD}"
+            f"has the operator {some(sorted(unknown))}, which the gate does not know. {WHOLE_PIPELINE}"
         )
     if model.graph.sparse_initializer:
         raise Unsupported("has a sparse tensor, which the gate does not read")
-    return model.graph
 
 
 def _outputs_of(ensemble: Ensemble, number: int) -> list[Scores | Label]:

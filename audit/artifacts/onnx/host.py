@@ -1,5 +1,7 @@
 """onnxruntime itself, in the child process."""
 
+import pickle
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -13,51 +15,80 @@ BATCH_ROWS = 2_500
 
 
 class Host:
-    def load(self, content: bytes) -> Message:
+    def __init__(self) -> None:
+        self._sessions: dict[str, Any] = {}
+
+    def load(self, content: bytes, *, part: str) -> Message:
         options = onnxruntime.SessionOptions()
         # On more threads the trees are added in another order, so it is batches that run side by side.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+            self._sessions[part] = onnxruntime.InferenceSession(
+                content, options, providers=["CPUExecutionProvider"]
+            )
         except Exception as error:  # its own errors share no other base
-            return {"complaint": " ".join(str(error).split())[-300:]}, []
+            return _complaint(error)
         return {}, []
 
-    def run(self, rows: bytes, *, count: int, names: list[str], labels: list[object] | None) -> Message:
+    def run(self, inputs: bytes, *, names: list[str], labels: list[object] | None) -> Message:
         """Each output as a matrix of doubles, or as a list if it holds labels."""
-        (taken,) = self._session.get_inputs()
-        with np.errstate(over="ignore"):
-            matrix = np.frombuffer(rows).reshape(count, -1).astype("f4" if "float" in taken.type else "f8")
-        # A graph may take only batches of one size.
-        fixed = taken.shape[0] if taken.shape and isinstance(taken.shape[0], int) else 0
-        padded, size = (
-            np.resize(matrix, (count + -count % (fixed or 1), matrix.shape[1])),
-            fixed or BATCH_ROWS,
-        )
-        batches = np.split(padded, range(size, len(padded), size))
-
-        def run_batch(batch: Any) -> list[Any]:
-            return [_as_array(part, labels) for part in self._session.run(names, {taken.name: batch})]
-
         try:
-            with ThreadPoolExecutor(cores()) as pool:
-                runs = list(pool.map(run_batch, batches))
+            count, runs = _run(
+                self._sessions["whole"], inputs, names, lambda output: _as_array(output, labels)
+            )
         except Exception as error:
-            return {"complaint": " ".join(str(error).split())[-300:]}, []
-        for batch, run in zip(batches, runs, strict=True):
+            return _complaint(error)
+        for size, run in runs:
             for name, part in zip(names, run, strict=True):
-                if not _is_by_row(part, len(batch)):
-                    return {"misshapen": [name, len(batch), part.shape]}, []
+                if not _is_by_row(part, size):
+                    return {"misshapen": [name, size, part.shape]}, []
         outputs = [
-            np.concatenate(
-                [part.reshape(len(batch), -1) for part, batch in zip(parts, batches, strict=True)]
-            )[:count]
-            for parts in zip(*runs, strict=True)
+            np.concatenate([run[at].reshape(size, -1) for size, run in runs])[:count]
+            for at in range(len(names))
         ]
         lists = [None if output.dtype.kind == "f" else output[:, 0].tolist() for output in outputs]
         blobs = [output.astype("f8").tobytes() if output.dtype.kind == "f" else b"" for output in outputs]
         return {"lists": lists}, blobs
+
+    def preprocess(self, inputs: bytes, *, wanted: list[int] | None) -> Message:
+        """The columns that are wanted of the matrix that the graph's model gets, in its own type."""
+        try:
+            count, runs = _run(
+                self._sessions["preprocessing"],
+                inputs,
+                None,
+                lambda matrix: matrix if wanted is None else matrix[:, wanted],
+            )
+            return {}, [pickle.dumps(np.concatenate([matrix for _, (matrix,) in runs])[:count])]
+        except Exception as error:
+            return _complaint(error)
+
+
+def _run(
+    session: Any, inputs: bytes, names: list[str] | None, read: Callable[[Any], Any]
+) -> tuple[int, list[tuple[int, list[Any]]]]:
+    """The number of rows, and each batch's size and outputs. Both ends of this pipe are the gate."""
+    feeds, first = pickle.loads(inputs), session.get_inputs()[0]
+    if not isinstance(feeds, dict):
+        with np.errstate(over="ignore"):
+            feeds = {first.name: feeds.astype("f4" if "float" in first.type else "f8")}
+    count = len(feeds[first.name])
+    # A graph may take only batches of one size.
+    fixed = first.shape[0] if first.shape and isinstance(first.shape[0], int) else 0
+    places, size = np.arange(count + -count % (fixed or 1)) % count, fixed or BATCH_ROWS
+
+    def run_batch(rows: Any) -> tuple[int, list[Any]]:
+        return len(rows), [
+            *map(read, session.run(names, {name: cells[rows] for name, cells in feeds.items()}))
+        ]
+
+    with ThreadPoolExecutor(cores()) as pool:
+        return count, list(pool.map(run_batch, np.split(places, range(size, len(places), size))))
+
+
+def _complaint(error: Exception) -> Message:
+    return {"complaint": " ".join(str(error).split())[-3000:]}, []
 
 
 def _is_by_row(output: Any, n_rows: int) -> bool:

@@ -50,6 +50,30 @@ def _model_class() -> Any:
     return runpy.run_path(str(Path(package.origin).with_name("onnx_ml_pb2.py")))["ModelProto"]
 
 
+def require_self_contained(model: Any) -> None:
+    """For a graph that is only run: onnxruntime would open any other file that it names."""
+    if model.functions:
+        raise Unsupported("has functions, which the gate does not read")
+    graphs = [model.graph]
+    for graph in graphs:
+        attributes = [attribute for node in graph.node for attribute in node.attribute]
+        if graph.sparse_initializer or any(
+            one.HasField("sparse_tensor") or one.sparse_tensors for one in attributes
+        ):
+            raise Unsupported("has a sparse tensor, which the gate does not read")
+        for tensor in [
+            *graph.initializer,
+            *(tensor for one in attributes for tensor in (one.t, *one.tensors)),
+        ]:
+            _require_inside(tensor)
+        graphs += [inner for one in attributes for inner in (one.g, *one.graphs) if inner.ByteSize()]
+
+
+def _require_inside(tensor: Any) -> None:
+    if tensor.external_data or tensor.data_location == tensor.EXTERNAL:
+        raise Unsupported("keeps data in another file, which the gate never opens. Save it as one file")
+
+
 def attribute_value(attribute: Any) -> Any:
     kind = attribute.AttributeType.Name(attribute.type)
     if kind == "TENSOR":
@@ -65,8 +89,7 @@ def attribute_value(attribute: Any) -> Any:
 
 
 def tensor_value(tensor: Any) -> Any:
-    if tensor.external_data or tensor.data_location == tensor.EXTERNAL:
-        raise Unsupported("keeps data in another file, which the gate never opens. Save it as one file")
+    _require_inside(tensor)
     try:
         kind = tensor.DataType.Name(tensor.data_type)
         if kind not in TENSORS:

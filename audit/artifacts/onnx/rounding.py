@@ -67,9 +67,10 @@ def slack_of_shortened_leaves(export: Forest, reference: Forest, tolerance: floa
 def with_near_leaves(export: Forest, reference: Forest, slack: Floats) -> Forest:
     """The reference, with the export's value for each leaf that is no further off than its slack."""
     given = _paired_leaves(export, reference)
-    return replace(
-        reference, value=np.where(np.abs(given - reference.value) <= slack, given, reference.value)
-    )
+    with np.errstate(invalid="ignore"):
+        return replace(
+            reference, value=np.where(np.abs(given - reference.value) <= slack, given, reference.value)
+        )
 
 
 def _leaf_errors(export: Forest, reference: Forest) -> Floats:

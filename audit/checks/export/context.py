@@ -1,6 +1,7 @@
 """What the export check was given: a folder or one artifact, and each model with the user's rows for it."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,18 @@ from audit.artifacts.twins import are_twins, as_twins
 from audit.artifacts.user_data import ROWS, SERVED_ROWS, UserData
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.checks.rule import Context
+from audit.diagnosis.raw_rows import in_raw_values
 from audit.errors import UsageError
 from audit.io.python_code import Imported
 from audit.io.source import Source
 from audit.io.workspace import Workspace
 from audit.models.libraries import holds_a_pickle, open_any_file, open_file, open_fitted
+from audit.models.pipeline.model import PipelineModel
 from audit.models.reference import ReferenceModel
 from audit.once import once
 from audit.options.declared import CheckOptions
 from audit.options.values import UNNAMED
+from audit.report.findings import Finding
 from audit.report.observations import Measurement, NotRun, Unavailable
 from audit.report.results import ModelFacts, Replayed, Report
 from audit.trees.contract import COLORPOLY, COLORPOLY_FIRST, OTHER_EXPORTERS, Contract
@@ -108,8 +112,18 @@ class ExportContext(Context):
             report, heads=facts, replays=[one for one in measurements if isinstance(one, Replayed)]
         )
 
+    def presented(self, finding: Finding, model: str | None) -> Finding:
+        pipeline, example = self.models[model].model if model in self.models else None, finding.counterexample
+        if example and isinstance(pipeline, PipelineModel):
+            finding = replace(finding, counterexample=in_raw_values(example, pipeline.raw_columns()))
+        return super().presented(finding, model)
+
     def _open(self, name: str, subject: Folder | Path | Imported) -> Comparison:
+        if isinstance(subject, Path):
+            kind = kinds.kind_of(subject)
+            kind.read_ahead(self.workspace.file(subject, kind.guard), self.workspace)
         model, data = self._model(name), self._user_data(name)
+        model = model.with_rows(partial(data.read, ROWS)) if data.rows else model
         comparison = self._beside(model, subject, data)
         # A file does not say where its model stops, so the artifact decides.
         with suppress(Unavailable):

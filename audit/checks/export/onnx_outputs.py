@@ -9,8 +9,9 @@ from audit.artifacts.comparison import Comparison
 from audit.artifacts.onnx.comparison import LINK_TOLERANCE, ROUGHLY, OnnxComparison
 from audit.artifacts.onnx.file import OnnxFile
 from audit.artifacts.onnx.flows import Label, Scores
-from audit.artifacts.onnx.opaque import FLOAT32_AGREE, OpaqueOnnx
+from audit.artifacts.onnx.opaque import OpaqueOnnx
 from audit.artifacts.user_data import ROWS
+from audit.models.reference import FLOAT32_AGREE
 from audit.probes.random_rows import random_rows
 from audit.report.findings import Counterexample, Finding
 from audit.report.observations import NotRun, Observations, Passed
@@ -40,9 +41,11 @@ def try_labels(comparison: Comparison) -> Observations:
     """Holds the labels of a file that is only run to the model's own, on the user's rows."""
     file, model = comparison.artifact, comparison.model
     assert isinstance(file, OpaqueOnnx)
-    rows = comparison.user_rows(ROWS).numbers
+    if comparison.wrong_user_rows(ROWS).any():
+        raise NotRun(f"Its labels were not tried, since {file.name} is wrong on your rows; see replay.rows.")
+    rows = comparison.user_rows(ROWS)
     given = {name: output for name, output in file.outputs(rows).items() if output.dtype.kind != "f"}
-    if not (given and (own := model.predicted_labels(rows))):
+    if not (given and (own := model.table_labels(rows))):
         raise NotRun(f"The gate cannot tell what the other outputs of {file.source.name} should be.")
     scores = comparison.user_scores(ROWS)
     # A classifier's one distance from its boundary is tied at zero.
@@ -55,7 +58,7 @@ def try_labels(comparison: Comparison) -> Observations:
             )
             yield Finding(message, file.source.name, rows=wrong.tolist(), cause="wrong label", fix=file.fix())
         else:
-            yield Passed(f"{file.name}: its output {name}, on your {count(len(rows), 'row')}.")
+            yield Passed(f"{file.name}: its output {name}, on your {count(len(scores), 'row')}.")
 
 
 def _is_tied(scores: Floats) -> Bools:

@@ -1,21 +1,24 @@
 """Replay beyond the probes: on doubles for a model in float32, and on rows for one with no trees."""
 
 import numpy as np
+from msgspec.structs import replace
 
-from audit.arrays import Floats
+from audit.arrays import Bools, Floats
 from audit.artifacts.black_box import CANNOT_PREDICT, BlackBox, Code
 from audit.artifacts.comparison import Comparison
 from audit.artifacts.user_data import ROWS
 from audit.checks.export.replay import CODE
 from audit.checks.export.subjects import each_scorer, require_comparable
 from audit.checks.rule import rule
+from audit.diagnosis.cause import Cause
+from audit.diagnosis.raw_rows import diagnose_raw_rows
 from audit.diagnosis.user_rows import unrounded_input
 from audit.errors import UsageError
 from audit.models.predictor import Predictions
-from audit.probes.variations import Variation, variations
+from audit.probes.variations import Variation
 from audit.report.findings import Counterexample, Finding, json_number
 from audit.report.ledger import Caveat
-from audit.report.observations import NotApplicable, NotRun, Observations, Passed
+from audit.report.observations import Failed, NotApplicable, NotRun, Observations, Passed
 from audit.report.results import Replayed
 from audit.trees import evaluate
 from audit.trees.contract import cuts_for_float32
@@ -99,16 +102,25 @@ def varied(comparison: Comparison) -> Observations:
     --rows. One column at a time takes values from other rows, and then values beyond its range, unless the
     model refuses those or you pass --domain rows. A file of scores has only the rows themselves.
 
+    It is so too for a pipeline whose splits cannot be pulled back to raw columns, as after PCA. There a
+    column is also made missing, zero, empty, each of its categories and a new one. A made-up row that float32
+    arithmetic takes across a split only warns.
+
     This is a test and no proof, and the verdict says on how many rows. A fault that none of them meets is
     missed. The report names rows by position only.
     """
     artifact = comparison.artifact
     assert isinstance(artifact, BlackBox)
-    if not comparison.data.rows:
-        try:
-            comparison.model.forest()
-        except NotRun as reason:
-            raise NotRun(f"{reason} Pass --rows FILE to compare on those.", needs="--rows") from None
+    try:
+        comparison.model.forest()
+    except Failed:
+        raise
+    except NotRun as reason:
+        why = str(reason)
+        if not comparison.data.rows:
+            raise NotRun(
+                why if reason.needs else f"{why} Pass --rows FILE to compare on those.", needs="--rows"
+            ) from None
     require_comparable(comparison)
     if comparison.user_predictions(ROWS).error or comparison.wrong_user_rows(ROWS).any():
         raise NotRun(
@@ -116,43 +128,65 @@ def varied(comparison: Comparison) -> Observations:
         )
     yield from artifact.caveats()
     given, n_varied, worst = comparison.user_rows(ROWS), 0, 0.0
-    for variation in variations(given, bool(artifact.options.domain)) if comparison.takes_any_row else ():
+    variations = comparison.model.variations(given, bool(artifact.options.domain))
+    rounded: Finding | None = None
+    for variation in variations if comparison.takes_any_row else ():
         try:
             expected = comparison.model.table_scores(variation.rows, artifact.contract().gives_raw)
         except UsageError:
             continue
         predictions = artifact.predict_table(variation.rows)
-        if predictions.error or comparison.mismatches(expected, predictions.scores).any():
-            yield _finding(comparison, variation, expected, predictions)
+        wrong, is_rounding = comparison.compare_rows(variation.rows, expected, predictions.scores)
+        if predictions.error or (wrong & ~is_rounding).any():
+            yield _finding(comparison, variation, expected, predictions, wrong & ~is_rounding)
             return
-        n_varied, worst = (
-            n_varied + len(expected),
-            max(worst, evaluate.max_delta(expected, predictions.scores)),
-        )
+        if wrong.any() and not rounded:
+            rounded = replace(_finding(comparison, variation, expected, predictions, wrong), warning=True)
+        n_varied += len(expected)
+        worst = max(worst, evaluate.max_delta(expected, predictions.scores))
     if n_varied:
         yield Replayed(artifact.name, "variations", n_varied, json_number(worst))
+    if rounded:
+        yield rounded
+    if rounded or (worst and comparison.allowance().float32):
+        yield Caveat("up to", "float32 rounding")
     yield Passed(
         f"{artifact.name}: equal on your {count(len(given.numbers), 'row')} and on "
-        f"{count(n_varied, 'variation')} of them.",
+        f"{count(n_varied, 'variation')} of them. {why}",
         extent=f"compared on {count(len(given.numbers) + n_varied, 'row')}",
     )
 
 
 def _finding(
-    comparison: Comparison, variation: Variation, expected: Floats, predictions: Predictions
+    comparison: Comparison, variation: Variation, expected: Floats, predictions: Predictions, wrong: Bools
 ) -> Finding:
-    artifact = comparison.artifact
-    change = f"With {comparison.model.columns().names[variation.column]} {variation.how}"
+    artifact, name = comparison.artifact, comparison.model.columns().names[variation.column]
+    change = f"With {name} {variation.how}"
     if error := predictions.error:
         row = int(variation.places[error.row])
         message = f"{change}, {artifact.noun} {'throws' if error.threw else error.text} on your row {row}."
         return Finding(
-            message, artifact.code.name, rows=[row], cause=CANNOT_PREDICT, fix=artifact.fix_for_refusal()
+            message,
+            artifact.code.name,
+            rows=[row],
+            cause=CANNOT_PREDICT,
+            fix=artifact.fix_for_refusal(),
+            column=name,
         )
-    rows = sorted(variation.places[comparison.mismatches(expected, predictions.scores)].tolist())
-    delta = evaluate.max_delta(expected, predictions.scores)
-    message = (
-        f"{change}, {len(rows):,} of {count(len(expected), 'row')} score differently in "
+    rows = np.unique(variation.places[wrong]).tolist()
+    delta = evaluate.max_delta(expected[wrong], predictions.scores[wrong])
+    what = (
+        f"{change}, {wrong.sum():,} of {count(len(expected), 'row')} score differently in "
         f"{artifact.noun}, by up to {delta:.3g}: {some(rows)}."
     )
-    return Finding(message, artifact.code.name, rows=rows, fix=artifact.fix())
+    cause = (
+        diagnose_raw_rows(comparison, variation.rows, np.flatnonzero(wrong), predictions.scores) or Cause()
+    )
+    return Finding(
+        Lines(what, cause.sentence),
+        artifact.code.name,
+        rows=rows,
+        cause=cause.name,
+        fix=cause.fix or artifact.fix(),
+        column=cause.column or name,
+    )

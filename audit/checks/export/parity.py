@@ -6,13 +6,16 @@ import numpy as np
 
 from audit.artifacts.comparison import Comparison
 from audit.artifacts.onnx.comparison import OnnxComparison
+from audit.artifacts.onnx.pipeline import PipelineComparison
 from audit.artifacts.onnx.rounding import error_bound, moved_thresholds, rounded_like
 from audit.checks.export.onnx_outputs import link_in_the_runtime
+from audit.checks.export.pipelines import compare_cuts, compare_rounding
 from audit.checks.export.special_inputs import SpecialTrial
 from audit.checks.export.subjects import each_model, each_scorer, require_comparable
 from audit.checks.rule import rule
 from audit.diagnosis.cause import EXPORT_AGAIN
 from audit.diagnosis.names import compared_names, name_differences, unconfirmed_names
+from audit.diagnosis.preprocessing import ROUNDING
 from audit.diagnosis.readable import link_finding, trees_finding
 from audit.diagnosis.user_rows import special_input
 from audit.report.findings import Finding
@@ -22,7 +25,6 @@ from audit.trees import evaluate
 from audit.wording import Lines, count, some
 
 TREES = "the trees against the model's, for every input"
-ROUNDING = "float32 rounding"
 
 
 @rule(
@@ -44,7 +46,14 @@ def equivalence(comparison: Comparison) -> Observations:
     the model's real raw score for it, and with its cause when one cause explains every difference.
 
     A leaf that differs fails even if the difference is too small to show in any sum.
+
+    For a pipeline, each split on both sides is first pulled back through the preprocessing to a raw column.
+    So another fill value, category or order of columns fails too, though none of your rows may show it. That
+    the preprocessing keeps numbers in order is only tried, so the verdict says "checked at every split".
     """
+    if isinstance(comparison, PipelineComparison):
+        yield from compare_cuts(comparison)
+        return
     if finding := trees_finding(comparison):
         yield finding
         return
@@ -163,14 +172,18 @@ def rounding(comparison: OnnxComparison) -> Observations:
     input also rounds your rows. Only your rows can show whether that matters.
 
     If the rounding changes no input's branch, the rule holds. Otherwise it needs --rows. It fails if any of
-    them reaches another leaf than in the model, and warns if none does.
+    them reaches another leaf than in the model, and warns if none does. For a pipeline, the rounding of its
+    preprocessing counts too: a scaler in float32 often moves real values across XGBoost's thresholds.
     """
+    yield Caveat("up to", ROUNDING)
+    if isinstance(comparison, PipelineComparison):
+        yield from compare_rounding(comparison)
+        return
     file, model, contract = comparison.artifact, comparison.model, comparison.artifact.contract()
     exact, rounded = model.forest(), comparison.reference_forest()
     moved = int(moved_thresholds(exact, rounded, contract).sum())
     tally = f"{moved:,} of {count(int(exact.is_numeric.sum()), 'threshold')}"
     risk = f"At {tally}, rounding to float32 sends some inputs the wrong way."
-    yield Caveat("up to", ROUNDING)
     if moved and not comparison.data.rows:
         raise NotRun(f"{risk} Pass --rows FILE, with real rows, to see whether it matters.", needs="--rows")
     for flag in comparison.data.rows:
@@ -209,7 +222,7 @@ def has_special_inputs(comparison: Comparison) -> None:
 
 @rule(
     "parity.edges",
-    "equal at NaN and -1e-35 too",
+    "equal at special inputs too",
     topic="scores at special inputs, such as NaN",
     each=each_scorer,
     needs=has_special_inputs,
@@ -231,8 +244,12 @@ def edges(comparison: Comparison) -> Observations:
     artifact, forest = comparison.artifact, comparison.model.forest()
     for special in artifact.contract().special_inputs(forest):
         trial, label = SpecialTrial(comparison, special), special.label(forest)
-        if artifact.contract().domain and not len(trial.rows):
-            yield NotApplicable(f"{label} is outside the domain of your rows.")
+        if (domain := artifact.contract().domain) and not len(trial.rows):
+            yield NotApplicable(
+                f"{label} is outside the domain of your rows."
+                if domain.is_of_rows
+                else f"The other rules cover {label} too."
+            )
             continue
         if not (anywhere := trial.difference(np.ones(forest.n_features, dtype=bool))):
             yield Passed(

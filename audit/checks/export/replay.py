@@ -132,9 +132,11 @@ def leaves(comparison: Comparison) -> Observations:
     coverage, delta = comparison.coverage(), evaluate.max_delta(reference_scores, predictions.scores)
     yield from artifact.caveats()
     yield from comparison.model.caveats()
-    if delta and comparison.model.forest().summation.float32 and not isinstance(artifact, TreeArtifact):
+    if delta and not isinstance(artifact, TreeArtifact) and comparison.allowance().float32:
         yield Caveat("up to", "float32 sums")
-    if artifact.contract().domain:
+    if (domain := artifact.contract().domain) and domain.margins and not comparison.takes_any_row:
+        yield Caveat("up to", "float32 rounding")
+    if domain and domain.is_of_rows:
         n_leaves = int((~comparison.model.forest().is_split).sum())
         reach = f"{coverage.leaves_reachable:,} of the model's {n_leaves:,} leaves"
         yield Caveat("within the ranges and categories of your rows, which cover", reach)
@@ -235,7 +237,12 @@ def _replay_rows(comparison: Comparison, flag: str) -> Observations:
     what = f"{len(wrong):,} of {yours} score differently {how}: {some(wrong)}."
     fix = cause.fix or artifact.fix()
     yield Finding(
-        Lines(what, cause.sentence), artifact.source.name, rows=wrong.tolist(), cause=cause.name, fix=fix
+        Lines(what, cause.sentence),
+        artifact.source.name,
+        rows=wrong.tolist(),
+        cause=cause.name,
+        fix=fix,
+        column=cause.column,
     )
 
 

@@ -1,4 +1,4 @@
-"""Names in the user's rows that the model does not know, and so reads as missing."""
+"""Names in the user's rows that the model does not know."""
 
 import unicodedata
 
@@ -26,9 +26,9 @@ def require_known_names(comparison: Comparison, flag: str = ROWS) -> None:
                 "matches "
                 f"one of {comparison.name}'s only after trimming, or with another letter case or form of "
                 "accent. "
-                "The model reads it as missing. Correct those names, or leave the rows out."
+                "The model does not know it. Correct those names, or leave the rows out."
             )
-        if unseen and np.isnan(rows.numbers[:, column]).all():
+        if unseen and len(unseen) == len(labels) - labels.count(None):
             raise NotRun(f"{comparison.name} knows none of the names under {heading} in your {flag}.")
 
 

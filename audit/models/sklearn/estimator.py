@@ -60,14 +60,18 @@ class EstimatorBackend(Backend):
         )
 
     def scores(self, rows: Any, raw: bool) -> Floats:
-        given = self.as_given(rows)
+        return self.scores_of(self.as_given(rows), len(rows))
+
+    def scores_of(self, given: Any, n_rows: int) -> Floats:
         if self.gives_probabilities:
-            probabilities = np.asarray(self.fitted.predict_proba(given), float)
+            probabilities = np.asarray(self.fitted.predict_proba(given), float).reshape(
+                n_rows, len(self.labels)
+            )
             return probabilities[:, 1:] if len(self.labels) == 2 else probabilities
         # A classifier that has no probabilities is known by its distances from the boundary.
         has_distances = bool(self.labels) and hasattr(self.fitted, "decision_function")
         predict = self.fitted.decision_function if has_distances else self.fitted.predict
-        return np.asarray(predict(given), float).reshape(len(rows), -1)
+        return np.asarray(predict(given), float).reshape(n_rows, -1)
 
     def predicted_labels(self, rows: Any) -> list[object] | None:
         return np.ravel(self.fitted.predict(self.as_given(rows))).tolist() if self.labels else None

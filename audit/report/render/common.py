@@ -74,7 +74,9 @@ def lines(finding: Finding) -> list[str]:
     cause = finding.cause and f"Cause: {finding.cause}"
     waiver = finding.waived_because and f"Waived: {finding.waived_because}"
     deciding = finding.counterexample.deciding if finding.counterexample else {}
-    values = ", ".join(f"{name} = {'NaN' if value is None else value}" for name, value in deciding.items())
+    raw = finding.counterexample.raw if finding.counterexample else {}
+    shown = {name: raw.get(name, value) for name, value in deciding.items()}
+    values = ", ".join(f"{name} = {'NaN' if value is None else value}" for name, value in shown.items())
     told = (*finding.message.split("\n"), values and f"What decides it: {values}.", cause, fix, waiver)
     return [printable(line) for line in told if line]
 

@@ -56,6 +56,8 @@ TRIPPED_BY = {
     "parity.rounds": "XGBoost: the best iteration ignored",
     "replay.doubles": "XGBoost: doubles not rounded, with --strict",
     "replay.variations": "no trees: inputs clipped to the rows' range",
+    "parity.inputs": "pipeline: an input renamed",
+    "replay.cuts": "pipeline: a function that moves the cuts by a few doubles, with --strict",
     "skew.scores": "the serving extractor drifts",
 }
 
@@ -106,6 +108,8 @@ def test_a_sound_trained_release_passes_every_rule_that_applies_and_nothing_is_w
             "parity.rounds",
             "parity.rounding",
             "parity.edges",
+            "parity.inputs",
+            "replay.cuts",
             "replay.doubles",
             "replay.variations",
             "budget.size",

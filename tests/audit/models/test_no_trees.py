@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from sklearn import calibration, ensemble, linear_model, neural_network, pipeline, preprocessing, svm
+from sklearn import calibration, ensemble, linear_model, neural_network, svm
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier
@@ -30,7 +30,6 @@ ESTIMATORS = {
     ),
     "calibrated": (calibration.CalibratedClassifierCV(linear_model.LogisticRegression(), cv=2), "binary"),
     "bagging": (ensemble.BaggingRegressor(n_estimators=3, random_state=0), "number"),
-    "pipeline": (pipeline.make_pipeline(preprocessing.StandardScaler(), linear_model.Ridge()), "number"),
 }
 
 

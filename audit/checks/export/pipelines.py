@@ -1,0 +1,138 @@
+"""For a pipeline: whether a graph takes its columns, and whether what ships turns just where it does."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from audit.artifacts.black_box import Code
+from audit.artifacts.comparison import Comparison, probes
+from audit.artifacts.onnx.pipeline import OpaquePipelineOnnx, PipelineComparison, PipelineOnnx
+from audit.checks.export.replay import CODE
+from audit.checks.export.subjects import each_model, each_scorer, require_comparable
+from audit.checks.rule import rule
+from audit.diagnosis.cuts import cuts_finding, effect_on_rows, rounded_value
+from audit.diagnosis.preprocessing import ROUNDING
+from audit.report.findings import Counterexample, Finding
+from audit.report.ledger import Caveat
+from audit.report.observations import NotApplicable, NotRun, Observations, Passed
+from audit.wording import Lines, count, score
+
+
+def compare_cuts(comparison: PipelineComparison) -> Observations:
+    """For parity.equivalence."""
+    forest = comparison.model.forest()
+    yield cuts_finding(comparison) or Passed(
+        f"{comparison.name}: {count(forest.n_trees, 'tree')} equal at all "
+        f"{count(int(forest.is_split.sum()), 'split')}, "
+        "pulled back to raw columns, up to float32 rounding.",
+        extent="checked at every split",
+    )
+
+
+def compare_rounding(comparison: PipelineComparison) -> Observations:
+    """For parity.rounding."""
+    exact, file = comparison.model.forest(), comparison.artifact.source.name
+    if comparison.differences():
+        raise NotRun(f"Rounding was not judged, since parity.equivalence fails for {file}. Fix that first.")
+    if not (moved := int((exact.is_numeric & (exact.cut != comparison.reference_forest().cut)).sum())):
+        yield Passed(f"{comparison.name}: every split turns at the same raw value in both.")
+        return
+    for flag in comparison.data.rows:
+        rows = comparison.user_rows(flag)
+        if len(rerouted := np.flatnonzero(comparison.rerouted_by_rounding(rows))):
+            value, cause = rounded_value(comparison, rows.numbers[rerouted])
+            message = Lines(
+                f"At {value} the two take different branches; {effect_on_rows(comparison, rerouted, flag)}.",
+                cause.sentence,
+            )
+            yield Finding(
+                message, file, rows=rerouted.tolist(), cause=ROUNDING, fix=cause.fix, column=cause.column
+            )
+            return
+    value, cause = rounded_value(comparison, comparison.model.sample().numbers)
+    message = Lines(
+        f"At {moved:,} of {count(int(exact.is_split.sum()), 'split')}, rounding sends a few inputs the "
+        "wrong way, "
+        f"such as {value}. That changes none of your "
+        f"rows{' past the tolerance' * bool(comparison.artifact.tolerance)}.",
+        cause.sentence,
+    )
+    yield Finding(message, file, cause=ROUNDING, fix=cause.fix, warning=True, column=cause.column)
+
+
+def is_a_pipelines_graph(comparison: Comparison) -> None:
+    if not isinstance(comparison.artifact, PipelineOnnx | OpaquePipelineOnnx):
+        raise NotApplicable("This is for a pipeline's ONNX file.")
+
+
+@rule(
+    "parity.inputs",
+    "takes the pipeline's columns",
+    topic="the graph's inputs",
+    each=each_model,
+    needs=is_a_pipelines_graph,
+)
+def inputs(comparison: Comparison) -> Observations:
+    """Each input of a pipeline's ONNX file is one of its raw columns, in a type that can hold your rows.
+
+    Inputs go by name, as the pipeline or skl2onnx spells it. If they are matrices of several columns, they
+    take the pipeline's columns in order. An input that the pipeline lacks fails. So does text for a column of
+    numbers, numbers for one of text, or integers for one that has gaps or fractions in your rows.
+
+    ONNX has no missing text. The gate passes a gap as onnxruntime does from Python, as "nan" or "None". It
+    passes empty text instead if the graph looks for that and the pipeline does not. The verdict says which.
+    """
+    assert isinstance(comparison.artifact, PipelineOnnx | OpaquePipelineOnnx)
+    graph = comparison.artifact.raw
+    for flag in comparison.data.rows:
+        graph.arrays(comparison.user_rows(flag))
+    yield Passed(f"{comparison.name}: its {count(len(graph.feed().inputs), 'input')} can take your rows.")
+
+
+def has_margins(comparison: Comparison) -> None:
+    is_code = isinstance(comparison.artifact, Code) and comparison.model.has_trees()
+    if not (is_code and (margins := comparison.model.margins()) and margins.intervals):
+        raise NotApplicable("This is for code that the gate cannot read, of a pipeline with trees.")
+
+
+@rule(
+    "replay.cuts",
+    "turns just where the pipeline does",
+    topic=CODE,
+    each=each_scorer,
+    needs=has_margins,
+    runs_code=True,
+)
+def cuts(comparison: Comparison) -> Observations:
+    """Code for a pipeline also takes the right branch at the very value where each split turns.
+
+    A scaler in float32 moves that value a little, so replay.leaves keeps about a millionth away from it. This
+    rule tries the doubles on each side of it. A difference is a warning, and the verdict then holds "up to
+    float32 rounding". replay.rows fails if your own rows show it.
+    """
+    require_comparable(comparison)
+    artifact, contract = comparison.artifact, comparison.artifact.contract()
+    if comparison.mismatches(comparison.probe_scores(), comparison.probe_predictions().scores).any():
+        raise NotRun(
+            f"The cuts themselves were not tried, since {artifact.name} is wrong beside them. Fix that first."
+        )
+    assert contract.domain
+    rows = probes(comparison.model, replace(contract, domain=replace(contract.domain, margins=None))).rows
+    expected, actual = comparison.reference_scores(rows), artifact.predict(rows).scores
+    if not (wrong := comparison.mismatches(expected, actual)).any():
+        yield Passed(f"{artifact.name}: the same on {count(len(rows), 'row')} at the cuts.")
+        return
+    at = int(wrong.argmax())
+    yield Caveat("up to", ROUNDING)
+    yield Finding(
+        Lines(
+            "Within a millionth of some splits, it takes another branch than the pipeline.",
+            f"A row there scores {score(expected[at])} in the pipeline and {score(actual[at])} in "
+            f"{artifact.noun}.",
+        ),
+        artifact.code.name,
+        counterexample=Counterexample.of(rows[at], expected[at], actual[at]),
+        cause=ROUNDING,
+        fix="Do the preprocessing in doubles, and compare as the last step does.",
+        warning=True,
+    )

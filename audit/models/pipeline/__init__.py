@@ -1,0 +1,1 @@
+"""Preprocessing and a model together, as scikit-learn's Pipeline has them."""
