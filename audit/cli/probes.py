@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from functools import partial
 from pathlib import Path
 
@@ -22,13 +23,15 @@ from audit.probes.special_rows import with_special_rows
 from audit.report.observations import Failed, NotRun
 from colorpoly.io.writing import write_whole
 
+FORMULA = re.compile(r"\s*([=@].|[-+].*[(|!])", re.DOTALL)
 GO_TOGETHER = "--domain rows and --rows FILE go together"
 
 
 def write_probes(booster: Path, out: Path, options: ProbesOptions) -> int:
     """Writes the rows, and returns their number."""
-    if out.suffix.lower() not in (".csv", ".npy"):
-        raise UsageError("--out takes a .csv or a .npy file")
+    write = {".csv": _as_csv, ".npy": _as_npy, ".parquet": _as_parquet}.get(out.suffix.lower())
+    if not write:
+        raise UsageError("--out takes a .csv or a .npy file, or for a pipeline .parquet")
     if options.domain and not options.rows:
         raise UsageError(GO_TOGETHER)
     if options.rows and not options.rows.is_file():
@@ -58,7 +61,7 @@ def write_probes(booster: Path, out: Path, options: ProbesOptions) -> int:
             raise UsageError(f"{booster} cannot be used. {damage.finding.message}") from None
         except NotRun as reason:
             raise UsageError(str(reason)) from None
-        content = _as_npy(model, rows) if out.suffix.lower() == ".npy" else _as_csv(model, rows)
+        content = write(model, rows)
     # Nothing marks earlier probes apart from the user's own rows.
     if out.exists() and any(out.samefile(file) for file in (booster, options.rows) if file):
         raise UsageError(f"{out} is also an input; choose another name")
@@ -78,6 +81,15 @@ def _as_npy(model: ReferenceModel, rows: Floats) -> bytes:
     return stream.getvalue()
 
 
+def _as_parquet(model: ReferenceModel, rows: Floats) -> bytes:
+    if not isinstance(model, PipelineModel):
+        raise UsageError("--out takes a .csv or a .npy file, except for a pipeline")
+    try:
+        return bytes(model.raw_columns().frame(rows).to_parquet())
+    except ImportError:
+        raise UsageError("Parquet needs `pip install pyarrow`") from None
+
+
 def _as_csv(model: ReferenceModel, rows: Floats) -> bytes:
     """Spells each double as briefly as reads back exactly, and NaN as most languages read it."""
     text = io.StringIO()
@@ -85,6 +97,13 @@ def _as_csv(model: ReferenceModel, rows: Floats) -> bytes:
     # A spreadsheet would run a heading that begins like a formula. The gate's reader drops the space again.
     writer.writerow(f" {name}" if name[0] in "=+-@" else name for name in model.columns().names)
     if isinstance(model, PipelineModel):
+        for column in model.raw_columns().columns:
+            # A scorer needs each name exactly, so none can be escaped.
+            if any(FORMULA.match(str(value)) for value in column.values or ()):
+                raise UsageError(
+                    f"a spreadsheet would run a category of {column.name} as a formula; use --out "
+                    "FILE.parquet"
+                )
         columns = zip(model.raw_columns().columns, rows.T, strict=True)
         writer.writerows(zip(*(column.written(numbers) for column, numbers in columns), strict=True))
     else:

@@ -99,7 +99,7 @@ class EncoderOptions(RuleOptions):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ProbesOptions(InputOptions):
-    out: Path | None = option(FILE, "A .csv or .npy file for the rows, in place of probes.csv.")
+    out: Path | None = option(FILE, "A .csv, .npy or .parquet file for the rows, in place of probes.csv.")
     rows: Path | None = option(FILE, "Real rows, for a pipeline or for --domain.")
     force: bool = option(SWITCH, "Replace a file that holds something else.")
 

@@ -165,12 +165,12 @@ INPUTS = {
         8,
         True,
     ),
-    "a forest, 50 trees, 8 columns, 500 rows": (
+    "a forest, 50 trees, 14 columns, 500 rows": (
         _pipeline,
         RandomForestClassifier(50, max_depth=8, random_state=0),
         500,
-        6,
-        2,
+        11,
+        3,
     ),
     "XGBoost, 500 trees, 80 columns, 100,000 rows": (
         _pipeline,

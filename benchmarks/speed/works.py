@@ -80,7 +80,7 @@ FEATURES = [
     _other_onnx("scikit-learn, a million nodes", "model.joblib"),
     _pipeline("XGBoost, 300 trees, 30 columns, 10,000 rows", goal=2.0),
     _pipeline("LightGBM and a scaler, the same", goal=2.0),
-    _pipeline("a forest, 50 trees, 8 columns, 500 rows"),
+    _pipeline("a forest, 50 trees, 14 columns, 500 rows"),
     _pipeline("XGBoost, 500 trees, 80 columns, 100,000 rows"),
     _folder(*MODELS, "small survey"),
     _with_target(*MODELS, "5 classes, 120 columns, 50,000 rows"),

@@ -63,7 +63,10 @@ def _parts(held: Any) -> Iterator[tuple[list[Any], bool]]:
         yield _listed(held), True
     elif hasattr(type(held), "__array__") and hasattr(held, "shape"):
         if np.prod(held.shape) <= LONGEST_LIST:
-            yield _listed(np.asarray(held).ravel().tolist()), True
+            cells = np.asarray(held)
+            yield from (
+                (_listed(one.ravel().tolist()), True) for one in (cells.T if cells.ndim == 2 else [cells])
+            )
             yield [getattr(held, axis, None) for axis in ("index", "columns")], False
     elif isinstance(held, FunctionType):
         if isinstance(function := inspect.unwrap(held), FunctionType) and _is_users(function):

@@ -1,8 +1,9 @@
 """What each raw column may hold, found by changing it in one real row and watching the matrix."""
 
 import math
-from collections.abc import Collection, Hashable, Iterable
-from dataclasses import replace
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from itertools import compress, zip_longest
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from audit.models.pipeline.black_box import Pipeline
 from audit.models.pipeline.columns import LARGEST, UNSEEN, RawColumn, RawColumns, Terms
 from audit.models.pipeline.constants import Constants
 
-MOST_VALUES = 2_000
+MOST_VALUES, MOST_NUMBERS = 2_000, 30
 # A pipeline may refuse some of these runs of numbers, and take the others.
 MAGNITUDES = [
     [1e-30, 1e-12, 1e-6],
@@ -26,66 +27,84 @@ RUNS = [[0.0], *([sign * float(size) for size in run] for sign in (1, -1) for ru
 GRID = np.sort(np.concatenate(RUNS))
 
 Trial = tuple[int, Names]
-# By column and value, for those that were taken: the hash of the matrix, and its number of unusable cells.
-Outcomes = list[dict[Hashable, tuple[int, int]]]
+# By value, for those that a column took: the hash of the matrix, and its number of unusable cells.
+Outcomes = dict[Any, tuple[int, int]]
 MISSING = None
 
 
-def fullest_row(frame: Any) -> Any:
-    return frame.iloc[[int(frame.isna().to_numpy().sum(axis=1).argmin())]]
+@dataclass(eq=False)
+class _Candidates:
+    """The values to try in one column."""
+
+    column: RawColumn
+    seen: Names  # in the user's rows
+    lists: list[frozenset[Any]]  # the pipeline's, which may be of this column's values
+    unseen: object  # one that is in neither, or None if there is no making one up
+
+    def first_trials(self) -> list[Names]:
+        return [[MISSING] * (self.column.dtype != bool), [self.unseen] * (self.unseen is not None)]
+
+    def later_trials(self, takes_unseen: bool, others: frozenset[Any]) -> list[Names]:
+        """A column that refuses a new value would refuse most made-up ones too, at a call for each."""
+        is_numeric = self.column.dtype.kind in "fiu"
+        seen = self.seen[: MOST_NUMBERS if is_numeric else MOST_VALUES]
+        runs: list[Names] = [[*run] if takes_unseen and is_numeric else [] for run in RUNS]
+        return [seen, _alike(self.column, others) if takes_unseen else [], *runs, *map(list, self.lists)]
 
 
 def discover(pipeline: Pipeline, frame: Any, whole: Collection[str], terms: Terms) -> RawColumns:
     """The pipeline must take every row of the frame. `whole` names integers that gaps have made floats."""
-    constants, row = pipeline.outline().constants, fullest_row(frame)
-    cells = [frame.iloc[:, at] for at in range(frame.shape[1])]
-    bare = RawColumns([RawColumn(str(one.name), one.dtype, _missing_in(one)) for one in cells])
-    seen = [one.dropna().drop_duplicates()[:MOST_VALUES].tolist() for one in cells]
-    lists = [_lists_for(column, values, constants) for column, values in zip(bare.columns, seen, strict=True)]
-    unseen = [_unseen(*each) for each in zip(bare.columns, seen, lists, strict=True)]
-    outcomes: Outcomes = [{} for _ in cells]
+    constants = pipeline.outline().constants
+    row = frame.iloc[[int(frame.isna().to_numpy().sum(axis=1).argmin())]]
+    candidates = [_candidates(cells, whole, constants) for _, cells in frame.items()]
+    bare, outcomes = RawColumns([one.column for one in candidates]), [Outcomes() for _ in candidates]
+    _try(pipeline, bare, row, _by_kind([one.first_trials() for one in candidates]), outcomes)
 
-    # Trials of one kind stand together, since they tend to be refused together.
-    first: list[Trial] = [(at, [MISSING]) for at, one in enumerate(cells) if one.dtype != bool]
-    first += [(at, [value]) for at, value in enumerate(unseen) if value is not None]
-    _try(pipeline, bare, row, first, outcomes)
-    is_open = [value is not None and value in found for value, found in zip(unseen, outcomes, strict=True)]
     more = terms.more_values - constants.everything().difference([""])
-    second: list[Trial] = [
-        (at, values[: MOST_VALUES if one.dtype.kind not in "fiu" else 100])
-        for at, (values, one) in enumerate(zip(seen, cells, strict=True))
+    is_open = [
+        one.unseen is not None and one.unseen in found
+        for one, found in zip(candidates, outcomes, strict=True)
     ]
-    second += [(at, [*values]) for at, its in enumerate(lists) for values in its]
-    for at in np.flatnonzero(is_open).tolist():
-        column = bare.columns[at]
-        second += [(at, _alike(column, {*constants.singles, *more}))]
-        if not (lists[at] or column.holds_numbers):
+    for one in compress(candidates, is_open):
+        if not (one.lists or one.column.holds_numbers):
             # None of the user's names is known, perhaps for a space or a letter's case.
-            lists[at] = [frozenset(_alike(column, one)) for one in constants.lists if len(one) < MOST_VALUES]
-            second += [(at, [*values]) for values in lists[at]]
-    second += [
-        (at, [*run])
-        for run in RUNS
-        for at, one in enumerate(cells)
-        if is_open[at] and one.dtype.kind in "fiu"
+            one.lists = [
+                frozenset(_alike(one.column, its)) for its in constants.lists if len(its) < MOST_VALUES
+            ]
+    trials = [
+        one.later_trials(is_so, constants.singles | more)
+        for one, is_so in zip(candidates, is_open, strict=True)
     ]
-    _try(pipeline, bare, row, second, outcomes)
+    _try(pipeline, bare, row, _by_kind(trials), outcomes)
 
     columns = []
-    for at, column in enumerate(bare.columns):
-        is_whole = column.dtype.kind in "iu" or column.name in whole
-        column = replace(column, takes_missing=MISSING in outcomes[at], is_whole=is_whole)
-        found = {value: outcome for value, outcome in outcomes[at].items() if value is not MISSING}
-        listed = _as_categories(column, found, lists[at], unseen[at], constants, more, seen[at])
-        is_numeric = column.dtype.kind in "fiu" and is_open[at] and not (listed.known and listed.is_list)
-        column = _as_numbers(column, found, cells[at]) if is_numeric else listed
-        columns.append(_on_these_terms(column, terms))
+    for one, found, takes_unseen in zip(candidates, outcomes, is_open, strict=True):
+        takes_missing = found.pop(MISSING, None) is not None
+        column = _as_categories(one, found, constants, more)
+        if one.column.dtype.kind in "fiu" and takes_unseen and not (column.known and column.is_list):
+            column = _as_numbers(one, found)
+        columns.append(_on_these_terms(replace(column, takes_missing=takes_missing), terms))
     return RawColumns(columns)
 
 
-def _try(pipeline: Pipeline, columns: RawColumns, row: Any, trials: list[Trial], outcomes: Outcomes) -> None:
+def _candidates(cells: Any, whole: Collection[str], constants: Constants) -> _Candidates:
+    is_whole = cells.dtype.kind in "iu" or cells.name in whole
+    column = RawColumn(str(cells.name), cells.dtype, _missing_in(cells), is_whole=is_whole)
+    seen = cells.dropna().drop_duplicates()[:MOST_VALUES].tolist()
+    lists = _lists_for(column, seen, constants)
+    return _Candidates(column, seen, lists, _unseen(column, seen, lists))
+
+
+def _by_kind(by_column: list[list[Names]]) -> list[Trial]:
+    """Puts trials of one kind together, since they tend to be refused together."""
+    return [(at, values) for kind in zip_longest(*by_column) for at, values in enumerate(kind) if values]
+
+
+def _try(
+    pipeline: Pipeline, columns: RawColumns, row: Any, trials: list[Trial], outcomes: list[Outcomes]
+) -> None:
     """Makes all the trials in one call, and halves them until it has those that are refused."""
-    if not (trials := [trial for trial in trials if trial[1]]):
+    if not trials:
         return
     changes = [
         (at, [columns.columns[at].missing] if values == [MISSING] else values) for at, values in trials
@@ -132,48 +151,41 @@ def _unseen(column: RawColumn, seen: Names, lists: list[frozenset[Any]]) -> obje
 
 
 def _as_categories(
-    column: RawColumn,
-    found: dict[Any, tuple[int, int]],
-    lists: list[frozenset[Any]],
-    unseen: object,
-    constants: Constants,
-    more: frozenset[Any],
-    seen: Names,
+    tried: _Candidates, found: Outcomes, constants: Constants, more: frozenset[Any]
 ) -> RawColumn:
+    column, unseen = tried.column, tried.unseen
     told_apart = {value for value, outcome in found.items() if outcome != found.get(unseen)}
-    held = told_apart.intersection(constants.singles.union(*lists))
-    # An encoder may treat some of its own categories as it does new ones, such as the one that it drops.
-    most = max((len(values & held) for values in lists), default=0)
-    known = held.union(*(values & found.keys() for values in lists if len(values & held) == most > 0))
+    known = told_apart.intersection(constants.singles.union(*tried.lists))
+    # An encoder treats some of its own categories as it does new ones, such as the one that it drops.
+    fits = {values: (len(values & known), -len(values)) for values in tried.lists if values & known}
+    known = known.union(*(values & found.keys() for values in fits if fits[values] == max(fits.values())))
     is_list = told_apart <= known
-    if column.holds_numbers and unseen in found:
-        # The user's rows must not decide it, or the rows of `audit probes` would have another.
-        unseen = math.floor(max(known, default=0)) + 1 if is_list else unseen
+    if column.holds_numbers and is_list:
+        # The user's rows must not decide it, or those of `audit probes` would bring another.
+        unseen = _unseen(column, [*known], [])
     values = [*([unseen] if len(told_apart) < len(found) else []), *sorted(known, key=str)]
     values += sorted((more & found.keys()) - {*values}, key=str)
     return replace(
         column,
-        values=values or seen[:1] or [column.missing],
+        values=values or tried.seen[:1] or [column.missing],
         known=sorted(known, key=str),
         is_private=not values,
         is_list=is_list,
     )
 
 
-def _as_numbers(column: RawColumn, found: dict[Any, tuple[int, int]], cells: Any) -> RawColumn:
+def _as_numbers(tried: _Candidates, found: Outcomes) -> RawColumn:
     """Its range is the run of the grid, around the user's values, in which no cell of the matrix is lost."""
     fewest = min(n_unusable for _, n_unusable in found.values())
     usable = np.array(
         sorted(value for value, (_, n_unusable) in found.items() if n_unusable == fewest), float
     )
-    walls, middle = (
-        np.setdiff1d(GRID, usable),
-        np.nan_to_num(np.median(cells.dropna()) if cells.notna().any() else 0),
-    )
+    walls, middle = np.setdiff1d(GRID, usable), np.median(np.array(tried.seen or [1], float))
     low, high = walls[walls < middle].max(initial=-np.inf), walls[walls > middle].min(initial=np.inf)
     inside: Floats = GRID[(low < GRID) & (high > GRID) & np.isin(GRID, usable)]
-    grid = usable[(inside[0] <= usable) & (usable <= inside[-1])] if len(inside) else usable
-    return replace(column, grid=grid)
+    return replace(
+        tried.column, grid=usable[(inside[0] <= usable) & (usable <= inside[-1])] if len(inside) else usable
+    )
 
 
 def _on_these_terms(column: RawColumn, terms: Terms) -> RawColumn:

@@ -117,6 +117,8 @@ def _require_to_follow(
     if column.values is not None:
         follows &= _same(cells, response[values.astype(int)]).all()
     else:
+        if ((values < column.grid[0]) | (values > column.grid[-1])).any():
+            raise Unsupported(f"takes values under {column.name} that lie beyond those that the gate tries")
         values, cells = np.append(column.grid, values), np.append(response[: len(column.grid)], cells)
         # A sparse matrix leaves zero out.
         cells = np.where((values == 0) & np.isnan(cells), 0, cells)[np.argsort(values, kind="stable")]

@@ -106,7 +106,12 @@ class ForestBackend(_WithTrees):
             return np.asarray(sum(parts))
         blocks = np.array_split(np.asarray(rows), min(cores(), 1 + len(rows) // ROWS_FOR_A_THREAD))
         with ThreadPoolExecutor(len(blocks)) as pool:
-            return np.vstack(list(pool.map(super().scores, blocks, [False] * len(blocks))))
+            return np.vstack(list(pool.map(self._quietly, blocks)))
+
+    def _quietly(self, rows: Any) -> Floats:
+        # scikit-learn adds up its input to look for infinity, and extreme probes overflow that sum.
+        with np.errstate(all="ignore"):
+            return super().scores(rows, False)
 
     def _takes_nan(self) -> bool:
         try:

@@ -72,7 +72,7 @@ def test_served_rows_name_the_raw_column_that_is_skewed(step, tmp_path):
 def test_probes_are_raw_rows_whose_scores_are_then_checked(folder):
     done = run("audit", "probes", "pipeline.joblib", "--rows", "test.csv", "--out", "raw.csv")
     assert done.returncode == 0, done.stderr
-    raw, pipeline = pd.read_csv("raw.csv", float_precision="round_trip"), planted.fitted("XGBoost")
+    raw, pipeline = pd.read_csv("raw.csv"), planted.fitted("XGBoost")
     assert {*PENGUINS["island"]} < {*raw["island"]} and raw["sex"].hasnans
     for rows, verdict in ((raw, "pass"), (raw.fillna({"bill_length_mm": 0}), "fail")):
         np.savetxt("scores.csv", predictions(pipeline, rows), "%.17g")
@@ -81,6 +81,17 @@ def test_probes_are_raw_rows_whose_scores_are_then_checked(folder):
     np.savetxt("scores.csv", predictions(pipeline, PENGUINS), "%.17g")
     assert audit.check("scores.csv", model=pipeline, rows="test.csv").verdict == "incomplete"
     assert run("audit", "probes", "pipeline.joblib").returncode == 2
+
+
+def test_a_category_that_a_spreadsheet_would_run_is_written_only_as_parquet(folder):
+    rows = PENGUINS.replace({"island": {"Dream": "=1+1"}})
+    joblib.dump(pipeline := clone(planted.fitted("XGBoost")).fit(rows, TABLE["y"]), "pipeline.joblib")
+    rows.to_csv("test.csv")
+    probes = ["probes", "pipeline.joblib", "--rows", "test.csv", "--out"]
+    assert [run("audit", *probes, name).returncode for name in ("raw.csv", "raw.parquet")] == [2, 0]
+    assert not (folder / "raw.csv").exists()
+    np.savetxt("scores.csv", predictions(pipeline, pd.read_parquet("raw.parquet")), "%.17g")
+    assert audit.check("scores.csv", model=pipeline, rows="raw.parquet")
 
 
 def test_no_value_that_is_only_in_the_rows_enters_a_report(folder):
