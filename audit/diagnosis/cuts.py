@@ -101,7 +101,7 @@ def _in_the_preprocessing(comparison: PipelineComparison) -> Finding | None:
             cause.sentence,
             f"Such a row scores {score(expected)} in the pipeline and {score(actual)} in onnxruntime.",
         )
-        shown = Counterexample.of(row, expected, actual, reference.named(row, [at]))
+        shown = Counterexample.of(row, expected, actual)
         finding = structs.replace(
             finding, message=message, counterexample=shown, rows=changed.tolist() or None
         )

@@ -8,7 +8,7 @@ TOPICS = {
     "schema": ("the files' format", None),
     "structure": ("the files' format", None),
     "manifest": ("the files' hashes, and what else is in the folder", None),
-    "parity": ("the trees against the model's, for every input", "a file whose trees can be read"),
+    "parity": ("the trees against the model's, split by split", "a file whose trees can be read"),
     "parity.rounding": ("the rounding of thresholds", None),
     "parity.edges": ("scores at special inputs, such as NaN", None),
     "replay": ("the code that runs the model", None),

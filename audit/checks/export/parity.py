@@ -24,7 +24,7 @@ from audit.report.observations import NotApplicable, NotRun, Observations, Passe
 from audit.trees import evaluate
 from audit.wording import Lines, count, some
 
-TREES = "the trees against the model's, for every input"
+TREES = "the trees against the model's, split by split"
 
 
 @rule(

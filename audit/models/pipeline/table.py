@@ -17,6 +17,7 @@ ROWS_TRIED = 200
 
 def with_settled_types(pipeline: Pipeline, frame: Any, as_text: dict[str, Any]) -> Any:
     """Reads a column of a CSV file as text where the pipeline knows its cells only in that way."""
+    frame = _with_empty_columns_typed(pipeline, frame)
     doubts = {
         name: np.flatnonzero(frame[name].astype(object).ne(text) & text.notna())[:ROWS_TRIED]
         for name, text in as_text.items()
@@ -41,6 +42,22 @@ def with_settled_types(pipeline: Pipeline, frame: Any, as_text: dict[str, Any]) 
         is_text = text is not None and (usual is None or text not in (usual, as_unknown))
         settled[name] = as_text[name] if is_text else frame[name]
     return settled
+
+
+def _with_empty_columns_typed(pipeline: Pipeline, frame: Any) -> Any:
+    """A column of nothing but gaps does not show its type. It is text, unless it takes only numbers."""
+    if not (
+        empty := [name for name, cells in frame.items() if cells.dtype.kind == "f" and cells.isna().all()]
+    ):
+        return frame
+    typed = frame.astype(dict.fromkeys(empty, object))
+    for name in empty:
+        first = typed[:1]
+        if not pipeline.digest(first.assign(**{name: UNSEEN})) and pipeline.digest(
+            first.assign(**{name: 1.0})
+        ):
+            typed[name] = frame[name]
+    return typed if pipeline.digest(typed[:1]) else frame
 
 
 def scores_or_reason(pipeline: Pipeline, rows: Rows) -> Floats:

@@ -76,7 +76,7 @@ def test_a_tampered_release_under_one_rule_passes_only_in_part():
     with planted("one threshold off by one double") as site:
         report = site.audit(select="schema.strict")
     assert heading(report).startswith("PASS in part.")
-    assert "the trees against the model's, for every input" in dict(summary.not_checked(report))
+    assert "the trees against the model's, split by split" in dict(summary.not_checked(report))
 
 
 def test_a_warning_is_in_the_headline(tmp_path):

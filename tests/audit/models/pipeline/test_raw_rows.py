@@ -138,6 +138,13 @@ def test_text_that_looks_like_a_number_or_a_gap_is_read_as_the_pipeline_knows_it
     )
 
 
+def test_a_column_of_nothing_but_gaps_gets_the_type_that_the_pipeline_takes(folder):
+    TABLE.assign(sex=np.nan, bill_length_mm=np.nan).to_csv("test.csv")
+    report = audit.check("pipeline.onnx", model=planted.fitted("XGBoost"), rows="test.csv")
+    assert report.verdict == "pass", report
+    assert report.scope.startswith("export checked at every split")
+
+
 def test_names_that_the_pipeline_would_know_but_for_a_space_are_no_pass():
     report = checked(PENGUINS.assign(island=" " + PENGUINS["island"]))
     assert report.verdict == "incomplete"
