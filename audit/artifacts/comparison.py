@@ -128,15 +128,20 @@ class Comparison:
 
         A model with no trees is smooth, so there such arithmetic makes no row wrong, if it moves it little.
         """
-        wrong = self.mismatches(expected, actual)
+        wrong = self.strays(expected, actual)
         is_rounding, raw = np.zeros_like(wrong), self.artifact.contract().gives_raw
         if wrong.any() and (ends := self.model.range_in_float32(rows.take(np.flatnonzero(wrong)), raw)):
-            is_rounding[wrong] = ~self.mismatches(actual[wrong].clip(*ends), actual[wrong])
+            is_rounding[wrong] = ~self.strays(actual[wrong].clip(*ends), actual[wrong])
+            is_rounding &= np.isfinite(actual).all(axis=1)
             if self.model.may_be_smooth():
                 wrong &= ~is_rounding | differing(
                     expected, actual, SLIGHTLY, SLIGHTLY * self.allowance().size
                 )
         return wrong, wrong & is_rounding
+
+    def strays(self, reference_scores: Floats, actual: Floats) -> Bools:
+        """Which rows are further from the library's own scores than right code could be."""
+        return self.mismatches(reference_scores, actual)
 
     def target_labels(self) -> Names | None:
         """The names of the classes, as the user's target has them."""

@@ -24,6 +24,8 @@ from audit.trees.domain import roundest
 from audit.trees.equivalence import Difference
 from audit.wording import Lines, count, score
 
+SMALL_INTEGER = 1_000
+
 
 def cuts_finding(comparison: PipelineComparison) -> Finding | None:
     if not comparison.differences():
@@ -42,10 +44,7 @@ def cuts_finding(comparison: PipelineComparison) -> Finding | None:
 
 def rounded_value(comparison: PipelineComparison, rows: Floats) -> tuple[str, Cause]:
     """Words for a raw value that rounding sends the other way, the commonest among these rows, and why."""
-    exact, rounded = comparison.model.forest(), comparison.reference_forest()
-    nodes = np.flatnonzero(exact.is_numeric & (exact.cut != rounded.cut))
-    ends = np.sort([exact.cut[nodes], rounded.cut[nodes]], axis=0)
-    intervals = np.unique(np.column_stack([exact.feature[nodes], *ends]), axis=0)
+    intervals = _rounded_intervals(comparison)
     n_inside = np.zeros(len(intervals), int)
     for at in np.unique(intervals[:, 0]).tolist():
         here = intervals[:, 0] == at
@@ -55,6 +54,27 @@ def rounded_value(comparison: PipelineComparison, rows: Floats) -> tuple[str, Ca
     at, low, high = intervals[n_inside.argmax()].tolist()
     column = comparison.model.raw_columns().columns[int(at)]
     return spelled(column, _plainest(low, high)), rounding_cause(comparison.model, column.name)
+
+
+def rounded_integers(comparison: PipelineComparison) -> Floats:
+    """A row for each integer that rounding takes across a split, in the columns of small integers.
+
+    Real rows have such a value as often as they have a category. Each row has NaN in the other columns.
+    """
+    sample, intervals = comparison.model.sample().numbers, _rounded_intervals(comparison)
+    is_small = (sample % 1 == 0) & (np.abs(sample) <= SMALL_INTEGER)
+    holds_them = (is_small | np.isnan(sample)).all(axis=0) & is_small.any(axis=0)
+    columns, values = intervals[:, :1].astype(int), np.floor(intervals[:, 2:])
+    rows = np.where(columns == np.arange(sample.shape[1]), values, np.nan)
+    return rows.compress((holds_them[columns] & (values > intervals[:, 1:2]))[:, 0], axis=0)
+
+
+def _rounded_intervals(comparison: PipelineComparison) -> Floats:
+    """Each column and pair of cuts, of the pipeline and the file, that only rounding parts."""
+    exact, rounded = comparison.model.forest(), comparison.reference_forest()
+    nodes = np.flatnonzero(exact.is_numeric & (exact.cut != rounded.cut))
+    ends = np.sort([exact.cut[nodes], rounded.cut[nodes]], axis=0)
+    return np.unique(np.column_stack([exact.feature[nodes], *ends]), axis=0)
 
 
 def effect_on_rows(comparison: PipelineComparison, rows: Ints, flag: str = ROWS) -> str:

@@ -83,6 +83,8 @@ def _in_one_column(graph: RawGraph, at: int, is_missing: bool) -> Cause:
     if is_missing:
         passed = "" if marker is None else f', which it was passed as "{marker}",'
         sentence = f"The graph fills a gap under {name}{passed} with another value than the pipeline does."
+        if str(getattr(column.dtype, "na_value", "")) == "<NA>":
+            sentence += " Your rows hold a gap there as pd.NA, which an encoder tells from NaN."
         return Cause(
             "fill value", sentence + _pointer(_steps(model, name, "Imputer")), CONVERT_AGAIN, column=name
         )

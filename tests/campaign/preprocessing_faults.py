@@ -3,6 +3,7 @@
 The gate is given a few complete rows, so that it must find most faults without one that shows them.
 """
 
+import math
 from functools import cache
 
 from sklearn.decomposition import PCA
@@ -129,7 +130,9 @@ PIPELINE_FAULTS = [
     in_onnx("a category renamed before a linear model", rename_a_category, ["linear"], step="scaler"),
     in_function("fills gaps with zero", lambda frame: frame.fillna({"bill_length_mm": 0})),
     in_function("misspells a category", lambda frame: frame.replace({"species": {"Gentoo": "gentoo"}})),
-    in_function("rounds a column", lambda frame: frame.round({"bill depth": 1})),
+    in_function("trims a name", lambda frame: frame.assign(species=frame["species"].str.strip())),
+    in_function("takes -999 for a gap", lambda frame: frame.replace({"bill_length_mm": {-999: math.nan}})),
+    in_function("rounds a column", lambda frame: frame.round({"bill depth": 0})),
     in_function(
         "moves the cuts by a few doubles, with --strict",
         lambda frame: _numbers_moved(frame, 1 + 1e-12),

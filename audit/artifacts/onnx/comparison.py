@@ -99,7 +99,7 @@ class OnnxComparison(Comparison):
             return super().wrong_user_rows(flag)
         rows, raw = self.user_rows(flag), self.artifact.contract().gives_raw
         actual = self.user_predictions(flag).scores
-        wrong = self.rerouted_by_rounding(rows) | self._past_rounding(self.user_scores(flag), actual)
+        wrong = self.rerouted_by_rounding(rows) | self.strays(self.user_scores(flag), actual)
         is_special = self.artifact.contract().excused_cells(self.model.forest(), rows.numbers).any(axis=1)
         wrong[is_special] |= self._reach_other_leaves(rows.numbers[is_special])
         # If rounding explains the largest errors, the others are no larger than rounding errors.
@@ -134,13 +134,14 @@ class OnnxComparison(Comparison):
         before, after = self.model.scores(rows, raw=False), self.walk(nearest, raw=False)
         return np.asarray(changes | (evaluate.predicted_classes(before) != evaluate.predicted_classes(after)))
 
-    def _past_rounding(self, expected: Floats, actual: Floats) -> Bools:
-        """Which rows are further from the library's scores than rounding alone could take them."""
+    def strays(self, reference_scores: Floats, actual: Floats) -> Bools:
+        if not self.artifact.rounds():
+            return super().strays(reference_scores, actual)
         forest = self.model.forest()
         bound = rounding.error_bound(forest, rounding.rounded_like(self.artifact.forest(), forest))
         # No link is steeper than this allows for.
         return evaluate.differing(
-            expected,
+            reference_scores,
             actual,
             4 * bound * max(1, forest.scale) + LINK_TOLERANCE[True] + 2 * self.artifact.tolerance,
         )

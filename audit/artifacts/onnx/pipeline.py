@@ -35,7 +35,10 @@ from audit.trees.contract import Contract
 from audit.trees.domain import TINY
 from audit.trees.forest import Forest
 
-CONVERT_AGAIN = "Check that this is the pipeline that it was made from, and convert it again."
+CONVERT_AGAIN = (
+    "If it was made from another fit, convert this pipeline again. If not, the converter gets this step or "
+    "setting wrong, so train without it."
+)
 
 
 def open_pipeline(

@@ -103,7 +103,7 @@ def varied(comparison: Comparison) -> Observations:
     model refuses those or you pass --domain rows. A file of scores has only the rows themselves.
 
     It is so too for a pipeline whose splits cannot be pulled back to raw columns, as after PCA. There a
-    column is also made missing, zero, empty, each of its categories and a new one. A made-up row that float32
+    column is also made missing, empty, each of its categories and a new one. A made-up row that float32
     arithmetic takes across a split only warns.
 
     This is a test and no proof, and the verdict says on how many rows. A fault that none of them meets is

@@ -1,5 +1,6 @@
 """For a pipeline: whether a graph takes its columns, and whether what ships turns just where it does."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,14 +8,18 @@ import numpy as np
 from audit.artifacts.black_box import Code
 from audit.artifacts.comparison import Comparison, probes
 from audit.artifacts.onnx.pipeline import OpaquePipelineOnnx, PipelineComparison, PipelineOnnx
+from audit.artifacts.user_data import ROWS
 from audit.checks.export.replay import CODE
 from audit.checks.export.subjects import each_model, each_scorer, require_comparable
 from audit.checks.rule import rule
-from audit.diagnosis.cuts import cuts_finding, effect_on_rows, rounded_value
+from audit.diagnosis.cuts import cuts_finding, effect_on_rows, rounded_integers, rounded_value
 from audit.diagnosis.preprocessing import ROUNDING
+from audit.models.pipeline.model import PipelineModel
+from audit.models.pipeline.odd_values import is_singled_out, odd_rows
 from audit.report.findings import Counterexample, Finding
 from audit.report.ledger import Caveat
 from audit.report.observations import NotApplicable, NotRun, Observations, Passed
+from audit.trees.evaluate import max_delta
 from audit.wording import Lines, count, score
 
 
@@ -49,6 +54,15 @@ def compare_rounding(comparison: PipelineComparison) -> Observations:
                 message, file, rows=rerouted.tolist(), cause=ROUNDING, fix=cause.fix, column=cause.column
             )
             return
+    if not comparison.artifact.tolerance and len(integers := rounded_integers(comparison)):
+        value, cause = rounded_value(comparison, integers)
+        message = Lines(
+            f"At {value} the two take different branches. None of your rows shows it, but that column holds "
+            "small integers, so others are likely to.",
+            cause.sentence,
+        )
+        yield Finding(message, file, cause=ROUNDING, fix=cause.fix, column=cause.column)
+        return
     value, cause = rounded_value(comparison, comparison.model.sample().numbers)
     message = Lines(
         f"At {moved:,} of {count(int(exact.is_split.sum()), 'split')}, rounding sends a few inputs the "
@@ -136,3 +150,77 @@ def cuts(comparison: Comparison) -> Observations:
         fix="Do the preprocessing in doubles, and compare as the last step does.",
         warning=True,
     )
+
+
+def scores_any_raw_row(comparison: Comparison) -> None:
+    artifact = comparison.artifact
+    if not (isinstance(comparison.model, PipelineModel) and comparison.takes_any_row):
+        raise NotApplicable("This is for a pipeline's ONNX file, function or script.")
+    if isinstance(artifact, Code) and artifact.options.domain:
+        raise NotApplicable("--domain rows keeps the gate to values like those of your rows.")
+
+
+@rule(
+    "replay.cleaning",
+    "cleans odd values as the pipeline does",
+    topic=CODE,
+    each=each_scorer,
+    needs=scores_any_raw_row,
+    runs_code=True,
+)
+def cleaning(comparison: Comparison) -> Observations:
+    """What ships a pipeline treats respelled names, and numbers that may stand for a gap, as it does.
+
+    A step that trims text, or turns -999 into a gap, is easily left out of a graph or added to a service.
+    Clean rows never show that. So this rule puts such values into some of your rows: known names with spaces
+    around them or in another letter case; 0, -1, -999 and the like; and each number that a step holds as a
+    setting. A value that the pipeline refuses is left out.
+    """
+    require_comparable(comparison)
+    artifact, model = comparison.artifact, comparison.model
+    assert isinstance(model, PipelineModel)
+    if _is_wrong_already(comparison):
+        raise NotRun(f"Odd values were not tried, since {artifact.name} is wrong on others. Fix that first.")
+    if not (odd := odd_rows(model)):
+        raise NotApplicable("The pipeline takes no such value.")
+    expected = model.table_scores(odd.rows, artifact.contract().gives_raw)
+    predictions = artifact.predict_table(odd.rows)
+    wrong, is_rounding = comparison.compare_rows(odd.rows, expected, predictions.scores)
+    if len(doubtful := np.flatnonzero(is_rounding)):
+        wrong[doubtful] = is_singled_out(model, odd, doubtful)
+    if not wrong.any():
+        yield Passed(f"{artifact.name}: the same on {count(len(expected), 'row')} with an odd value.")
+        return
+    at, error = int(wrong.argmax()), predictions.error
+    at = error.row if error else at
+    name, value = model.columns().names[odd.columns[at]], odd.values[at]
+    what = (
+        f"{artifact.noun} {'throws' if error.threw else error.text}, and the pipeline does not"
+        if error
+        else f"a row's score in {artifact.noun} is {max_delta(expected[[at]], predictions.scores[[at]]):.3g} "
+        "from the pipeline's"
+    )
+    why = (
+        "One of the two trims text or changes its case, and the other does not."
+        if isinstance(value, str)
+        else "One of the two replaces that number, and the other keeps it or puts in another."
+    )
+    yield Finding(
+        Lines(f"At {name} = {json.dumps(value, ensure_ascii=False)}, {what}.", why),
+        artifact.code.name,
+        cause="other cleaning",
+        fix="Ship every step of the pipeline that was tested, and no other. Where the cleaning cannot be "
+        "converted, take it out of the pipeline and do it before both.",
+        column=name,
+    )
+
+
+def _is_wrong_already(comparison: Comparison) -> bool:
+    if isinstance(comparison, PipelineComparison):
+        if comparison.differences():
+            return True
+    elif comparison.model.has_trees():
+        wrong = comparison.mismatches(comparison.probe_scores(), comparison.probe_predictions().scores)
+        if wrong.any():
+            return True
+    return bool(comparison.user_predictions(ROWS).error or comparison.wrong_user_rows(ROWS).any())

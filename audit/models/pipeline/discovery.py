@@ -58,7 +58,7 @@ def discover(pipeline: Pipeline, frame: Any, whole: Collection[str], terms: Term
     row = frame.iloc[[int(frame.isna().to_numpy().sum(axis=1).argmin())]]
     candidates = [_candidates(cells, whole, constants) for _, cells in frame.items()]
     bare, outcomes = RawColumns([one.column for one in candidates]), [Outcomes() for _ in candidates]
-    _try(pipeline, bare, row, _by_kind([one.first_trials() for one in candidates]), outcomes)
+    try_values(pipeline, bare, row, _by_kind([one.first_trials() for one in candidates]), outcomes)
 
     more = terms.more_values - constants.everything().difference([""])
     is_open = [
@@ -75,7 +75,7 @@ def discover(pipeline: Pipeline, frame: Any, whole: Collection[str], terms: Term
         one.later_trials(is_so, constants.singles | more)
         for one, is_so in zip(candidates, is_open, strict=True)
     ]
-    _try(pipeline, bare, row, _by_kind(trials), outcomes)
+    try_values(pipeline, bare, row, _by_kind(trials), outcomes)
 
     columns = []
     for one, found, takes_unseen in zip(candidates, outcomes, is_open, strict=True):
@@ -100,7 +100,7 @@ def _by_kind(by_column: list[list[Names]]) -> list[Trial]:
     return [(at, values) for kind in zip_longest(*by_column) for at, values in enumerate(kind) if values]
 
 
-def _try(
+def try_values(
     pipeline: Pipeline, columns: RawColumns, row: Any, trials: list[Trial], outcomes: list[Outcomes]
 ) -> None:
     """Makes all the trials in one call, and halves them until it has those that are refused."""
@@ -115,7 +115,7 @@ def _try(
             outcomes[at].update(zip(values, results, strict=False))
     elif len(trials) > 1:
         for half in (trials[: len(trials) // 2], trials[len(trials) // 2 :]):
-            _try(pipeline, columns, row, half, outcomes)
+            try_values(pipeline, columns, row, half, outcomes)
 
 
 def _missing_in(cells: Any) -> object:

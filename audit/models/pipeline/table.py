@@ -11,6 +11,7 @@ from audit.io.rows import Rows
 from audit.models.pipeline.black_box import Pipeline, Refused
 from audit.models.pipeline.columns import UNSEEN
 from audit.wording import some
+from colorpoly.io.cells import number
 
 ROWS_TRIED = 200
 
@@ -74,6 +75,8 @@ def scores_or_reason(pipeline: Pipeline, rows: Rows) -> Floats:
     place = "" if first is None else f" {rows.place(first)}"
     if blamed and first is not None and frame.iloc[first][blamed].isna().all():
         raise Unreadable(f"has a gap{place}, under {some(blamed)}, which the pipeline refuses")
+    if blamed and first is not None and _is_text_among_numbers(frame[blamed[0]], first):
+        raise Unreadable(f"has text among the numbers{place}, under {blamed[0]}, which the pipeline refuses")
     under = f", under {some(blamed)}" if blamed else ""
     advice = (
         " If a column needs a type that CSV does not keep, such as a date, pass Parquet" if rows.lines else ""
@@ -81,6 +84,11 @@ def scores_or_reason(pipeline: Pipeline, rows: Rows) -> Floats:
     raise Unreadable(
         f"has something that the pipeline refuses{place}{under}, with {refusal.kind}.{advice}".rstrip(".")
     )
+
+
+def _is_text_among_numbers(cells: Any, row: int) -> bool:
+    is_number = [number(str(cell)) is not None for cell in cells.dropna()[:ROWS_TRIED]]
+    return number(str(cells.iloc[row])) is None and 2 * sum(is_number) > len(is_number)
 
 
 def _takes(pipeline: Pipeline, frame: Any) -> bool:

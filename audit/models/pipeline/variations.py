@@ -43,6 +43,5 @@ def _changes(
             if value not in column.known:
                 yield f"set to {value!r}", np.array([value], dtype=object)
         return
-    yield "set to 0", np.zeros(1)
     if len(beyond := beyond_range(column.numbers(cells))):
         yield "beyond its range", beyond.clip(column.grid[0], column.grid[-1])

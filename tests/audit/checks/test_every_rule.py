@@ -58,6 +58,7 @@ TRIPPED_BY = {
     "replay.variations": "no trees: inputs clipped to the rows' range",
     "parity.inputs": "pipeline: an input renamed",
     "replay.cuts": "pipeline: a function that moves the cuts by a few doubles, with --strict",
+    "replay.cleaning": "pipeline: a function that trims a name",
     "skew.scores": "the serving extractor drifts",
 }
 
@@ -110,6 +111,7 @@ def test_a_sound_trained_release_passes_every_rule_that_applies_and_nothing_is_w
             "parity.edges",
             "parity.inputs",
             "replay.cuts",
+            "replay.cleaning",
             "replay.doubles",
             "replay.variations",
             "budget.size",

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 
 import audit
@@ -57,7 +57,7 @@ def test_a_correct_file_passes_for_every_library(name, last, tmp_path):
     ("step", "encoder"),
     [
         (steps.MinMaxScaler(), steps.OneHotEncoder(drop="first", handle_unknown="ignore")),
-        (steps.RobustScaler(), steps.TargetEncoder()),
+        (steps.RobustScaler(), steps.TargetEncoder(cv=KFold())),
         (steps.KBinsDiscretizer(encode="ordinal"), None),
         (steps.Binarizer(threshold=40), None),
     ],
@@ -73,7 +73,7 @@ def test_other_steps_need_no_code_of_their_own(step, encoder, tmp_path):
     ids=str,
 )
 def test_what_cannot_be_pulled_back_is_compared_on_rows(last, step, tmp_path):
-    assert_sound(pipeline_for("penguins", last, step), tmp_path, extent="compared on 2,080 rows")
+    assert_sound(pipeline_for("penguins", last, step), tmp_path, extent="compared on 1,960 rows")
 
 
 def test_a_search_and_a_nested_pipeline_are_followed(tmp_path):
