@@ -1,4 +1,4 @@
-"""The gate's ways in: a release or an artifact, a folds file, and feature code."""
+"""The gate's ways in: a release or an artifact, two versions, a folds file, and feature code."""
 
 import platform
 import shlex
@@ -15,7 +15,8 @@ from audit import runner
 from audit.artifacts import kinds
 from audit.artifacts.folder import Folder
 from audit.checks import catalogue
-from audit.checks.compare.context import CompareContext
+from audit.checks.compare.context import CompareContext, DiffContext
+from audit.checks.compare.versions.opening import Side, runs_code
 from audit.checks.export.context import ExportContext
 from audit.checks.leakage.context import EncoderContext, FoldsContext
 from audit.checks.rule import Context
@@ -26,7 +27,7 @@ from audit.io.repository import Repository, relative
 from audit.io.workspace import Workspace
 from audit.models.libraries import LIBRARIES
 from audit.options import values
-from audit.options.declared import CheckOptions, EncoderOptions, FoldsOptions, RuleOptions
+from audit.options.declared import CheckOptions, DiffOptions, EncoderOptions, FoldsOptions, RuleOptions
 from audit.options.option import build, files_in, with_keywords
 from audit.options.settings import load_settings
 from audit.report import verdict
@@ -51,6 +52,16 @@ def check(folder: File | Callable[[Any], Any], **keywords: Any) -> Report:
     a label for each row. Raises `UsageError` where the command would exit with 2.
     """
     return Audit().check(folder, keywords)
+
+
+@with_keywords(DiffOptions)
+def diff(old: Any, new: Any, **keywords: Any) -> Report:
+    """Say what changed between two versions of a model, as `audit diff` does.
+
+    Each is a path, a fitted model or pipeline, a function, or an array of predictions for `rows`. A path to a
+    pickle is loaded, which runs its code. `report.changes` has the answers, the segments and the worst row.
+    """
+    return Audit().diff(old, new, keywords)
 
 
 @with_keywords(FoldsOptions)
@@ -83,12 +94,19 @@ class Audit:
         subject = kinds.subject_of(given)
         path = subject if isinstance(subject, Path) else subject.path
         kind = None if subject is path and path.is_dir() else kinds.kind_of(subject)
-        options = self._options(CheckOptions, FAMILIES.keys() - {"encoder"}, keywords, path)
-        kinds.refuse_other_kinds_options(kind, options)
+        families = [name for name, family in FAMILIES.items() if family.about == "release"]
+        options = self._options(CheckOptions, families, keywords, path)
+        if keywords.get("baseline") is None and options.baseline and runs_code(options.baseline):
+            raise UsageError(
+                f"the settings name {options.baseline} as the baseline, and loading it would run its code. "
+                "If you trust it, pass it as --baseline"
+            )
         with Workspace(has_tables=bool(options.rows)) as workspace:
+            old = None if options.baseline is None else Side(options.baseline, "baseline", workspace, options)
+            kinds.refuse_other_kinds_options(kind, options, old.kind if old else None)
             folder = None if kind else Folder(path, workspace.sources)
             export = ExportContext(workspace, folder or subject, options)
-            compare = CompareContext(export)
+            compare = CompareContext(export, path, old)
             folds = FoldsContext(workspace, folder, options.folds, _attest_command(path, options))
             survey = SurveyContext(folds, options.sessions, compare)
             if options.attest:
@@ -101,6 +119,13 @@ class Audit:
                     report, run=replace(report.run, attestation=attestation.attest(survey, report))
                 )
         return report
+
+    def diff(self, old: Any, new: Any, keywords: dict[str, Any]) -> Report:
+        options = self._options(DiffOptions, ["diff"], keywords)
+        with Workspace(has_tables=bool(options.rows)) as workspace:
+            context = DiffContext(workspace, old, new, options)
+            self._refuse_to_overwrite([*files_in(options), *context.own_paths()])
+            return self._report([context], context.path, options, {})
 
     def check_folds(self, given: Any, keywords: dict[str, Any]) -> Report:
         path, options = values.path(given, "folds"), self._options(FoldsOptions, ["leakage"], keywords)

@@ -147,12 +147,12 @@ class Code(BlackBox):
         return (as_they_are := distance(rows))[0] > 0 and distance(as_decimals(rows)) < as_they_are
 
     def predict_table(self, rows: Rows) -> Predictions:
-        predictions = self._call(rows, self._width())
+        predictions = self.call_table(rows, self._width())
         if self._width() == self.signature().n_outputs:
             return predictions
         return second_class(predictions, self.contract().tolerance)
 
-    def _call(self, rows: Rows, width: int) -> Predictions:
+    def call_table(self, rows: Rows, width: int) -> Predictions:
         takes_table = self.columns().text or self.columns().read
         return self.call_with_text(rows, width) if takes_table else self.call(rows.numbers, width)
 
@@ -171,7 +171,7 @@ class Code(BlackBox):
             )
         errors = []
         for width in self.widths():
-            if not (error := self._call(rows, width).error):
+            if not (error := self.call_table(rows, width).error):
                 return width
             # What it threw may quote the row.
             errors.append(

@@ -52,7 +52,7 @@ def undeployed(name: str) -> NotRun:
     return NotRun(f"{name} is not here. Audit the release with its evidence/ folder.", needs=name)
 
 
-def _names_colorpoly(document: Any) -> bool:
+def names_colorpoly(document: Any) -> bool:
     return isinstance(document, dict) and str(document.get("generator")).startswith("colorpoly")
 
 
@@ -84,7 +84,7 @@ class Folder:
             manifest = self._parsed_or_none(MANIFEST)
             if (
                 not isinstance(manifest, dict)
-                or _names_colorpoly(manifest)
+                or names_colorpoly(manifest)
                 or {"claims", "heads"} <= {*manifest}
             ):
                 return True
@@ -105,7 +105,7 @@ class Folder:
         return has_walker and not self.file(name).exists
 
     def _has_our_models(self) -> bool:
-        return any(_names_colorpoly(self._parsed_or_none(name + TREES)) for name in self.models_present)
+        return any(names_colorpoly(self._parsed_or_none(name + TREES)) for name in self.models_present)
 
     def has_own_module(self) -> bool:
         """Whether the release should have tree_walker.mjs. Older releases do not."""

@@ -74,7 +74,9 @@ def _open_function(
     return Comparison(Function(model, function, options, data), data)
 
 
-OF_A_FOLDER = {"walker", "served_rows", "baseline", "attest"}
+OF_A_FOLDER = {"walker", "served_rows", "attest"}
+# These also say how to read a version that is compared with.
+OF_A_VERSION = {"function", "column"}
 OF_A_BLACK_BOX = {"raw", "input", "tolerance", "domain"}
 FUNCTION = Kind(
     "a function",
@@ -82,36 +84,29 @@ FUNCTION = Kind(
     {*OF_A_BLACK_BOX, "served_rows"},
     _open_function,
 )
-KINDS = [
-    Kind(
-        "ONNX",
-        (".onnx",),
-        {"raw", "tolerance", "served_rows"},
-        _open_onnx,
-        "structure.trees",
-        read_ahead,
-    ),
-    Kind(
-        "JavaScript",
-        (".js", ".mjs", ".cjs"),
-        {*OF_A_BLACK_BOX, "function", "served_rows"},
-        lambda model, file, options, data: Comparison(Script(model, file, options, data), data),
-    ),
-    Kind(
-        "tree JSON",
-        (".json",),
-        {"walker", "served_rows"},
-        lambda model, file, _, data: open_trees(model, file, OTHER_EXPORTERS, data),
-        "schema.strict",
-    ),
-    Kind(
-        "scores",
-        (".csv", ".tsv", ".txt", ".npy", ".gz"),
-        {*OF_A_BLACK_BOX, "column"},
-        lambda model, file, options, data: ScoresComparison(ScoresFile(model, file, options, data), data),
-    ),
-    FUNCTION,
-]
+ONNX = Kind(
+    "ONNX", (".onnx",), {"raw", "tolerance", "served_rows"}, _open_onnx, "structure.trees", read_ahead
+)
+SCRIPT = Kind(
+    "JavaScript",
+    (".js", ".mjs", ".cjs"),
+    {*OF_A_BLACK_BOX, "function", "served_rows"},
+    lambda model, file, options, data: Comparison(Script(model, file, options, data), data),
+)
+TREE_JSON = Kind(
+    "tree JSON",
+    (".json",),
+    {"walker", "served_rows"},
+    lambda model, file, _, data: open_trees(model, file, OTHER_EXPORTERS, data),
+    "schema.strict",
+)
+SCORES = Kind(
+    "scores",
+    (".csv", ".tsv", ".txt", ".npy", ".gz"),
+    {*OF_A_BLACK_BOX, "column"},
+    lambda model, file, options, data: ScoresComparison(ScoresFile(model, file, options, data), data),
+)
+KINDS = [ONNX, SCRIPT, TREE_JSON, SCORES, FUNCTION]
 
 
 def subject_of(given: Any) -> Path | Imported:
@@ -150,13 +145,14 @@ def kind_of(subject: Path | Imported) -> Kind:
     )
 
 
-def refuse_other_kinds_options(kind: Kind | None, options: CheckOptions) -> None:
+def refuse_other_kinds_options(kind: Kind | None, options: CheckOptions, baseline: Kind | None) -> None:
     """Refuses an option that would be overlooked. With no kind, the subject is a folder."""
     taken = {"a folder": OF_A_FOLDER} | {one.name: one.options for one in KINDS}
     subject = kind.name if kind else "a folder"
     for name, option in options_of(CheckOptions).items():
         takers = [taker for taker, names in taken.items() if name in names]
-        if takers and subject not in takers and getattr(options, name):
+        is_baselines = baseline and name in baseline.options & OF_A_VERSION
+        if takers and subject not in takers and getattr(options, name) and not is_baselines:
             raise UsageError(f"{option.flag} is for {' or '.join(takers)}, not for {subject}")
 
 

@@ -1,5 +1,6 @@
 """The rows and labels that the user gave for one model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,11 @@ from typing import Any
 from audit.errors import Unreadable, UsageError
 from audit.io.rows import Columns, Rows, read_rows
 from audit.once import once
+from audit.options.values import UNNAMED
+from audit.wording import count, suggestion
 
 ROWS, SERVED_ROWS = "--rows", "--served-rows"
+ByModel = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,8 +32,11 @@ class UserData:
             raise UsageError("--rows and --served-rows are one and the same, so no skew could show")
         if self.target is not None and trained is None:
             raise UsageError("--target needs --rows, the rows that it labels")
-        if _is_reordered(self.target, trained):
-            raise UsageError("target has the index of rows in another order; pass target.loc[rows.index]")
+        self.refuse_another_order(self.target, "target")
+
+    def refuse_another_order(self, by_row: Any, name: str) -> None:
+        if _is_reordered(by_row, self.rows.get(ROWS)):
+            raise UsageError(f"{name} has the index of rows in another order; pass it as .loc[rows.index]")
 
     def usage(self, flag: str) -> str:
         """How to give this model its rows."""
@@ -49,6 +56,28 @@ class UserData:
             what = given if isinstance(given, Path) else f"the {type(given).__name__}"
             raise UsageError(f"{flag}: {what} {error}") from None
         return replace(rows, target=[label.item() if hasattr(label, "item") else label for label in target])
+
+
+def user_data(name: str, names: Sequence[str], rows: dict[str, ByModel], target: ByModel) -> UserData:
+    """One model's share of the options. `rows` are by flag, and `names` are those of all the models."""
+    by_flag = {flag: by_model(given, names) for flag, given in rows.items()}
+    own = {flag: given[name] for flag, given in by_flag.items() if name in given}
+    # A column's name, given for no model, is for each that has rows.
+    if isinstance(column := target.get(UNNAMED), str):
+        labels = column if own or not rows[ROWS] else None
+    else:
+        labels = by_model(target, names).get(name)
+    return UserData(own, labels, is_one_of_several=len(names) > 1)
+
+
+def by_model(given: ByModel, names: Sequence[str]) -> ByModel:
+    if UNNAMED in given and len(names) > 1:
+        raise UsageError(
+            f"the folder holds {count(len(names), 'model')}, so say which each file is for, as NAME=FILE"
+        )
+    for name in given.keys() - {UNNAMED, *names}:
+        raise UsageError(f"there is no model named {name}. {suggestion(name, names)}")
+    return {name or names[0]: value for name, value in given.items()}
 
 
 def _is_reordered(labels: Any, frame: Any) -> bool:

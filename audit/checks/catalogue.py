@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from audit.checks.compare import baseline, budget, scores
-from audit.checks.compare.context import CompareContext
+from audit.checks.compare import baseline, budget, diff, scores
+from audit.checks.compare.context import CompareContext, DiffContext
 from audit.checks.export import manifest, other_inputs, parity, pipelines, replay, schema, skew, structure
 from audit.checks.export.context import ExportContext
 from audit.checks.leakage import fold_rules
@@ -21,6 +21,7 @@ from audit.wording import suggestion
 RULES: dict[type[Context], list[Rule]] = {
     ExportContext: rules_in(schema, structure, manifest, parity, replay, other_inputs, pipelines, skew),
     CompareContext: rules_in(budget, scores, baseline),
+    DiffContext: rules_in(diff),
     FoldsContext: rules_in(fold_rules),
     SurveyContext: rules_in(properties, shipped_grids, leakage, provenance, verification, disclosure),
     EncoderContext: rules_in(encoder),

@@ -9,7 +9,14 @@ import typer
 
 from audit.cli.flags import with_flags
 from audit.cli.output import Outputs
-from audit.options.declared import CheckOptions, EncoderOptions, FoldsOptions, OutputOptions, ProbesOptions
+from audit.options.declared import (
+    CheckOptions,
+    DiffOptions,
+    EncoderOptions,
+    FoldsOptions,
+    OutputOptions,
+    ProbesOptions,
+)
 from audit.options.option import build
 from audit.wording import printable
 
@@ -54,6 +61,25 @@ def check(
     outputs = Outputs(output)
     with outputs.audit() as audit:
         report = audit.check(path, keywords)
+    outputs.deliver(report)
+
+
+@app.command()
+@with_flags(keywords=DiffOptions, output=OutputOptions)
+def diff(
+    old: Annotated[Path, typer.Argument(help="The version now in use.")],
+    new: Annotated[Path, typer.Argument(help="The one that would replace it.")],
+    keywords: Keywords,
+    output: Keywords,
+) -> None:
+    """Say what changed between two versions of a model.
+
+    Each is a model's file, a pipeline, an .onnx or .js file, FILE.py:NAME, a release folder, or predictions
+    that were saved for --rows. Naming a pickle loads it, which runs its code.
+    """
+    outputs = Outputs(output)
+    with outputs.audit() as audit:
+        report = audit.diff(old, new, keywords)
     outputs.deliver(report)
 
 

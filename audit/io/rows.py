@@ -35,6 +35,8 @@ class Columns:
     coded: Sequence[int] = ()  # columns of categories whose names it does not have
     # Its own reader, from what the user gave and the target's name, if it takes raw columns.
     read: Callable[[Any, str | None], "Rows"] | None = None
+    # The same from the cells of each column in turn, for rows that the gate makes up.
+    build: Callable[[Sequence[Any]], "Rows"] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -89,6 +89,12 @@ def refused(model: ReferenceModel, reason: str) -> ReferenceModel:
     return _NoModel(model.name, model.source, model.workspace, NotRun(reason), is_refused=True)
 
 
+def no_model(name: str, workspace: Workspace) -> ReferenceModel:
+    """Stands for the model of an artifact that was given alone."""
+    reason = NotRun(f"{name} was given without its model.")
+    return _NoModel(name, Source(name, Path(), "structure.booster"), workspace, reason, is_refused=True)
+
+
 def _start_of(path: Path) -> bytes:
     # Reading it whole will say why it cannot be read.
     with suppress(OSError):

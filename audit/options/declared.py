@@ -11,7 +11,6 @@ from audit.options.values import (
     COLUMN,
     COLUMNS,
     FILE,
-    FOLDER,
     MODELS,
     MORE_RULES,
     ROWS,
@@ -19,6 +18,7 @@ from audit.options.values import (
     SIZE,
     SWITCH,
     TARGETS,
+    VERSION,
 )
 
 if TYPE_CHECKING:
@@ -47,11 +47,17 @@ class InputOptions:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class PredictorOptions(InputOptions):
-    """What the user says of code that the gate cannot read."""
+class ReadingOptions:
+    """Where a script or a file of scores has its predictions."""
 
     function: str | None = option(FUNCTION, "The script's function, if it is not score.", is_setting=False)
     column: list[str] = option(COLUMNS, "Where a file of scores has them, if in doubt.", is_setting=False)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PredictorOptions(ReadingOptions, InputOptions):
+    """What the user says of code that the gate cannot read."""
+
     raw: bool = option(SWITCH, "The code gives raw scores, before the link.", is_setting=False)
     tolerance: float | None = option(
         values.TOLERANCE, "The error that you accept in a score.", is_setting=False
@@ -77,7 +83,7 @@ class CheckOptions(PredictorOptions, FoldsOptions):
     rows: dict[str, Any] = option(ROWS, "Your own rows to replay: CSV, Parquet or .npy.")
     served_rows: dict[str, Any] = option(ROWS, "The same rows, as production computes them.")
     target: dict[str, Any] = option(TARGETS, "The label among your rows, for scores.")
-    baseline: Path | None = option(FOLDER, "The release folder now in use, to compare with.")
+    baseline: Any = option(VERSION, "The version now in use, as audit diff takes it. A pickle's code runs.")
     folds: Path | None = option(FILE, "The folds file.")
     grids: Path | None = option(FILE, "A bucket_scores.npz or .json kept outside the folder.")
     attest: bool = option(
@@ -87,6 +93,13 @@ class CheckOptions(PredictorOptions, FoldsOptions):
     max_gzip_bytes: int | None = option(SIZE)
     min_scores: dict[str, dict[str, float]] = option(LIMITS)
     max_scores: dict[str, dict[str, float]] = option(LIMITS)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DiffOptions(ReadingOptions, RuleOptions):
+    rows: dict[str, Any] = option(ROWS, "Rows for both to score: CSV, Parquet or .npy.", is_setting=False)
+    target: dict[str, Any] = option(TARGETS, "The label among your rows, for scores.", is_setting=False)
+    exact: bool = option(SWITCH, "Fail on any difference. Two sets of trees need no rows.", is_setting=False)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -6,7 +6,7 @@ from dataclasses import field, fields
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from audit.options.values import FOLDER, ValueType
+from audit.options.values import VERSION, ValueType
 from audit.wording import suggestion
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ def build(group: type[T], keywords: Mapping[str, Any], settings: Mapping[str, An
 def files_in(options: Any) -> list[Path]:
     """Every file that a group of options names."""
     given = (
-        getattr(options, name) for name, one in options_of(type(options)).items() if one.type is not FOLDER
+        getattr(options, name) for name, one in options_of(type(options)).items() if one.type is not VERSION
     )
     items = (item for value in given for item in (value.values() if type(value) is dict else [value]))
     return [item for item in items if isinstance(item, Path)]

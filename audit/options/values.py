@@ -148,7 +148,7 @@ _files_from_flags = _pairs_from_flags("FILE", os.path.exists, lambda file: Path(
 
 SWITCH = ValueType("", _switch, bool)
 FILE = ValueType("FILE", path)
-FOLDER = ValueType("DIR", path)
+VERSION = ValueType("OLD", _model, merge=lambda _, given: given)
 SIZE = ValueType("BYTES", _size)
 TOLERANCE = ValueType("X", _tolerance, from_flags=_number_from_flags)
 # The table that it refers to is what checks it.

@@ -1,11 +1,13 @@
 """The families of rules, in the order of a report."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 
 class Family(NamedTuple):
     title: str
     area: str  # the part of the verdict's line that its rules speak for
+    about: Literal["release", "versions", "features"] = "release"
 
 
 FAMILIES = {
@@ -19,9 +21,15 @@ FAMILIES = {
     "provenance": Family("it came from its training data", "provenance"),
     "skew": Family("served rows score the same", "skew"),
     "budget": Family("no limit that is set is exceeded", "budget"),
-    "encoder": Family("no label leaks into the features", "leakage"),
+    "diff": Family("the new version can replace the old", "new version", "versions"),
+    "encoder": Family("no label leaks into the features", "leakage", "features"),
 }
 
 
 def family_of(rule: str) -> str:
     return rule.partition(".")[0]
+
+
+def about(families: Iterable[str]) -> str:
+    """What a run with these families looked at. A saved report may have some that this version lacks."""
+    return next((FAMILIES[family].about for family in families if family in FAMILIES), "release")

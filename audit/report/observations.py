@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from audit.report.changes import Answer, Segment, Weight, WorstRow
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
 from audit.report.results import Replayed, Score, Table
@@ -60,6 +61,6 @@ class Failed(NotRun):
         self.rule, self.finding = rule, finding
 
 
-Measurement = Replayed | Score | Table
+Measurement = Replayed | Score | Table | Answer | Segment | Weight | WorstRow
 Observation = Finding | Passed | Caveat | Unavailable | Measurement
 Observations = Iterator[Observation]

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
+from audit.report.changes import Changes
 from audit.report.findings import Finding, Number
 from audit.report.ledger import Ledger, Status
 from audit.report.waivers import Waiver
@@ -135,6 +136,7 @@ class Report(Struct, frozen=True, kw_only=True):
     grids: list[Grid] = []
     folds: Table | None = None
     baseline: Table | None = None
+    changes: Changes | UnsetType = UNSET  # only where two versions were compared
     run: Run
 
     @property

@@ -1,20 +1,47 @@
 """What a reader needs first, in words: whether it may ship, what was checked, and what was not."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from audit.report.families import about
 from audit.report.ledger import Cell, Ledger, models_of, worst
 from audit.report.migration import ledger_of
 from audit.report.results import Report, Score
 from audit.wording import count, joined, printable
 
-NOT_ACCURACY = (
-    "The gate checks that what ships is the model that was trained. "
-    "Even a full pass does not show that the model is accurate."
-)
-NOT_ACCURACY_OF_FEATURES = (
-    "The gate checks what the code does with the labels in the table. "
-    "Even a full pass does not rule out other leaks, or show that a model will be accurate."
-)
+
+class Wording(NamedTuple):
+    """How a headline speaks of what was checked."""
+
+    use: str  # continues "Do not ..."
+    rely: str  # continues "Do not ... yet"
+    passed: str
+    limit: str
+
+
+WORDINGS = {
+    "release": Wording(
+        "ship",
+        "ship",
+        "It may ship",
+        "The gate checks that what ships is the model that was trained. "
+        "Even a full pass does not show that the model is accurate.",
+    ),
+    "versions": Wording(
+        "replace the old version",
+        "replace the old version",
+        "The new version may replace the old",
+        "The gate compares the two versions with each other. Even a full pass does not show that either is "
+        "accurate.",
+    ),
+    "features": Wording(
+        "use these features",
+        "rely on them",
+        "No leak was found",
+        "The gate checks what the code does with the labels in the table. "
+        "Even a full pass does not rule out other leaks, or show that a model will be accurate.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -26,12 +53,12 @@ class Headline:
 
 def headline(report: Report) -> Headline:
     findings = [finding for result in report.results for finding in result.findings]
-    cells, is_features = ledger_of(report).cells, _is_about_features(report)
+    cells, words = ledger_of(report).cells, _wording(report)
     if report.verdict == "fail":
         return Headline(
             "fail",
             "FAIL",
-            f"Do not {'use these features' if is_features else 'ship'}: the gate found a fault.",
+            f"Do not {words.use}: the gate found a fault.",
         )
     if report.verdict == "incomplete" and not any(cell.ran or cell.status == "not_run" for cell in cells):
         return Headline(
@@ -41,7 +68,7 @@ def headline(report: Report) -> Headline:
         return Headline(
             "incomplete",
             "INCOMPLETE",
-            f"Do not {'rely on them' if is_features else 'ship'} yet: something could not be checked.",
+            f"Do not {words.rely} yet: something could not be checked.",
         )
     waived = [finding for finding in findings if finding.waived_because]
     warnings = [finding for finding in findings if finding.warning and not finding.waived_because]
@@ -65,12 +92,12 @@ def headline(report: Report) -> Headline:
     return Headline(
         "pass",
         "PASS",
-        f"{'No leak was found' if is_features else 'It may ship'}: every check that applies held.",
+        f"{words.passed}: every check that applies held.",
     )
 
 
 def limit_of_a_pass(report: Report) -> str:
-    return NOT_ACCURACY_OF_FEATURES if _is_about_features(report) else NOT_ACCURACY
+    return _wording(report).limit
 
 
 def checked(report: Report) -> list[tuple[str, str]]:
@@ -149,5 +176,5 @@ def doubt_about(score: Score, ledger: Ledger) -> str | None:
     )
 
 
-def _is_about_features(report: Report) -> bool:
-    return any(result.family == "encoder" for result in report.results)
+def _wording(report: Report) -> Wording:
+    return WORDINGS[about(result.family for result in report.results)]

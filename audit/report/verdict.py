@@ -1,12 +1,13 @@
 """From the ledger to the verdict, the line that says how far it goes, and each rule's result."""
 
+from audit.report.families import about
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat, Cell, Ledger, RuleInfo, models_of, worst
 from audit.report.requirements import unmet
 from audit.report.results import Result, Verdict
 from audit.wording import joined
 
-ALWAYS_NAMED = ("export", "leakage")
+ALWAYS_NAMED = ("export", "leakage", "new version")
 NOT_FOR = "but not for"
 
 
@@ -21,8 +22,7 @@ def verdict(ledger: Ledger) -> Verdict:
 
 def scope(ledger: Ledger) -> str:
     """Says how far the verdict goes, as in "export verified, except at NaN; leakage not examined"."""
-    # Feature code has no export to speak of.
-    has_export = any(rule.family != "encoder" for rule in ledger.rules)
+    has_export = about(rule.family for rule in ledger.rules) == "release"
     rules_by_area: dict[str, list[RuleInfo]] = {"export": []} if has_export else {}
     for rule in ledger.rules:
         if rule.area:

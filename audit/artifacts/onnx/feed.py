@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from audit.artifacts.onnx.graph import inputs_of
+from audit.artifacts.onnx.messages import attribute_value, tensor_value
 from audit.errors import Unsupported
 from audit.io.rows import Rows
 from audit.models.pipeline.columns import LARGEST, RawColumn
@@ -29,6 +30,8 @@ TYPES = {
     11: "f8",
     12: "u4",
 }
+# The attributes in which an encoder lists what it looks for.
+KEYS = ("cats_strings", "cats_int64s", "keys_strings", "keys_int64s", "keys_floats")
 FLOATS_INSTEAD = "Convert it with FloatTensorType for that column."
 
 
@@ -90,9 +93,21 @@ def matched_inputs(graph: Any, names: Sequence[str], by_position: bool) -> list[
     ]
 
 
+def as_input_name(heading: str) -> str:
+    """What skl2onnx makes of a column's name."""
+    return re.sub(r"^(?=[0-9])", "_", re.sub(r"[^\w+]", "_", heading))
+
+
+def keys_of(graph: Any) -> frozenset[Any]:
+    """The categories that a graph's preprocessing looks for."""
+    lists = [attribute_value(one) for node in graph.node for one in node.attribute if one.name in KEYS]
+    lists += [tensor_value(one).ravel().tolist() for one in graph.initializer if one.data_type == one.STRING]
+    return frozenset(key for keys in lists for key in keys if key == key)
+
+
 def _by_name(names: Sequence[str]) -> dict[str, int]:
     """Each column's place, by its name and by what skl2onnx makes of that."""
-    cleaned = [re.sub(r"^(?=[0-9])", "_", re.sub(r"[^\w+]", "_", name)) for name in names]
+    cleaned = [*map(as_input_name, names)]
     counts = Counter(cleaned)
     return {name: at for at, name in enumerate(cleaned) if counts[name] == 1} | {
         name: at for at, name in enumerate(names)

@@ -35,7 +35,7 @@ MOST_BYTES_READ_AHEAD = 20_000_000
 
 
 @once
-def _graph_of(source: Source, usual_width: int) -> Graph:
+def graph_of(source: Source, usual_width: int) -> Graph:
     return read_graph(source.content(), usual_width)
 
 
@@ -45,7 +45,7 @@ def read_ahead(source: Source, workspace: Workspace) -> None:
     def read() -> None:
         if len(source.content()) <= MOST_BYTES_READ_AHEAD:
             runtime_of(source, workspace).start()
-            _graph_of(source, 0)
+            graph_of(source, 0)
             runtime_of(source, workspace).load()
 
     in_background(read)
@@ -71,14 +71,14 @@ class OnnxFile(TreeArtifact):
                 raise Failed(self.source.guard, finding) from None
 
     def _read_graph(self) -> Graph:
-        graph = _graph_of(self.source, 0)
+        graph = graph_of(self.source, 0)
         # The file's own damage is reported even where the booster is damaged too.
         with suppress(Unavailable):
             if (
                 not graph.says_width
                 and (usual := self.model.signature().n_features) > graph.forest.n_features
             ):
-                return _graph_of(self.source, usual)
+                return graph_of(self.source, usual)
         return graph
 
     @once

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from audit.arrays import Floats, Ints
-from audit.artifacts.onnx.feed import Feed, GraphInput, Misfit, matched_inputs
+from audit.artifacts.onnx.feed import Feed, GraphInput, Misfit, keys_of, matched_inputs
 from audit.artifacts.onnx.flows import Input
 from audit.artifacts.onnx.graph import ENSEMBLES, Graph, inputs_of, read_nodes
-from audit.artifacts.onnx.messages import attribute_value, parse_model, require_self_contained, tensor_value
+from audit.artifacts.onnx.messages import parse_model, require_self_contained
 from audit.artifacts.onnx.runtime import runtime_of
 from audit.errors import Unsupported
 from audit.io.rows import Rows
@@ -25,8 +25,6 @@ from audit.report.observations import Failed, Unavailable
 from audit.wording import some
 
 MODELS = (*ENSEMBLES, "LinearClassifier", "LinearRegressor", "SVMClassifier", "SVMRegressor")
-# The attributes in which an encoder lists what it looks for.
-KEYS = ("cats_strings", "cats_int64s", "keys_strings", "keys_int64s", "keys_floats")
 MARKERS = {"", "nan", "None"}
 
 
@@ -139,16 +137,9 @@ class RawGraph:
 
     @once
     def _keys(self) -> frozenset[Any]:
-        """The categories that its preprocessing looks for."""
         graph = self.proto().graph
         with self.source.reading():
-            lists = [
-                attribute_value(one) for node in graph.node for one in node.attribute if one.name in KEYS
-            ]
-            lists += [
-                tensor_value(one).ravel().tolist() for one in graph.initializer if one.data_type == one.STRING
-            ]
-        return frozenset(key for keys in lists for key in keys if key == key)
+            return keys_of(graph)
 
     @contextmanager
     def _fitting(self) -> Iterator[None]:

@@ -53,6 +53,17 @@ def bootstrap(measure: Measure, n_rows: int) -> dict[str, Measured]:
     return measured
 
 
+def bootstrap_in_pairs(
+    old: Measure, new: Measure, n_rows: int
+) -> tuple[dict[str, Measured], dict[str, Measured]]:
+    """The same for two models, with one drawing of the resamples."""
+    both = bootstrap(
+        lambda counts: old(counts) | {f"new {name}": its for name, its in new(counts).items()}, n_rows
+    )
+    names = [name for name in both if f"new {name}" in both]
+    return {name: both[name] for name in names}, {name: both[f"new {name}"] for name in names}
+
+
 def values(measure: Measure, n_rows: int) -> dict[str, float]:
     with np.errstate(all="ignore"):
         return {name: float(value[0]) for name, value in measure(np.ones((1, n_rows))).items()}

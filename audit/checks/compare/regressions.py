@@ -15,6 +15,7 @@ LARGE_SHARE = 1 / 3
 # What guessing scores.
 CHANCE_LEVELS = {"auc": 0.5, "r2": 0.0}
 ROUNDING = 1e-9
+SEED_NOISE = 0.01
 
 
 def loss(metric: str, was: float, now: float) -> float:
@@ -32,6 +33,18 @@ def regressed_on_the_same_rows(metric: str, was: Measured, now: Measured, n_scor
     return loss(metric, was.value, now.value) > _standard_errors(significance) * spread + ROUNDING * abs(
         was.value
     )
+
+
+def is_large_enough(metric: str, was: float, now: float, of_the_average: float) -> bool:
+    """Whether a score moved by more than training again with another seed tends to move it.
+
+    On many rows, even that is beyond chance.
+    """
+    return abs(now - was) > SEED_NOISE * _scale(metric, was, of_the_average)
+
+
+def _scale(metric: str, was: float, of_the_average: float) -> float:
+    return 0
 
 
 def regressed_on_other_rows(metric: str, was: Mapping[str, float], now: Mapping[str, float]) -> bool:

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from audit.artifacts.comparison import Comparison
 from audit.artifacts.folder import MANIFEST
 from audit.artifacts.user_data import ROWS
 from audit.checks.compare import measure
-from audit.checks.compare.context import CompareContext, recorded_scores
+from audit.checks.compare.context import CompareContext
 from audit.checks.compare.regressions import loss
+from audit.checks.compare.target import main_metric
+from audit.checks.compare.versions.opening import recorded_scores
 from audit.checks.export.subjects import lane_of
 from audit.checks.export.user_names import unknown_names
 from audit.checks.rule import Subject, rule
@@ -18,11 +22,13 @@ from audit.report.findings import Finding
 from audit.report.ledger import Caveat
 from audit.report.observations import NotApplicable, NotRun, Observations, Passed
 from audit.report.results import HAVE_UNITS, LOWER_IS_BETTER, Score
-from audit.wording import count, suggestion
+from audit.wording import METRICS, count, some, suggestion
 
 WORSE_THAN_GUESSING = "worse than guessing"
 # A score that some rows do not define, and another of the same model's that all do.
 UNDEFINED_BESIDE = {"auc": "f1", "r2": "mae"}
+# Its square, summed over the rows, may not fit in a double.
+WILD = 1e150
 
 
 def each_model(context: CompareContext) -> list[Subject]:
@@ -115,7 +121,14 @@ def _on_your_rows(comparison: Comparison) -> Iterator[Score]:
     average, column = measure.scores_of_the_average(comparison), comparison.data.target
     unit = f"the units of {column if isinstance(column, str) else 'the target'}"
     for metric, score in measure.scores(comparison).items():
-        if math.isfinite(score.value) and math.isfinite(average[metric]):
+        if math.isfinite(average[metric]) and not math.isfinite(score.value):
+            wild = np.flatnonzero(~(np.abs(measure.predictions(comparison)) < WILD).all(axis=1))
+            raise NotRun(
+                f"The {METRICS[metric]} of {comparison.name} is not finite, "
+                "since its prediction is infinite or "
+                f"vast for {len(wild):,} of your rows: {some(wild)}. Correct those rows, or leave them out."
+            )
+        if math.isfinite(average[metric]):
             yield Score(
                 comparison.name,
                 metric,
@@ -144,7 +157,7 @@ def _against_guessing(comparison: Comparison, measured: dict[str, Score], file: 
             f"On your rows, {name} is worse than guessing: {how}.", file, cause=WORSE_THAN_GUESSING, fix=fix
         )
         return
-    main = next(measured[metric] for metric in ("auc", "pinball", "log_loss", "rmse") if metric in measured)
+    main = measured[main_metric(measured)]
     if main.average is not None and loss(main.metric, main.average, main.value) >= 0:
         message = f"On your rows, {name} is no better than predicting the average, by its {main.metric}."
         yield Finding(

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -16,7 +15,7 @@ from audit.artifacts.javascript.imports import with_imports
 from audit.artifacts.javascript.page import Page
 from audit.artifacts.tree_file import TreeFile
 from audit.artifacts.twins import are_twins, as_twins
-from audit.artifacts.user_data import ROWS, SERVED_ROWS, UserData
+from audit.artifacts.user_data import ROWS, SERVED_ROWS, UserData, by_model, user_data
 from audit.artifacts.walked_trees import WalkedTrees
 from audit.checks.rule import Context
 from audit.diagnosis.raw_rows import in_raw_values
@@ -29,12 +28,10 @@ from audit.models.pipeline.model import PipelineModel
 from audit.models.reference import ReferenceModel
 from audit.once import once
 from audit.options.declared import CheckOptions
-from audit.options.values import UNNAMED
 from audit.report.findings import Finding
 from audit.report.observations import Measurement, NotRun, Unavailable
 from audit.report.results import ModelFacts, Replayed, Report
 from audit.trees.contract import COLORPOLY, COLORPOLY_FIRST, OTHER_EXPORTERS, Contract
-from audit.wording import count, suggestion
 
 TOP_COLUMNS = 10
 
@@ -142,7 +139,7 @@ class ExportContext(Context):
 
     def _model(self, name: str) -> ReferenceModel:
         booster, trusted = (
-            self._by_model(given).get(name) for given in (self.options.boosters, self.options.model)
+            by_model(given, self._names).get(name) for given in (self.options.boosters, self.options.model)
         )
         if booster is not None and trusted is not None:
             raise UsageError(f"{name} has both a --booster and a --model; give it one")
@@ -169,25 +166,8 @@ class ExportContext(Context):
         )
 
     def _user_data(self, name: str) -> UserData:
-        options = self.options
-        by_flag = {ROWS: self._by_model(options.rows), SERVED_ROWS: self._by_model(options.served_rows)}
-        rows = {flag: given[name] for flag, given in by_flag.items() if name in given}
-        # A column's name, given for no model, is for each that has rows.
-        if isinstance(column := options.target.get(UNNAMED), str):
-            target = column if rows or not options.rows else None
-        else:
-            target = self._by_model(options.target).get(name)
-        return UserData(rows, target, is_one_of_several=len(self._names) > 1)
-
-    def _by_model(self, given: dict[str, Any]) -> dict[str, Any]:
-        if UNNAMED in given and len(self._names) > 1:
-            raise UsageError(
-                f"{self.folder().path} holds {count(len(self._names), 'model')}, so say which each file is "
-                "for, as NAME=FILE"
-            )
-        for name in given.keys() - {UNNAMED, *self._names}:
-            raise UsageError(f"there is no model named {name}. {suggestion(name, self._names)}")
-        return {name or self._names[0]: value for name, value in given.items()}
+        rows = {ROWS: self.options.rows, SERVED_ROWS: self.options.served_rows}
+        return user_data(name, self._names, rows, self.options.target)
 
     def _exporters_contract(self) -> Contract:
         if self.folder().is_deployed():

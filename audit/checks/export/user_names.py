@@ -6,14 +6,18 @@ import numpy as np
 
 from audit.artifacts.comparison import Comparison
 from audit.artifacts.user_data import ROWS
+from audit.io.rows import Columns, Rows
 from audit.report.ledger import Caveat
 from audit.report.observations import NotRun, Observations
 from audit.wording import count
 
 
 def require_known_names(comparison: Comparison, flag: str = ROWS) -> None:
+    refuse_misspelt_names(comparison.user_rows(flag), comparison.artifact.columns(), comparison.name, flag)
+
+
+def refuse_misspelt_names(rows: Rows, columns: Columns, model: str, flag: str) -> None:
     """Stops a rule whose rows are not what they seem: a known name is misspelt, or no name is known."""
-    rows, columns = comparison.user_rows(flag), comparison.artifact.columns()
     known = {
         _loosely(name) for names in (*columns.category_lists, *columns.categories.values()) for name in names
     }
@@ -24,12 +28,12 @@ def require_known_names(comparison: Comparison, flag: str = ROWS) -> None:
             raise NotRun(
                 f"In {len(near):,} of your {flag}, the first {rows.place(near[0])}, the name under {heading} "
                 "matches "
-                f"one of {comparison.name}'s only after trimming, or with another letter case or form of "
+                f"one of {model}'s only after trimming, or with another letter case or form of "
                 "accent. "
                 "The model does not know it. Correct those names, or leave the rows out."
             )
         if unseen and len(unseen) == len(labels) - labels.count(None):
-            raise NotRun(f"{comparison.name} knows none of the names under {heading} in your {flag}.")
+            raise NotRun(f"{model} knows none of the names under {heading} in your {flag}.")
 
 
 def unknown_names(comparison: Comparison) -> Observations:

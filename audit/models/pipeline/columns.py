@@ -136,6 +136,16 @@ class RawColumns:
     def rows(self, numbers: Floats) -> Rows:
         return Rows(numbers, frame := self.frame(numbers), self._labels(frame))
 
+    def from_cells(self, cells: Sequence[Any]) -> Rows:
+        """Rows from an array for each column. Among names, a gap is None."""
+        filled = [
+            np.array([one.missing if cell is None else cell for cell in its], dtype=object)
+            if its.dtype == object
+            else its
+            for one, its in zip(self.columns, cells, strict=True)
+        ]
+        return self.encoded(Rows(np.empty((len(cells[0]), 0)), self._joined(filled)))
+
     def encoded(self, table: Rows) -> Rows:
         """Gives a raw table its numbers."""
         frame = table.typed

@@ -109,7 +109,11 @@ class PipelineModel(ReferenceModel):
     def columns(self) -> Columns:
         raw = self.raw_columns()
         return Columns(
-            raw.names, raw.categories(), by_position=self.outline().by_position, read=self._read_rows
+            raw.names,
+            raw.categories(),
+            by_position=self.outline().by_position,
+            read=self._read_rows,
+            build=raw.from_cells,
         )
 
     @once

@@ -6,7 +6,7 @@ import jinja2
 from markupsafe import Markup
 
 from audit.report import summary
-from audit.report.render import common, grids
+from audit.report.render import changes, common, grids
 from audit.report.render.words import words_used
 from audit.report.results import Report
 from audit.wording import printable
@@ -24,5 +24,5 @@ def render_html(report: Report) -> str:
     environment.filters |= {"thousands": "{:,}".format, "as_json": json.dumps}
     template = environment.get_template("report.html")
     return template.render(
-        report=report, summary=summary, common=common, words=words_used(report), grids=grids
+        report=report, summary=summary, common=common, words=words_used(report), grids=grids, changes=changes
     )

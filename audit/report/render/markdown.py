@@ -5,11 +5,15 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from audit.report import summary
-from audit.report.render import common
+from audit.report.render import changes, common
 from audit.report.results import Report
 from audit.wording import printable
 
 FINDINGS_SHOWN = 30
+# A number or a word in ordinary punctuation, which can be no link, mention, reference or tag.
+PLAIN_WORD = re.compile(
+    r"\(?([-+]?\d[\d,]*(\.\d+)?(e[-+]\d+)?%?|[A-Za-z][a-z]*('s)?|[A-Z]+[12]?|=|-|)\)?[.,:]?", re.ASCII
+)
 
 
 def render_markdown(report: Report) -> str:
@@ -21,13 +25,8 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"## {headline.label}: {_code(report.subject)}"
     yield f"**{headline.sentence}**"
     yield f"{_text(report.scope[:1].upper() + report.scope[1:])}."
-    if topics := summary.checked(report):
-        yield "Checked:"
-        yield "\n".join(f"- **{common.STATUS_LABELS[status]}**: {_text(words)}" for words, status in topics)
-    if topics := summary.not_checked(report):
-        yield "Not checked:"
-        yield "\n".join(f"- {_text(f'{words} ({why})')}" for words, why in topics)
-    yield summary.limit_of_a_pass(report)
+    is_a_diff = changes.is_a_diff(report)
+    yield from _answers(report) if is_a_diff else _topics(report)
     if report.simulated:
         yield f"> {common.SIMULATED}"
     findings = common.findings(report)
@@ -52,10 +51,14 @@ def _blocks(report: Report) -> Iterator[str]:
         if rows := common.score_rows(report, on_your_rows=are_yours):
             yield f"### {title}"
             yield _table(common.SCORE_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
-    if report.baseline and report.baseline.rows:
-        yield f"### {_text(report.baseline.title)}"
-        yield _table(report.baseline.columns, [[_code(cell) for cell in row] for row in report.baseline.rows])
+    if not is_a_diff:
+        yield from _answers(report)
+    for table in changes.tables(report):
+        yield f"### {_prose(table.title)}"
+        yield _table(table.columns, [[_cell(cell) for cell in row] for row in table.rows])
     yield "<details><summary>Every rule</summary>"
+    if is_a_diff:
+        yield from _topics(report)
     rule_rows = [
         [_text(common.status_label(report, result)), _code(result.rule), _text(result.claim)]
         for result in report.results
@@ -65,6 +68,36 @@ def _blocks(report: Report) -> Iterator[str]:
     run = report.run
     facts = {"Run": run.date, "commit": run.git_commit, "settings": run.settings_file}
     yield ", ".join(f"{name} {_code(fact)}" for name, fact in facts.items() if fact)
+
+
+def _topics(report: Report) -> Iterator[str]:
+    if topics := summary.checked(report):
+        yield "Checked:"
+        yield "\n".join(f"- **{common.STATUS_LABELS[status]}**: {_text(words)}" for words, status in topics)
+    if topics := summary.not_checked(report):
+        yield "Not checked:"
+        yield "\n".join(f"- {_text(f'{words} ({why})')}" for words, why in topics)
+    yield summary.limit_of_a_pass(report)
+
+
+def _answers(report: Report) -> Iterator[str]:
+    for model, answers in changes.answers(report).items():
+        if model:
+            yield f"### {_code(model)}"
+        yield "\n".join(f"- **{_text(one.question)}** {_prose(one.answer)}" for one in answers)
+
+
+def _prose(text: str) -> str:
+    """Sentences that may hold a user's names. Any word that is not plain goes in code."""
+    return " ".join(
+        word if PLAIN_WORD.fullmatch(word) else _code(word) for word in printable(text).split(" ")
+    )
+
+
+def _cell(text: str) -> str:
+    if text.startswith("worse, beyond"):
+        return f"**{_prose(text)}**"
+    return text if all(map(PLAIN_WORD.fullmatch, text.split(" "))) else _code(text)
 
 
 def _text(text: str) -> str:

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from audit.report import summary
 from audit.report.families import FAMILIES
-from audit.report.render import common
+from audit.report.render import changes, common
 from audit.report.results import Report, Result
 from audit.wording import joined, printable
 
@@ -108,11 +108,13 @@ def _tables(report: Report, width: int) -> Iterator[Block]:
         yield [*_table(common.REPLAY_COLUMNS, rows, width), *([Text(note, "dim")] if note else [])]
     if rows := common.score_rows(report, on_your_rows=True):
         yield _table(common.SCORE_COLUMNS[:-1], [row[:-1] for row in rows], width)
-    if report.baseline and report.baseline.rows:
-        yield [
-            Text(printable(report.baseline.title), "bold"),
-            *_table(report.baseline.columns, report.baseline.rows, width),
-        ]
+    for model, answers in changes.answers(report).items():
+        block = [Text(printable(model), "bold")] if model else []
+        for answer in answers:
+            block += [Text(printable(answer.question), "bold"), Text(f"  {printable(answer.answer)}")]
+        yield block
+    for table in changes.tables(report):
+        yield [Text(printable(table.title), "bold"), *_table(table.columns, table.rows, width)]
 
 
 def _table(columns: Sequence[str], rows: list[list[str]], width: int) -> Block:

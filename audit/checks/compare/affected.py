@@ -1,0 +1,99 @@
+"""Who is affected? The rows that change, and the segments that change most or get worse."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from audit.checks.compare.outcomes import Outcomes
+from audit.checks.compare.pair import Pair
+from audit.checks.compare.segments import changed_segments
+from audit.checks.compare.table import measure_row
+from audit.checks.compare.weights import shifted_weights
+from audit.report.changes import Answer, Segment
+from audit.report.findings import Finding
+from audit.report.observations import Observations, Passed
+from audit.wording import count, figure, some
+
+QUESTION = "Who is affected?"
+NOT_FINITE, WORSE_SEGMENT, MANY_CHANGED = "predictions not finite", "segment got worse", "predictions changed"
+# Training again with another seed seldom changes the class of so many rows, or moves a regressor so far.
+MANY_ROWS, MOST_OF_A_CLASS, FEWEST_OF_A_CLASS = 0.2, 0.5, 20
+FAR = 0.5  # of the old predictions' spread
+# A change that is no larger than this share of the spread is rounding.
+ROUNDING = 1e-4
+
+
+def find_the_affected(pair: Pair) -> Observations:
+    outcomes, file = pair.outcomes(), pair.new.source.name
+    changed, total = int(outcomes.changed.sum()), len(outcomes.changed)
+    sizes = (
+        f", by {outcomes.sizes.sum() / max(1, changed):.3g} on average and {outcomes.sizes.max():.3g} at most"
+    )
+    how = f"{changed:,} of {total:,}{sizes * bool(changed)}"
+    yield measure_row(pair.name, "predictions changed", "", how)
+    told = [f"The prediction changes for {changed:,} of your {count(total, 'row')}{sizes * bool(changed)}."]
+    if outcomes.classes:
+        moved = int(outcomes.changed_class.sum())
+        yield measure_row(pair.name, "classes changed", "", f"{moved:,} of {total:,}")
+        told += [f"The class changes for {moved:,} ({moved / total:.1%})."] * bool(changed)
+    if len(
+        lost := np.flatnonzero(~np.isfinite(outcomes.new).all(axis=1) & np.isfinite(outcomes.old).all(axis=1))
+    ):
+        yield Finding(
+            f"For {len(lost):,} of your rows it gives NaN or infinity, where the old version gave a number: "
+            f"{some(lost)}.",
+            file,
+            rows=lost.tolist(),
+            cause=NOT_FINITE,
+            fix="Look at what those rows hold. An infinite input can do this to a linear term.",
+        )
+    if pair.data.target is None and (sentence := _large_change(outcomes)):
+        fix = "Pass --target to see whether it is better or worse. If the change is meant, waive this cause."
+        yield Finding(sentence, file, cause=MANY_CHANGED, fix=fix, warning=True)
+    if outcomes.sizes.max() > ROUNDING * outcomes.spread:
+        found = list(changed_segments(pair))
+        yield from found
+        yield from _worse(found, file)
+        yield from shifted_weights(pair)
+        told += [_summed_up(found)]
+    yield Answer(pair.name, QUESTION, " ".join(told))
+    yield Passed(f"{pair.name}: {' '.join(told)}", extent=f"compared on {count(total, 'row')}")
+
+
+def _large_change(outcomes: Outcomes) -> str | None:
+    if not outcomes.classes:
+        typical = float(outcomes.sizes.mean())
+        if typical > FAR * outcomes.spread and typical > ROUNDING * np.abs(
+            outcomes.old[outcomes.is_finite]
+        ).max(initial=0):
+            return (
+                f"Predictions move by {figure(typical)} on average, "
+                "where the old ones have a standard deviation of "
+                f"{figure(outcomes.spread)}."
+            )
+        return None
+    moved = outcomes.changed_class
+    if moved.mean() > MANY_ROWS:
+        return f"{moved.sum():,} of your {count(len(moved), 'row')} ({moved.mean():.0%}) get another class."
+    for one in np.unique(outcomes.classes[0]).tolist():
+        its = moved[outcomes.classes[0] == one]
+        if len(its) >= FEWEST_OF_A_CLASS and its.mean() > MOST_OF_A_CLASS:
+            return f"Of the {count(len(its), 'row')} that had class number {one}, {its.sum():,} get another."
+    return None
+
+
+def _worse(found: list[Segment], file: str) -> Iterator[Finding]:
+    if worse := [one for one in found if one.is_worse]:
+        sentences = (
+            f"Where {one.condition}, in {count(one.rows, 'row')}, the {one.error} goes from "
+            f"{figure(one.old_error or 0)} to {figure(one.new_error or 0)}."
+            for one in worse
+        )
+        fix = "Look at what changed in the training data for those rows."
+        yield Finding(" ".join(sentences), file, cause=WORSE_SEGMENT, fix=fix, warning=True)
+
+
+def _summed_up(found: list[Segment]) -> str:
+    if not found:
+        return "No segment stands out."
+    return f"It {'gets worse' if found[0].is_worse else 'changes most'} where {found[0].condition}."

@@ -1,0 +1,53 @@
+"""The segments of the user's rows that get worse, or whose predictions change most."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+from msgspec.structs import replace
+
+from audit.arrays import Bools
+from audit.checks.compare.pair import Pair
+from audit.checks.compare.paired_scores import paired_target
+from audit.checks.compare.subgroups import Subgroup, binned, subgroups
+from audit.report.changes import Segment
+from audit.report.observations import Unavailable
+
+# Another seed changes predictions too, and more in some places than in others. So beyond chance is not enough:
+# a segment must also pass these, which training again seldom does.
+WORSE_BY = 0.25  # of the old error
+FAR, TIMES_THE_OTHERS = 0.4, 3  # of the old predictions' spread; of the other rows' change
+
+
+def changed_segments(pair: Pair) -> Iterator[Segment]:
+    """Yields those that get worse first. The others are found among the rows that are left."""
+    outcomes, columns, target = pair.outcomes(), binned(pair.cells()), None
+    usable, sizes = outcomes.is_finite, outcomes.sizes
+    with suppress(Unavailable):  # the rule on scores says why
+        target = paired_target(pair)
+    before, after = (
+        np.where(usable, target.errors(scores) if target else 0, 0) for scores in (outcomes.old, outcomes.new)
+    )
+
+    def described(group: Subgroup, is_worse: bool) -> Segment:
+        rows = group.rows
+        changes = float(sizes[rows].mean()), float(sizes[usable & ~rows].mean())
+        segment = Segment(pair.name, " and ".join(group.conditions), int(rows.sum()), *changes, is_worse)
+        if not target:
+            return segment
+        old, new = float(before[rows].mean()), float(after[rows].mean())
+        return replace(segment, error=target.error_name, old_error=old, new_error=new)
+
+    def is_much_worse(rows: Bools, _: Bools) -> bool:
+        usual = max(before[rows].mean(), before[usable].mean())
+        return bool(after[rows].mean() - before[rows].mean() > WORSE_BY * usual)
+
+    def moves_far(rows: Bools, others: Bools) -> bool:
+        return bool(sizes[rows].mean() > max(FAR * outcomes.spread, TIMES_THE_OTHERS * sizes[others].mean()))
+
+    left = usable.copy()
+    for group in subgroups(columns, after - before, usable, is_much_worse) if target else ():
+        left &= ~group.rows
+        yield described(group, is_worse=True)
+    for group in subgroups(columns, sizes, left, moves_far):
+        yield described(group, is_worse=False)

@@ -1,0 +1,1 @@
+"""One adapter for each thing that can be a side of a comparison."""
