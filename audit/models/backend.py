@@ -34,6 +34,7 @@ class Description:
     coded_columns: tuple[int, ...] = ()  # they hold categories, whose names the model does not have
     conversion_fixes: dict[str, str] = field(default_factory=dict)  # by cause
     misreadings: dict[str, Forest] = field(default_factory=dict)
+    splits_at_data: bool = False  # its thresholds are values from training, and do not lie between two
     # With early stopping: the best number of rounds, the total, and those that it is known to use.
     rounds: tuple[int, int, int | None] | None = None
 

@@ -101,6 +101,9 @@ class HostedModel(ReferenceModel):
         description = self.description()
         return replace(super().columns(), text=description.text_columns, coded=description.coded_columns)
 
+    def splits_at_data(self) -> bool:
+        return self.description().splits_at_data
+
     def rounds(self) -> Rounds | None:
         if not (rounds := self.description().rounds):
             return None

@@ -186,6 +186,10 @@ class ReferenceModel(Predictor):
         """False if it is sound, but can only be compared on rows."""
         return True
 
+    def splits_at_data(self) -> bool:
+        """Whether its thresholds are values from the training data, so that real rows lie on them."""
+        return False
+
     def rounds(self) -> Rounds | None:
         return None
 

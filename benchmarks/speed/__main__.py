@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.footprint import footprint
 from benchmarks.speed.inputs import input_folder
-from benchmarks.speed.works import FEATURES, GOALS, RELEASED, SPOT_CHECK
+from benchmarks.speed.works import BOTH_PREDICT, FEATURES, GOALS, RELEASED, SPOT_CHECK
 
 HERE = Path(__file__).parent
 # A fault or an incomplete run is a verdict too.
@@ -92,6 +92,12 @@ def measure(work, folder, installs, patience):
         setup, other_call = (
             f"{setup}from {module} import spot_check",
             "spot_check('model.onnx', booster, rows)",
+        )
+    if work.beside == BOTH_PREDICT:
+        other_command = [sys.executable, HERE / "both_predict.py", "old.txt", "model.txt", "rows.csv"]
+        setup, other_call = (
+            f"{setup}from both_predict import both_predict",
+            "both_predict(old, booster, rows)",
         )
     new, old = ({"cwd": folder, "env": installs[name]} for name in (None, RELEASED))
     # Sampling memory takes time, so it has a run of its own. That also warms the disk's cache.

@@ -59,6 +59,18 @@ def _model(folder, table, objective, n_trees, in_every_form=False):
         _other_forms(folder, booster)
 
 
+def _two_models(folder, table, objective, n_trees):
+    """Two that differ in their seed. A table that is long enough keeps its training rows back."""
+    frame = table()
+    training, rows = frame[:TRAINING_ROWS], frame[TRAINING_ROWS:] if len(frame) > TRAINING_ROWS else frame
+    n_classes = frame["y"].nunique() if objective == "multiclass" else 1
+    parameters = {"objective": objective, "num_class": n_classes, "feature_fraction": 0.8, "verbose": -1}
+    for seed, file in enumerate(("old.txt", "model.txt")):
+        dataset = lightgbm.Dataset(training.drop(columns="y"), training["y"])
+        lightgbm.train(parameters | {"seed": seed}, dataset, n_trees // n_classes).save_model(folder / file)
+    rows.to_csv(folder / "rows.csv", index=False)
+
+
 def _other_forms(folder, booster):
     shutil.copy(folder / "rows.csv", folder / "served.csv")
     shutil.copytree(folder / "models-js", folder / "last-release")
@@ -178,6 +190,15 @@ INPUTS = {
         100_000,
         60,
         20,
+    ),
+    "two of 500 trees, 100,000 rows": (_two_models, _measured(100_000), "binary", 500),
+    "two on tumours": (_two_models, tumours, "binary", 60),
+    "two on orders": (_two_models, partial(orders, TRAINING_ROWS + 30_000), "regression", 500),
+    "two with 5 classes, 120 columns, 50,000 rows": (
+        _two_models,
+        _measured(50_000, 5, 120),
+        "multiclass",
+        1_000,
     ),
     "1,000 sales": (_feature_code, 1_000),
     "100,000 sales": (_feature_code, 100_000),

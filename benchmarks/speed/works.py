@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-SPOT_CHECK, RELEASED = "the spot check", "7b5c0cc"
+SPOT_CHECK, BOTH_PREDICT, RELEASED = "the spot check", "predicting with both", "7b5c0cc"
 
 # What a user's session has loaded before the call.
 FITTED = """import lightgbm, pandas as pd
@@ -51,6 +51,13 @@ def _pipeline(name, goal=None):
     return _other_onnx(name, "model.joblib", goal, "A pipeline's ONNX", "pipeline_spot_check")
 
 
+def _diff(*inputs, goal=None):
+    setup = f"{FITTED}old = lightgbm.Booster(model_file='old.txt')\n"
+    command = "audit diff old.txt model.txt --rows rows.csv --target y"
+    call = "audit.diff(old, booster, rows=rows, target='y')"
+    return Work("`audit diff`", inputs, command, call, setup, BOTH_PREDICT, goal)
+
+
 def _folder(*inputs, goal=None):
     return Work("A folder", inputs, "audit check models-js", "audit.check('models-js')", "", goal=goal)
 
@@ -82,6 +89,8 @@ FEATURES = [
     _pipeline("LightGBM and a scaler, the same", goal=2.0),
     _pipeline("a forest, 50 trees, 14 columns, 500 rows"),
     _pipeline("XGBoost, 500 trees, 80 columns, 100,000 rows"),
+    _diff("two of 500 trees, 100,000 rows", goal=2.0),
+    _diff("two on tumours", "two on orders", "two with 5 classes, 120 columns, 50,000 rows"),
     _folder(*MODELS, "small survey"),
     _with_target(*MODELS, "5 classes, 120 columns, 50,000 rows"),
     Work(

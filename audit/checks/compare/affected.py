@@ -29,8 +29,7 @@ def find_the_affected(pair: Pair) -> Observations:
     sizes = (
         f", by {outcomes.sizes.sum() / max(1, changed):.3g} on average and {outcomes.sizes.max():.3g} at most"
     )
-    how = f"{changed:,} of {total:,}{sizes * bool(changed)}"
-    yield measure_row(pair.name, "predictions changed", "", how)
+    yield measure_row(pair.name, "predictions changed", "", f"{changed:,} of {total:,}")
     told = [f"The prediction changes for {changed:,} of your {count(total, 'row')}{sizes * bool(changed)}."]
     if outcomes.classes:
         moved = int(outcomes.changed_class.sum())

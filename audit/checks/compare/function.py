@@ -19,6 +19,7 @@ from audit.once import once
 from audit.probes.variations import beyond_range
 from audit.report.changes import Answer
 from audit.report.findings import Counterexample, Finding
+from audit.report.ledger import Caveat
 from audit.report.observations import NotRun, Observations, Passed
 from audit.wording import Lines, count, score
 
@@ -36,12 +37,13 @@ class Sameness:
     changed: list[int] | None = None  # among the user's rows
     n_rows: int = 0
     is_proved: bool = False
+    were_refused: bool = False  # some made-up rows, by one version or both
 
 
 def compare_functions(pair: Pair, exact: bool = False) -> Observations:
     found, trees = sameness(pair), proof(pair)
     if found.difference:
-        yield Answer(pair.name, QUESTION, f"No. {found.difference}")
+        yield Answer(pair.name, QUESTION, "No." if found.changed else f"No. {found.difference}")
         yield (
             _finding(pair, found) if exact else Passed(f"{pair.name} is another function. {found.difference}")
         )
@@ -51,7 +53,7 @@ def compare_functions(pair: Pair, exact: bool = False) -> Observations:
         is_pipeline = any(pair.columns(version).read for version in pair.sides)
         how = "checked at every split" if is_pipeline else f"proved for {trees.inputs}"
         yield Answer(pair.name, QUESTION, f"Yes, {how}.")
-        yield Passed(f"{pair.name} is the same function, {how}.", extent=f"the same function, {how}")
+        yield Passed(f"{pair.name} is the same function, {how}.", extent=f"found the same function, {how}")
     elif not found.n_rows or (trees and exact):
         yield Answer(pair.name, QUESTION, "Not known.")
         if found.n_rows:
@@ -63,13 +65,16 @@ def compare_functions(pair: Pair, exact: bool = False) -> Observations:
         raise NotRun(nothing_to_compare_on(pair), needs=pair.data.usage(ROWS))
     else:
         rows = count(found.n_rows, "row")
+        if found.were_refused:
+            yield Caveat("leaving out", "made-up rows that a version refuses")
         yield Answer(pair.name, QUESTION, f"Not proved, but the two agree on {rows}.")
-        yield Passed(f"{pair.name}: the two agree on {rows}.", extent=f"the same on {rows}")
+        yield Passed(f"{pair.name}: the two agree on {rows}.", extent=f"found the same on {rows}")
 
 
 def nothing_to_compare_on(pair: Pair) -> str:
     usage = pair.data.usage(ROWS) if pair.data.is_one_of_several else "--rows FILE"
-    return f"There is nothing to compare {pair.name}'s predictions on. Pass {usage}, and --target for its scores."
+    advice = f"Pass {usage}, and --target for scores."
+    return f"There are no rows on which to compare {pair.title} with the old. {advice}"
 
 
 @once
@@ -81,7 +86,7 @@ def sameness(pair: Pair) -> Sameness:
 
 
 def _sameness(pair: Pair) -> Sameness:
-    n_agreed, trees = 0, proof(pair)
+    n_agreed, were_refused, trees = 0, False, proof(pair)
     if pair.data.rows:
         changed = pair.outcomes().changed
         if changed.any():
@@ -95,13 +100,15 @@ def _sameness(pair: Pair) -> Sameness:
     is_proved = bool(trees and trees.holds)
     # Even a proof is held to what the two really give.
     for cells in (rows_near_splits(pair) if is_proved else _made_up(pair)) if pair.takes_any_row else ():
-        if outcomes := pair.outcomes_for(cells):
+        if not (outcomes := pair.outcomes_for(cells)):
+            were_refused = True
+        elif witness := witness_among(pair, cells, outcomes, taken(cells, [0])):
+            return _shown_by(witness, pair)
+        else:
             n_agreed += n_rows(cells)
-            if witness := witness_among(pair, cells, outcomes, taken(cells, [0])):
-                return _shown_by(witness, pair)
     if not is_proved and (witness := worst_row(pair)):
         return _shown_by(witness, pair)
-    return Sameness(n_rows=n_agreed, is_proved=is_proved and n_agreed > 0)
+    return Sameness(n_rows=n_agreed, is_proved=is_proved and n_agreed > 0, were_refused=were_refused)
 
 
 def _shown_by(witness: Witness, pair: Pair) -> Sameness:

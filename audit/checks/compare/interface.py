@@ -107,7 +107,8 @@ def _columns(was: Interface, now: Interface, places: dict[int, int]) -> Iterator
     ]
     if moved and was.has_order and now.has_order:
         at, to = moved[0]
-        sentence = f"{len(moved):,} of its columns are in another order: {was.names[at]} was column {at} and is now {to}."
+        example = f"{was.names[at]} was column {at} and is now {to}"
+        sentence = f"{len(moved):,} of its columns are in another order: {example}."
         yield Change(COLUMNS, sentence, f"{len(moved):,} reordered")
 
 
@@ -187,8 +188,8 @@ def _labels(was: Interface, now: Interface) -> Iterator[Change]:
     if not was.labels or (None not in (was.n_outputs, now.n_outputs) and was.n_outputs != now.n_outputs):
         return
     if now.labels and _as_text(was.labels) != _as_text(now.labels):
-        sentence = f"Its labels are {_as_text(now.labels)[:200]}, and the old version's are {_as_text(was.labels)[:200]}."
-        yield Change(LABELS, sentence)
+        are, were = (_as_text(labels)[:200] for labels in (now.labels, was.labels))
+        yield Change(LABELS, f"Its labels are {are}, and the old version's are {were}.")
     elif not now.labels and was.is_tree_json and now.is_tree_json:
         yield Change(LABELS, f"It has no labels, and the old version's are {_as_text(was.labels)[:200]}.")
 

@@ -28,6 +28,7 @@ class Pair:
     def __init__(self, old: Version, new: Version, data: UserData, rule: str | None = None) -> None:
         self.old, self.new, self.data, self._rule = old.with_data(data), new.with_data(data), data, rule
         self.name, self.sides = new.name, (self.old, self.new)
+        self.title = f"the new version of {new.name}" if data.is_one_of_several else "the new version"
         self.takes_any_row = old.takes_any_row and new.takes_any_row
 
     def other(self, version: Version) -> Version:
@@ -62,7 +63,8 @@ class Pair:
     def keys(self, version: Version) -> list[str]:
         """Its columns, by the names under which `cells` has them."""
         own, other = self.columns(version), self.columns(self.other(version))
-        names = other.names if own.by_position and len(own.names) == len(other.names) else own.names
+        own = other if own.by_position and len(own.names) == len(other.names) else own
+        names = [f"column {name}" for name in own.names] if own.by_position else own.names
         spellings = {self.spell(name): name for name in self.columns(self.new).names}
         return [spellings.get(self.spell(name), name) for name in names]
 

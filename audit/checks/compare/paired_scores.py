@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
+from enum import Enum
 
 import numpy as np
 
@@ -10,14 +11,17 @@ from audit.artifacts.folder import MANIFEST
 from audit.artifacts.user_data import ROWS
 from audit.checks.compare import metrics
 from audit.checks.compare.interface import NOT_COMPARED
+from audit.checks.compare.metrics import Measured
 from audit.checks.compare.outcomes import OtherOutputs
 from audit.checks.compare.pair import Pair
 from audit.checks.compare.regressions import (
+    SIZE_THAT_FAILS,
+    SIZE_THAT_WARNS,
     has_left_interval,
-    is_large_enough,
     loss,
     regressed_on_other_rows,
     regressed_on_the_same_rows,
+    size_of_change,
 )
 from audit.checks.compare.table import measure_row
 from audit.checks.compare.target import Target, main_metric, read_target
@@ -35,8 +39,29 @@ from colorpoly.io.cells import number
 
 QUESTION = "Is it better?"
 LOOK_AT_TRAINING = "Look at what changed in the data or settings."
-OLD_SCORES = "scores beside the last release's"
+OLD_SCORES = "scores beside the old version's"
 SCORES_FELL = "scores fell"
+
+
+class Move(Enum):
+    """What a score did, as the table has it."""
+
+    FELL = "worse, beyond chance"
+    SANK = "a little worse, beyond chance"
+    SLIPPED = "worse, perhaps by chance"
+    DOWN_A_LITTLE = "slightly worse"
+    DOWN_BY_CHANCE = "worse, within chance"
+    SAME = "same"
+    UP_BY_CHANCE = "better, within chance"
+    UP_A_LITTLE = "slightly better"
+    ROSE = "better, beyond chance"
+
+
+HOW_WORSE = {
+    Move.FELL: "beyond chance",
+    Move.SANK: "beyond chance, though by no more than another seed can do",
+    Move.SLIPPED: "though it may be the luck of a few rows",
+}
 
 
 def compare_scores(pair: Pair) -> Observations:
@@ -116,54 +141,63 @@ def _in_pairs(pair: Pair) -> Observations:
     )
     average = metrics.values(target.measure(target.average(outcomes.new.shape[1])), len(target.truth))
     _require_a_sound_baseline(pair, old, average)
-    told: dict[str, list[str]] = {"fell": [], "slipped": [], "rose": []}
+    told: dict[Move, list[str]] = {}
     for metric in (metric for metric in new if math.isfinite(average[metric])):
-        was, now = old[metric], new[metric]
+        was, now, title = old[metric], new[metric], METRICS[metric]
         if not math.isfinite(was.value):
-            raise NotRun(
-                f"The old version's {METRICS[metric]} on your rows is not finite, so it cannot be compared."
-            )
-        change = f"{METRICS[metric]} went from {figure(was.value)} to {figure(now.value)}"
-        if not math.isfinite(now.value):
-            told["fell"].append(change)
-            continue
-        has_regressed = regressed_on_the_same_rows(metric, was, now, len(old))
-        has_improved = regressed_on_the_same_rows(metric, now, was, len(old))
-        is_large = is_large_enough(metric, was.value, now.value, average[metric])
+            raise NotRun(f"The old version's {title} on your rows is not finite, so it cannot be compared.")
+        move = _move(metric, was, now, average[metric], len(old))
+        told.setdefault(move, []).append(f"{title} went from {figure(was.value)} to {figure(now.value)}")
         shown = [with_interval(score.value, *score.interval()) for score in (was, now)]
-        mark = _change(metric, was.value, now.value, has_regressed or has_improved, is_large)
-        yield measure_row(pair.name, f"{METRICS[metric]} on your rows", *shown, mark)
-        if is_large and (has_regressed or has_improved):
-            told["fell" if has_regressed else "rose"].append(change)
-        elif is_large and has_left_interval(metric, *was.interval(), now.value):
-            told["slipped"].append(change)
+        yield measure_row(pair.name, f"{title} on your rows", *shown, move.value)
     yield from _verdict(pair, told, len(target.truth), is_whole=bool(kept.all()))
 
 
-def _verdict(pair: Pair, told: dict[str, list[str]], n_rows: int, is_whole: bool) -> Observations:
-    if worse := told["fell"] or told["slipped"]:
-        how = "beyond chance" if told["fell"] else "though it may be the luck of a few rows"
-        message = f"On your rows {pair.name} is worse than the old version, {how}: {joined(worse)}."
+def _move(metric: str, was: Measured, now: Measured, of_the_average: float, n_scores: int) -> Move:
+    if not math.isfinite(now.value):
+        return Move.FELL
+    if was.value == now.value:
+        return Move.SAME
+    size = size_of_change(metric, was, now.value, of_the_average)
+    if loss(metric, was.value, now.value) < 0:
+        if not regressed_on_the_same_rows(metric, now, was, n_scores):
+            return Move.UP_BY_CHANCE
+        return Move.ROSE if size > SIZE_THAT_WARNS else Move.UP_A_LITTLE
+    if regressed_on_the_same_rows(metric, was, now, n_scores):
+        return (
+            Move.FELL
+            if size > SIZE_THAT_FAILS
+            else Move.SANK
+            if size > SIZE_THAT_WARNS
+            else Move.DOWN_A_LITTLE
+        )
+    has_slipped = size > SIZE_THAT_WARNS and has_left_interval(metric, *was.interval(), now.value)
+    return Move.SLIPPED if has_slipped else Move.DOWN_BY_CHANCE
+
+
+def _verdict(pair: Pair, told: dict[Move, list[str]], n_rows: int, is_whole: bool) -> Observations:
+    if move := next((move for move in HOW_WORSE if move in told), None):
+        how = f"{HOW_WORSE[move]}: {joined(told[move])}."
         yield Finding(
-            message,
+            f"On your rows {pair.title} is worse than the old, {how}",
             pair.new.trained_file(),
             cause=SCORES_FELL,
             fix=LOOK_AT_TRAINING,
-            warning=not told["fell"],
+            warning=move is not Move.FELL,
         )
-        yield Answer(pair.name, QUESTION, f"No, it is worse, {how}: {joined(worse)}.")
+        yield Answer(pair.name, QUESTION, f"No. It is worse, {how}")
     elif not is_whole:
         yield Answer(pair.name, QUESTION, "Not known, since some predictions are not finite.")
     else:
-        answer = f"Yes, beyond chance: {joined(told['rose'])}." if told["rose"] else "About the same."
-        yield Answer(pair.name, QUESTION, answer)
+        rose = told.get(Move.ROSE)
+        yield Answer(
+            pair.name, QUESTION, f"Yes, beyond chance: {joined(rose)}." if rose else "About the same."
+        )
         yield Passed(f"{pair.name}: no score on your {count(n_rows, 'row')} has clearly fallen.")
 
 
-def _require_a_sound_baseline(
-    pair: Pair, old: dict[str, metrics.Measured], average: dict[str, float]
-) -> None:
-    """An old version that got the wrong columns, or whose predictions are for other rows, is easily beaten."""
+def _require_a_sound_baseline(pair: Pair, old: dict[str, Measured], average: dict[str, float]) -> None:
+    """An old version that got the wrong columns, or was saved for other rows, is easily beaten."""
     metric = main_metric([metric for metric in old if math.isfinite(average[metric])])
     is_guessing = any(loss(metric, average[metric], end) >= 0 for end in old[metric].interval())
     if pair.is_fed_by_position(pair.old) and is_guessing and pair.outcomes().changed.any():
@@ -179,22 +213,14 @@ def _require_a_sound_baseline(
         )
 
 
-def _change(metric: str, was: float, now: float, is_beyond_chance: bool, is_large: bool = True) -> str:
-    if was == now:
-        return "same"
-    how = "worse" if loss(metric, was, now) > 0 else "better"
-    if is_beyond_chance and not is_large:
-        return f"slightly {how}"
-    return f"{how}, {'beyond' if is_beyond_chance else 'within'} chance"
-
-
 def _by_intervals(name: str, metric: str, was: dict[str, float], now: dict[str, float]) -> Observations:
     before, after, title = with_interval(**was), with_interval(**now), METRICS.get(metric, metric)
     has_regressed = regressed_on_other_rows(metric, was, now)
-    mark = _change(
-        metric, was["value"], now["value"], has_regressed or regressed_on_other_rows(metric, now, was)
-    )
-    yield measure_row(name, title, before, after, mark)
+    if loss(metric, was["value"], now["value"]) > 0:
+        move = Move.FELL if has_regressed else Move.DOWN_BY_CHANCE
+    else:
+        move = Move.ROSE if regressed_on_other_rows(metric, now, was) else Move.UP_BY_CHANCE
+    yield measure_row(name, title, before, after, (Move.SAME if was["value"] == now["value"] else move).value)
     if has_regressed or has_left_interval(metric, was["low"], was["high"], now["value"]):
         how = "beyond chance" if has_regressed else "though a new hold-out alone could do that"
         message = f"{name}: {title} went from {before} to {after}. That is worse, {how}."

@@ -1,5 +1,6 @@
 """Whether a score has fallen by more than chance would explain."""
 
+import math
 from collections.abc import Mapping
 from statistics import NormalDist
 
@@ -15,7 +16,8 @@ LARGE_SHARE = 1 / 3
 # What guessing scores.
 CHANCE_LEVELS = {"auc": 0.5, "r2": 0.0}
 ROUNDING = 1e-9
-SEED_NOISE = 0.01
+# On many rows, even what another seed does is beyond chance. It seldom passes the first of these sizes.
+SIZE_THAT_FAILS, SIZE_THAT_WARNS = 0.07, 0.02
 
 
 def loss(metric: str, was: float, now: float) -> float:
@@ -35,16 +37,16 @@ def regressed_on_the_same_rows(metric: str, was: Measured, now: Measured, n_scor
     )
 
 
-def is_large_enough(metric: str, was: float, now: float, of_the_average: float) -> bool:
-    """Whether a score moved by more than training again with another seed tends to move it.
+def size_of_change(metric: str, was: Measured, now: float, of_the_average: float) -> float:
+    """How far a score moved, as a share of the geometric mean of the old error and that of guessing.
 
-    On many rows, even that is beyond chance.
+    Another seed moves a strong model's error by a large share of itself, and a weak one's by a small share.
+    On this scale it moves both about as far. A fall to the level of guessing has no bound.
     """
-    return abs(now - was) > SEED_NOISE * _scale(metric, was, of_the_average)
-
-
-def _scale(metric: str, was: float, of_the_average: float) -> float:
-    return 0
+    if _share_of_lead_lost(metric, was.value, was.interval()[0], now) >= 1:
+        return math.inf
+    errors = [one if metric in LOWER_IS_BETTER else 1 - one for one in (was.value, of_the_average)]
+    return abs(now - was.value) / max(math.sqrt(abs(math.prod(errors))), math.ulp(0))
 
 
 def regressed_on_other_rows(metric: str, was: Mapping[str, float], now: Mapping[str, float]) -> bool:

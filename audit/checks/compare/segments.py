@@ -13,9 +13,9 @@ from audit.checks.compare.subgroups import Subgroup, binned, subgroups
 from audit.report.changes import Segment
 from audit.report.observations import Unavailable
 
-# Another seed changes predictions too, and more in some places than in others. So beyond chance is not enough:
-# a segment must also pass these, which training again seldom does.
-WORSE_BY = 0.25  # of the old error
+# Another seed changes predictions too, and more in some places than in others. So beyond chance is not
+# enough: a segment must also pass these, which training again seldom does.
+WORSE_BY = 0.4  # of the old error
 FAR, TIMES_THE_OTHERS = 0.4, 3  # of the old predictions' spread; of the other rows' change
 
 
@@ -43,7 +43,8 @@ def changed_segments(pair: Pair) -> Iterator[Segment]:
         return bool(after[rows].mean() - before[rows].mean() > WORSE_BY * usual)
 
     def moves_far(rows: Bools, others: Bools) -> bool:
-        return bool(sizes[rows].mean() > max(FAR * outcomes.spread, TIMES_THE_OTHERS * sizes[others].mean()))
+        spread = max(outcomes.spread, outcomes.old[rows].std(axis=0).max())
+        return bool(sizes[rows].mean() > max(FAR * spread, TIMES_THE_OTHERS * sizes[others].mean()))
 
     left = usable.copy()
     for group in subgroups(columns, after - before, usable, is_much_worse) if target else ():

@@ -59,7 +59,7 @@ def subgroups(
             one
             for one in _candidates(columns, values, left)
             if _standard_errors(values[one.rows & left], values[~one.rows & left]) > needed
-            and is_large(one.rows & among, ~one.rows & left)
+            and is_large(one.rows & left, ~one.rows & left)
         ]
         if not found:
             return

@@ -1,16 +1,18 @@
 """A made-up row on which two versions differ, as a report may show it."""
 
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 
-from audit.arrays import Floats
-from audit.checks.compare.cells import FEWEST_ROWS, Cells, taken, written
+from audit.arrays import Bools, Floats
+from audit.checks.compare.cells import FEWEST_ROWS, Cells, n_rows, taken, written
 from audit.checks.compare.outcomes import Outcomes
 from audit.checks.compare.pair import Pair
 from audit.report.findings import json_number
+from audit.trees.evaluate import differing
 
-MOST_DECIDING, MOST_TRIED = 8, 1_000
+MOST_DECIDING, MOST_TRIED, MOST_ROUNDED = 8, 1_000, 100
 HIDDEN = "(as in your rows)"
 
 Cell = float | int | bool | str | None
@@ -38,21 +40,51 @@ def witness_among(pair: Pair, cells: Cells, outcomes: Outcomes, plain: Cells) ->
     if not outcomes.changed.any():
         return None
     at = int(np.where(outcomes.changed, outcomes.sizes, -1).argmax())
-    keys = [*cells][:MOST_TRIED]
-    trials = taken(cells, np.full(len(keys), at))
-    for place, key in enumerate(keys):
-        trials[key][place] = plain[key][0]
-    deciding = keys
-    if tried := pair.outcomes_for(trials):
+    row = _with_fewer_digits(pair, taken(cells, [at]), outcomes.old[at], outcomes.new[at])
+    keys = deciding = [*row][:MOST_TRIED]
+    if tried := pair.outcomes_for(_each_changed(row, {key: plain[key] for key in keys})):
         lost = np.where(tried.changed, outcomes.sizes[at] - tried.sizes, np.inf)
         deciding = [
             keys[place] for place in np.argsort(-lost, kind="stable").tolist() if lost[place] > 0
         ] or keys
-    row = {
-        key: _shown(pair, key, its[at : at + 1].tolist()[0], its.dtype == object)
-        for key, its in cells.items()
+    shown = {key: _shown(pair, key, its.tolist()[0], its.dtype == object) for key, its in row.items()}
+    return Witness(shown, outcomes.old[at], outcomes.new[at], deciding[:MOST_DECIDING])
+
+
+def _with_fewer_digits(pair: Pair, row: Cells, old: Floats, new: Floats) -> Cells:
+    """The row with each long number rounded as far as leaves both predictions as they are."""
+
+    def keeps_them(rows: Cells) -> Bools:
+        if not (tried := pair.outcomes_for(rows)):
+            return np.zeros(n_rows(rows), bool)
+        return ~differing(np.tile(np.append(old, new), (n_rows(rows), 1)), np.hstack([tried.old, tried.new]))
+
+    long = [
+        key
+        for key, its in row.items()
+        if its.dtype != object and np.isfinite(its[0]) and float(f"{its[0]:.4g}") != its[0]
+    ]
+    if not (options := {key: _roundings(float(row[key][0])) for key in long[:MOST_ROUNDED]}):
+        return row
+    fits = keeps_them(_each_changed(row, options)).reshape(len(options), -1)
+    rounded = row | {
+        key: its[[fit.argmax()]] for (key, its), fit in zip(options.items(), fits, strict=True) if fit.any()
     }
-    return Witness(row, outcomes.old[at], outcomes.new[at], deciding[:MOST_DECIDING])
+    return rounded if keeps_them(rounded)[0] else row
+
+
+def _roundings(value: float) -> Floats:
+    ways = ((digits, way) for digits in (1, 2, 3, 4, 6, 9) for way in (ROUND_FLOOR, ROUND_CEILING))
+    return np.array([float(Context(*way).create_decimal(value)) for way in ways])
+
+
+def _each_changed(row: Cells, values: Cells) -> Cells:
+    """A copy of the row for each of the values, with that one in its column."""
+    ends = np.cumsum([len(its) for its in values.values()]).tolist()
+    rows = taken(row, np.zeros(ends[-1], int))
+    for (key, its), end in zip(values.items(), ends, strict=True):
+        rows[key][end - len(its) : end] = its
+    return rows
 
 
 def _shown(pair: Pair, key: str, cell: object, is_name: bool) -> Cell:

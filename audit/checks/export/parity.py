@@ -173,8 +173,9 @@ def rounding(comparison: OnnxComparison) -> Observations:
 
     If the rounding changes no input's branch, the rule holds. Otherwise it needs --rows. It fails if any of
     them reaches another leaf than in the model, and warns if none does. For a pipeline, the rounding of its
-    preprocessing counts too: a scaler in float32 often moves real values across XGBoost's thresholds. It
-    fails if that happens to a value in a column of small integers, even one that none of your rows holds.
+    preprocessing counts too: a scaler in float32 often moves real values across XGBoost's thresholds.
+    Those are values from training, so in a column of small integers that fails even if no row of yours has
+    one.
     """
     yield Caveat("up to", ROUNDING)
     if isinstance(comparison, PipelineComparison):

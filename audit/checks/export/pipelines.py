@@ -54,11 +54,12 @@ def compare_rounding(comparison: PipelineComparison) -> Observations:
                 message, file, rows=rerouted.tolist(), cause=ROUNDING, fix=cause.fix, column=cause.column
             )
             return
-    if not comparison.artifact.tolerance and len(integers := rounded_integers(comparison)):
+    has_rows_on_cuts = comparison.model.splits_at_data() and not comparison.artifact.tolerance
+    if has_rows_on_cuts and len(integers := rounded_integers(comparison)):
         value, cause = rounded_value(comparison, integers)
         message = Lines(
-            f"At {value} the two take different branches. None of your rows shows it, but that column holds "
-            "small integers, so others are likely to.",
+            f"At {value} the two take different branches. None of your rows shows it, but training rows had "
+            "that value, and the column holds small integers.",
             cause.sentence,
         )
         yield Finding(message, file, cause=ROUNDING, fix=cause.fix, column=cause.column)

@@ -235,6 +235,9 @@ class PipelineModel(ReferenceModel):
             return scores.min(axis=0), scores.max(axis=0)
         return None
 
+    def splits_at_data(self) -> bool:
+        return bool(self.last and self.last.splits_at_data())
+
     def may_be_smooth(self) -> bool:
         return self.last is None
 

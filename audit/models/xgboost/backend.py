@@ -132,6 +132,7 @@ class XGBoostBackend(Backend):
             ),
             Task("other") if n_targets > 1 else Task(kind, float(alpha[1]) if alpha else None),  # type: ignore[arg-type]
             Contract(float32=True, takes_infinity=False),
+            splits_at_data=True,
             conversion_fixes=CONVERSION_FIXES,
             importance=self._importance(n_features),
             coded_columns=tuple(column for column in coded if column not in names),
