@@ -21,6 +21,7 @@ from tests.campaign.lone_artifacts import HARMLESS_LONE
 from tests.campaign.models import labelled_rows, train
 from tests.campaign.pipeline import GRIDS
 from tests.campaign.preprocessing_faults import HARMLESS_IN_PIPELINES
+from tests.campaign.versions import HARMLESS_VERSIONS
 from tests.support.machine import FIXTURES
 
 FOREIGN, TRAINED, FOLDS = ("foreign simple",), ("trained",), ("folds",)
@@ -145,6 +146,7 @@ def train_longer_since_baseline(site):
 HARMLESS = [
     *HARMLESS_LONE,
     *HONEST_ENCODERS,
+    *HARMLESS_VERSIONS,
     Change("a better model than the last release", ("ours regression",), train_longer_since_baseline),
     Change("a classifier with its labels", ("ours binary", "ours multiclass"), lambda site: site.label()),
     Change("our export, untouched", ("ours simple", *EVERY_LAYOUT, "ours poisson"), lambda site: None),

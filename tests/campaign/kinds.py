@@ -7,6 +7,7 @@ from tests.campaign.preprocessing_faults import PIPELINE_FAULTS
 from tests.campaign.release_faults import CODE_FAULTS, GRID_FAULTS, MANIFEST_FAULTS
 from tests.campaign.site import Site
 from tests.campaign.tree_faults import TREE_FAULTS
+from tests.campaign.versions import VERSION_FAULTS
 from tests.campaign.walker_faults import WALKER_FAULTS
 
 FAULTS = {
@@ -16,6 +17,7 @@ FAULTS = {
     "Scripts, functions and scores": BLACK_BOX_FAULTS,
     "XGBoost, scikit-learn and CatBoost": LIBRARY_FAULTS,
     "Pipelines": PIPELINE_FAULTS,
+    "Two versions": VERSION_FAULTS,
     "Manifest and files": MANIFEST_FAULTS,
     "Feature code": ENCODER_FAULTS,
     "Grids": GRID_FAULTS,

@@ -138,6 +138,8 @@ class Site(ExitStack):
     def audit(self, **options):
         if self.origin == "encoder":
             return audit.check_encoder(self.subject, **self.options | options)
+        if self.origin == "versions":
+            return audit.diff(*self.subject, **self.options | options)
         if self.origin != "folds":
             return audit.check(
                 self.subject if self.origin in ("lone", "other") else self.folder, **self.options | options

@@ -46,7 +46,9 @@ def baseline(context: CompareContext, model: Pair | Unpaired) -> Observations:
         yield from diff.interface.check(model, False)
         return
     are_releases = context.has_folder and bool(context.old_side().folder)
-    for question in rules_in(diff) if model.data.rows or not are_releases else (diff.interface, diff.scores):
+    for question in rules_in(diff):
+        if question is diff.rows and are_releases and not model.data.rows:
+            continue
         try:
             for seen in question.check(model, False):
                 # How far the comparison went says nothing of the other limits in the budget.

@@ -26,7 +26,7 @@ def each_pair(context: DiffContext) -> list[Subject]:
 
 @rule(
     "diff.function",
-    "whether it is the same function",
+    "the same function, if --exact",
     topic="whether it is the same function",
     each=each_pair,
 )
@@ -78,17 +78,18 @@ def scores(pair: Pair, exact: bool) -> Observations:
     are compared by their intervals.
 
     A fall fails if luck would produce it less than 1 time in 100. If AUC or R2 has lost a third of its lead
-    over guessing, 1 in 20 is enough. On the same rows, a fall to the level of guessing always fails. A
-    smaller fall warns, if it leaves the old version's interval. A score that is not finite never passes.
+    over guessing, 1 in 20 is enough. On the same rows it must also be larger than another seed tends to
+    bring about, or it only warns; a fall to the level of guessing always fails. A fall within chance warns
+    if it leaves the old version's interval. A score that is not finite never passes.
     """
-    if pair.data.target is None and sameness(pair).is_proved:
+    if pair.data.target is None and not pair.old.recorded and sameness(pair).is_proved:
         raise NotApplicable(SAME)
     yield from compare_scores(pair)
 
 
 @rule(
     "diff.rows",
-    "who is affected",
+    "no rows or segment much worse",
     topic="the rows and segments that change",
     each=each_pair,
     grave=(NOT_FINITE,),
@@ -103,23 +104,14 @@ def rows(pair: Pair, exact: bool) -> Observations:
     A segment that gets worse warns. Without --target, it warns if a fifth of the rows change class, or half
     of one class; or if a regressor moves by half the spread of its predictions. A prediction that was a
     number and is now NaN or infinite fails.
+
+    The report also shows the largest change that a search found within the range of your rows. That is a
+    lower bound, and its row may combine values as no real one does.
     """
     if not pair.data.rows and sameness(pair).is_proved:
         raise NotApplicable(SAME)
     if not pair.data.rows and not (exact or pair.old.recorded):
         raise NotRun(nothing_to_compare_on(pair), needs=pair.data.usage(ROWS))
     yield from find_the_affected(pair)
-
-
-@rule("diff.worst", "how bad it can be", topic="the worst row", each=each_pair)
-def worst(pair: Pair, exact: bool) -> Observations:
-    """The report shows the largest change that a search found within the range of your rows.
-
-    The search makes up rows from round numbers and names within each column's range, and runs them through
-    both versions. Its result is a lower bound, and its columns may combine as no real row's do. Saved
-    predictions and fewer than 30 rows cannot be searched, so there it gives your own worst row. It never
-    fails.
-    """
-    if sameness(pair).is_proved:
-        raise NotApplicable(SAME)
-    yield from find_the_worst(pair)
+    if not sameness(pair).is_proved:
+        yield from find_the_worst(pair)

@@ -30,7 +30,7 @@ def changed_segments(pair: Pair) -> Iterator[Segment]:
     )
 
     def described(group: Subgroup, is_worse: bool) -> Segment:
-        rows = group.rows
+        rows = group.rows & usable
         changes = float(sizes[rows].mean()), float(sizes[usable & ~rows].mean())
         segment = Segment(pair.name, " and ".join(group.conditions), int(rows.sum()), *changes, is_worse)
         if not target:

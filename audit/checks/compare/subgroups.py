@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 from typing import Any
 
@@ -28,9 +29,14 @@ class Binned:
 
 @dataclass(frozen=True, eq=False)
 class Subgroup:
-    conditions: tuple[str, ...]
-    rows: Bools
-    score: float  # how far its mean lies above the others', in standard errors of a number with a spread of 1
+    """`score` is how far its mean lies above the others', in standard errors at a spread of 1."""
+
+    conditions: dict[str, Bools]  # each with the rows in which it holds
+    score: float
+
+    @cached_property
+    def rows(self) -> Bools:
+        return np.asarray(np.logical_and.reduce([*self.conditions.values()]))
 
 
 def binned(cells: Cells) -> list[Binned]:
@@ -52,19 +58,23 @@ def subgroups(
     n_conditions = sum(len(column.conditions) for column in columns)
     needed = -NormalDist().inv_cdf(FALSE_ALARMS / (n_conditions * (n_conditions + 1) / 2))
     left = among.copy()
+
+    def stands_out(rows: Bools, others: Bools) -> bool:
+        rows, others = rows & left, others & left
+        are_enough = min(rows.sum(), others.sum()) >= FEWEST_ROWS
+        return (
+            are_enough and _standard_errors(values[rows], values[others]) > needed and is_large(rows, others)
+        )
+
     for _ in range(MOST_SUBGROUPS):
-        if left.sum() < 2 * FEWEST_ROWS:
-            return
-        found = [
-            one
-            for one in _candidates(columns, values, left)
-            if _standard_errors(values[one.rows & left], values[~one.rows & left]) > needed
-            and is_large(one.rows & left, ~one.rows & left)
-        ]
-        if not found:
+        candidates = _candidates(columns, values, left) if left.sum() >= 2 * FEWEST_ROWS else ()
+        if not (found := [one for one in candidates if stands_out(one.rows, ~one.rows)]):
             return
         best = max(found, key=lambda one: one.score / WORTH_A_CONDITION ** len(one.conditions))
-        yield Subgroup(best.conditions, best.rows & among, best.score)
+        # A condition that only picks out the worst part would hide the other rows that are affected.
+        wider = [name for name, rows in best.conditions.items() if stands_out(rows & ~best.rows, ~rows)]
+        best = Subgroup({wider[0]: best.conditions[wider[0]]}, best.score) if wider else best
+        yield best
         left &= ~best.rows
 
 
@@ -82,7 +92,7 @@ def _candidates(columns: list[Binned], values: Floats, left: Bools) -> Iterator[
             scores = np.where(is_fit, sums / np.sqrt(np.maximum(sizes * (1 - sizes / total), 1)), 0)
             bests.append((float(scores.max()), column, int(scores.argmax())))
         return [
-            Subgroup((column.conditions[at],), column.holds[at].astype(bool)[column.bins], score)
+            Subgroup({column.conditions[at]: column.holds[at].astype(bool)[column.bins]}, score)
             for score, column, at in sorted(bests, key=lambda best: -best[0])[:most]
             if score > 0
         ]
@@ -92,7 +102,7 @@ def _candidates(columns: list[Binned], values: Floats, left: Bools) -> Iterator[
         for second in best_within(first.rows, 1):
             # The first was the best by itself, and another may go better with the second.
             for again in best_within(second.rows, 1):
-                yield Subgroup(again.conditions + second.conditions, again.rows & second.rows, again.score)
+                yield Subgroup(again.conditions | second.conditions, again.score)
 
 
 def _standard_errors(inside: Floats, outside: Floats) -> float:

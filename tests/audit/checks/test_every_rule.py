@@ -59,6 +59,10 @@ TRIPPED_BY = {
     "parity.inputs": "pipeline: an input renamed",
     "replay.cuts": "pipeline: a function that moves the cuts by a few doubles, with --strict",
     "replay.cleaning": "pipeline: a function that trims a name",
+    "diff.function": "versions: another seed, with --exact",
+    "diff.interface": "versions: columns reordered",
+    "diff.scores": "versions: labels shuffled",
+    "diff.rows": "versions: every label flipped, no target, with --strict",
     "skew.scores": "the serving extractor drifts",
 }
 

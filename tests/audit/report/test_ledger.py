@@ -98,7 +98,7 @@ def test_a_model_that_the_baseline_lacks_is_named_but_blocks_no_release():
 
 
 def test_a_part_of_a_required_rule_that_ran_for_one_model_must_run_for_all():
-    export_models(dict.fromkeys(("good", "other"), fit(penguins(), n_estimators=3)), "old")
+    export_models(dict.fromkeys(("good", "other"), fit(penguins(), n_estimators=2)), "old")
     options = {"baseline": "old", "select": "budget.baseline", "require": "budget.baseline"}
     report = audit.check("models-js", **options, **ONLY_GOOD)
     (sentence,) = unmet(report.ledger)["budget.baseline"]

@@ -91,7 +91,7 @@ def test_the_command_shows_the_scores_and_what_changed(has_booster):
     shown = " ".join(done.stdout.split())
     assert done.returncode == 1
     assert "Predicting the average" in shown
-    assert "400 of 400, by" in shown
+    assert "400 of your 400 rows, by" in shown
     assert "beyond chance: " in shown and "log loss went from" in shown
 
 
