@@ -34,8 +34,8 @@ TABLES = {
     "digits": (lambda: _of_scikit_learn(datasets.load_digits), True),
     "votes": (lambda: _of_statsmodels("anes96", "vote", True), True),
     "affairs": (lambda: _of_statsmodels("fair", "affairs", True), True),
-    "doctor's visits": (lambda: _of_statsmodels("randhie", "mdvis"), False),
-    "any visit": (lambda: _of_statsmodels("randhie", "mdvis", True), True),
+    "years married": (lambda: _of_statsmodels("fair", "yrs_married"), False),
+    "visits to a doctor": (lambda: _of_statsmodels("randhie", "mdvis", True), True),
 }
 
 
@@ -62,7 +62,7 @@ def trial(table, library, seed):
 
 
 def _names_a_planted_segment(old, again, test, random):
-    """In a quarter of the rows, by one column, the new version gets the old one's predictions turned round."""
+    """In the top quarter of one column, the new version gets the old one's predictions turned round."""
     rows = test.drop(columns="y")
     column = random.choice(
         [name for name in rows if 0.15 < (rows[name] > rows[name].quantile(0.75)).mean() < 0.3]

@@ -90,7 +90,10 @@ def take_picture():
 
 
 if __name__ == "__main__":
-    for page in (ROOT / "README.md", ROOT / "docs/walkthrough.md", ROOT / "docs/pipelines.md"):
+    for page in (
+        ROOT / "README.md",
+        *(ROOT / f"docs/{name}.md" for name in ("walkthrough", "pipelines", "diff")),
+    ):
         with tempfile.TemporaryDirectory() as folder:
             if page.name == "README.md":
                 prepare_for_the_readme(Path(folder))

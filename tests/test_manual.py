@@ -43,6 +43,12 @@ def test_the_pipeline_goes_from_a_failure_to_a_pass(tmp_path):
     assert re.findall(r"^(PASS|FAIL): ", page.read_text(), flags=re.MULTILINE) == ["FAIL", "PASS"]
 
 
+def test_the_comparison_names_its_planted_segment(tmp_path):
+    page = ROOT / "docs/diff.md"
+    assert without_figures(shown := follow(page, tmp_path)) == without_figures(page.read_text())
+    assert "Where age > 80" in shown
+
+
 def test_the_page_of_rules_is_current():
     assert (ROOT / "docs/rules.md").read_text() == rules_page()
 

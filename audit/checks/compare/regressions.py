@@ -18,6 +18,7 @@ CHANCE_LEVELS = {"auc": 0.5, "r2": 0.0}
 ROUNDING = 1e-9
 # On many rows, even what another seed does is beyond chance. It seldom passes the first of these sizes.
 SIZE_THAT_FAILS, SIZE_THAT_WARNS = 0.07, 0.02
+SHARE_THAT_FAILS = 0.2  # of the lead over guessing, which for a weak model is less
 
 
 def loss(metric: str, was: float, now: float) -> float:
@@ -41,9 +42,9 @@ def size_of_change(metric: str, was: Measured, now: float, of_the_average: float
     """How far a score moved, as a share of the geometric mean of the old error and that of guessing.
 
     Another seed moves a strong model's error by a large share of itself, and a weak one's by a small share.
-    On this scale it moves both about as far. A fall to the level of guessing has no bound.
+    On this scale it moves both about as far. It is infinite if much of the lead over guessing is lost.
     """
-    if _share_of_lead_lost(metric, was.value, was.interval()[0], now) >= 1:
+    if _share_of_lead_lost(metric, was.value, was.interval()[0], now) > SHARE_THAT_FAILS:
         return math.inf
     errors = [one if metric in LOWER_IS_BETTER else 1 - one for one in (was.value, of_the_average)]
     return abs(now - was.value) / max(math.sqrt(abs(math.prod(errors))), math.ulp(0))

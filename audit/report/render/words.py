@@ -13,6 +13,8 @@ MEANINGS = {
     "float32": "A number with about 7 digits. A double has about 16.",
     "NaN": "A missing value.",
     "-1e-35": "One particular tiny number, which the model reads as zero. Real data hardly ever holds it.",
+    "segment": "A group of rows that one or two conditions pick out.",
+    "Brier score": "The mean squared error of the probabilities; lower is better.",
     "extractor": "The code that computes a row's features.",
     "hold-out": "Rows that are kept out of training, to measure the model on.",
     "session": "One person's run through the colour survey.",
