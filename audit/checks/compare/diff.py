@@ -26,7 +26,7 @@ def each_pair(context: DiffContext) -> list[Subject]:
 
 @rule(
     "diff.function",
-    "the same function, if --exact",
+    "the same function",
     topic="whether it is the same function",
     each=each_pair,
 )

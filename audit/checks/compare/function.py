@@ -20,7 +20,7 @@ from audit.probes.variations import beyond_range
 from audit.report.changes import Answer
 from audit.report.findings import Counterexample, Finding
 from audit.report.ledger import Caveat
-from audit.report.observations import NotRun, Observations, Passed
+from audit.report.observations import NotApplicable, NotRun, Observations, Passed
 from audit.wording import Lines, count, score
 
 QUESTION = "Is it the same function?"
@@ -45,7 +45,9 @@ def compare_functions(pair: Pair, exact: bool = False) -> Observations:
     if found.difference:
         yield Answer(pair.name, QUESTION, "No." if found.changed else f"No. {found.difference}")
         yield (
-            _finding(pair, found) if exact else Passed(f"{pair.name} is another function. {found.difference}")
+            _finding(pair, found)
+            if exact
+            else NotApplicable("It is another function, which only --exact fails.")
         )
     elif found.is_proved:
         assert trees

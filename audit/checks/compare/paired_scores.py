@@ -149,7 +149,7 @@ def _in_pairs(pair: Pair) -> Observations:
         move = _move(metric, was, now, average[metric], len(old))
         told.setdefault(move, []).append(f"{title} went from {figure(was.value)} to {figure(now.value)}")
         shown = [with_interval(score.value, *score.interval()) for score in (was, now)]
-        yield measure_row(pair.name, f"{title} on your rows", *shown, move.value)
+        yield measure_row(pair.name, title, *shown, move.value)
     yield from _verdict(pair, told, len(target.truth), is_whole=bool(kept.all()))
 
 
@@ -220,7 +220,13 @@ def _by_intervals(name: str, metric: str, was: dict[str, float], now: dict[str, 
         move = Move.FELL if has_regressed else Move.DOWN_BY_CHANCE
     else:
         move = Move.ROSE if regressed_on_other_rows(metric, now, was) else Move.UP_BY_CHANCE
-    yield measure_row(name, title, before, after, (Move.SAME if was["value"] == now["value"] else move).value)
+    yield measure_row(
+        name,
+        f"{title}, as recorded",
+        before,
+        after,
+        (Move.SAME if was["value"] == now["value"] else move).value,
+    )
     if has_regressed or has_left_interval(metric, was["low"], was["high"], now["value"]):
         how = "beyond chance" if has_regressed else "though a new hold-out alone could do that"
         message = f"{name}: {title} went from {before} to {after}. That is worse, {how}."

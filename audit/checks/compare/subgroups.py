@@ -13,6 +13,7 @@ from audit.checks.compare.cells import FEWEST_ROWS, Cells, name_codes, round_val
 
 # How often chance may bring about a subgroup, among all that are searched.
 FALSE_ALARMS = 0.05
+FOR_ONE_TEST = 3  # standard errors
 MOST_SUBGROUPS, BEAM = 3, 6
 # A second condition must beat the first alone by this factor.
 WORTH_A_CONDITION = 1.1
@@ -56,10 +57,10 @@ def subgroups(
     if not columns:
         return
     n_conditions = sum(len(column.conditions) for column in columns)
-    needed = -NormalDist().inv_cdf(FALSE_ALARMS / (n_conditions * (n_conditions + 1) / 2))
+    for_the_search = -NormalDist().inv_cdf(FALSE_ALARMS / (n_conditions * (n_conditions + 1) / 2))
     left = among.copy()
 
-    def stands_out(rows: Bools, others: Bools) -> bool:
+    def stands_out(rows: Bools, others: Bools, needed: float) -> bool:
         rows, others = rows & left, others & left
         are_enough = min(rows.sum(), others.sum()) >= FEWEST_ROWS
         return (
@@ -68,11 +69,15 @@ def subgroups(
 
     for _ in range(MOST_SUBGROUPS):
         candidates = _candidates(columns, values, left) if left.sum() >= 2 * FEWEST_ROWS else ()
-        if not (found := [one for one in candidates if stands_out(one.rows, ~one.rows)]):
+        if not (found := [one for one in candidates if stands_out(one.rows, ~one.rows, for_the_search)]):
             return
         best = max(found, key=lambda one: one.score / WORTH_A_CONDITION ** len(one.conditions))
         # A condition that only picks out the worst part would hide the other rows that are affected.
-        wider = [name for name, rows in best.conditions.items() if stands_out(rows & ~best.rows, ~rows)]
+        wider = [
+            name
+            for name, rows in best.conditions.items()
+            if stands_out(rows & ~best.rows, ~rows, FOR_ONE_TEST)
+        ]
         best = Subgroup({wider[0]: best.conditions[wider[0]]}, best.score) if wider else best
         yield best
         left &= ~best.rows

@@ -89,8 +89,10 @@ def _answers(report: Report) -> Iterator[str]:
 
 def _prose(text: str) -> str:
     """Sentences that may hold a user's names. Any word that is not plain goes in code."""
+    words = printable(text).split(" ")
     return " ".join(
-        word if PLAIN_WORD.fullmatch(word) else _code(word) for word in printable(text).split(" ")
+        word if PLAIN_WORD.fullmatch(word) else _text(word) if word in (">", "<=") else _code(word)
+        for word in words
     )
 
 

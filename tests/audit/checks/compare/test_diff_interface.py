@@ -75,7 +75,7 @@ def test_the_baseline_takes_the_same_and_gives_the_same(was, tmp_path):
     checked = audit.check(new, boosters=worse, baseline=old, select="budget.baseline", **given)
     compared = audit.diff(old, new, **given)
     assert causes(checked) == causes(compared) == ["scores fell"]
-    assert row_of(checked, "AUC on your rows") == row_of(compared, "AUC on your rows")
+    assert row_of(checked, "AUC") == row_of(compared, "AUC")
     assert [one.condition for one in checked.changes.segments[:1]] == ["age > 70"]
     if was != "folder":
         assert (
