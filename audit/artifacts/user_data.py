@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from audit.errors import Unreadable, UsageError
+from audit.errors import RowsError, Unreadable, UsageError
 from audit.io.rows import Columns, Rows, read_rows
 from audit.once import once
 from audit.options.values import UNNAMED
@@ -54,7 +54,7 @@ class UserData:
         except Unreadable as error:
             # The user's rows are not part of the release, so this is no verdict on it.
             what = given if isinstance(given, Path) else f"the {type(given).__name__}"
-            raise UsageError(f"{flag}: {what} {error}") from None
+            raise RowsError(f"{flag}: {what} {error}") from None
         return replace(rows, target=[label.item() if hasattr(label, "item") else label for label in target])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from audit.arrays import Floats
 from audit.errors import Unsupported
 from audit.models.predictor import Signature
-from audit.models.reference import Task
+from audit.models.reference import Habits, Task
 from audit.probes.random_rows import random_rows
 from audit.trees import evaluate
 from audit.trees.contract import Contract
@@ -34,6 +34,7 @@ class Description:
     coded_columns: tuple[int, ...] = ()  # they hold categories, whose names the model does not have
     conversion_fixes: dict[str, str] = field(default_factory=dict)  # by cause
     misreadings: dict[str, Forest] = field(default_factory=dict)
+    habits: Habits = field(default_factory=Habits)
     splits_at_data: bool = False  # its thresholds are values from training, and do not lie between two
     # With early stopping: the best number of rounds, the total, and those that it is known to use.
     rounds: tuple[int, int, int | None] | None = None
@@ -104,6 +105,13 @@ class Backend(ABC):
 def package_of(fitted: Any) -> set[str]:
     """The packages that an object's classes come from."""
     return {kind.__module__.partition(".")[0] for kind in type(fitted).__mro__}
+
+
+def predicts_in_its_own_way(fitted: Any) -> bool:
+    """Whether someone has put a predict of their own over that of the library that the object is from."""
+    owners = [kind for kind in type(fitted).__mro__ if {"predict", "predict_proba"} & vars(kind).keys()]
+    packages = {kind.__module__.partition(".")[0] for kind in owners}
+    return len(packages - {"sklearn"}) > 1 or "predict" in getattr(fitted, "__dict__", ())
 
 
 def shares(gains: Any) -> dict[int, float]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from audit.models.backend import Backend
+from audit.models.backend import Backend, predicts_in_its_own_way
 from audit.models.catboost.backend import CatBoostBackend
 from audit.models.sklearn.estimator import EstimatorBackend
 from audit.models.sklearn.trees import BoostingBackend, ForestBackend, HistogramBackend
@@ -24,7 +24,8 @@ def backend_of_file(start: bytes) -> type[Backend] | None:
 
 
 def backend_of_object(fitted: Any) -> Backend | None:
-    return next(filter(None, (backend.from_fitted(fitted) for backend in BACKENDS)), None)
+    backends = [EstimatorBackend] if predicts_in_its_own_way(fitted) else BACKENDS
+    return next(filter(None, (backend.from_fitted(fitted) for backend in backends)), None)
 
 
 def how_to_install(module: str) -> str:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from audit.arrays import Floats
-from audit.errors import Unreadable, UsageError
+from audit.errors import RowsError, Unreadable
 from audit.io.rows import Columns, Names, Rows
 from audit.io.source import Source
 from audit.io.workspace import Workspace
@@ -15,7 +16,7 @@ from audit.models.backend import Description
 from audit.models.backends import backend_of_file
 from audit.models.connection import Local, Remote, version_doubts
 from audit.models.predictor import Signature
-from audit.models.reference import Allowance, ReferenceModel, Rounds, Task, allowance_for_sums
+from audit.models.reference import Allowance, Habits, ReferenceModel, Rounds, Task, allowance_for_sums
 from audit.once import in_background, once
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
@@ -101,6 +102,9 @@ class HostedModel(ReferenceModel):
         description = self.description()
         return replace(super().columns(), text=description.text_columns, coded=description.coded_columns)
 
+    def habits(self) -> Habits:
+        return self.description().habits
+
     def splits_at_data(self) -> bool:
         return self.description().splits_at_data
 
@@ -123,9 +127,8 @@ class HostedModel(ReferenceModel):
 
     @once
     def table_scores(self, rows: Rows, raw: bool) -> Floats:
-        given = rows.numbers if self.has_trees() or self.signature().categories else rows.typed
         try:
-            return np.asarray(self.session.call("scores", self._rounds, given, raw))
+            return np.asarray(self.session.call("scores", self._rounds, self._as_given(rows), raw))
         except Unreadable:
             # What the library says may quote a row.
             why = "its own predict raises an error on them"
@@ -133,7 +136,7 @@ class HostedModel(ReferenceModel):
                 why = "they hold missing values"
             elif (np.abs(rows.numbers) > self.contract().largest).any():
                 why = "they hold numbers too large for float32"
-            raise UsageError(f"{self.library} cannot score your rows for {self.name}: {why}") from None
+            raise RowsError(f"{self.library} cannot score your rows for {self.name}: {why}") from None
 
     @once
     def allowance(self) -> Allowance:
@@ -147,6 +150,12 @@ class HostedModel(ReferenceModel):
         with self.source.reading():
             labels: Names | None = self.session.call("predicted_labels", self._rounds, rows)
         return labels
+
+    def table_labels(self, rows: Rows) -> Names | None:
+        return self.predicted_labels(self._as_given(rows))
+
+    def _as_given(self, rows: Rows) -> Any:
+        return rows.numbers if self.has_trees() or self.signature().categories else rows.typed
 
     def misreadings(self) -> dict[str, Forest]:
         return self.description().misreadings

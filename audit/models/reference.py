@@ -75,6 +75,15 @@ class Rounds:
         return self.total if self.used == self.best else self.best
 
 
+@dataclass(frozen=True)
+class Habits:
+    """What its callers meet, and the gate's own way of scoring it does not."""
+
+    refuses_new_names: bool = False  # in a column of categories, which the gate passes as missing
+    plain_output: str | None = None  # what its plain predict gives, where that is a setting
+    unreadable_names: bytes = b""  # its categories' names as it stores them, if they cannot be told apart
+
+
 class ReferenceModel(Predictor):
     """A trained model, with its real library behind it. The gate takes its scores as the truth."""
 
@@ -185,6 +194,9 @@ class ReferenceModel(Predictor):
     def has_trees(self) -> bool:
         """False if it is sound, but can only be compared on rows."""
         return True
+
+    def habits(self) -> Habits:
+        return Habits()
 
     def splits_at_data(self) -> bool:
         """Whether its thresholds are values from the training data, so that real rows lie on them."""

@@ -25,16 +25,16 @@ ROUNDING = 1e-4
 
 def find_the_affected(pair: Pair) -> Observations:
     outcomes, file = pair.outcomes(), pair.new.source.name
-    changed, total = int(outcomes.changed.sum()), len(outcomes.changed)
-    sizes = (
-        f", by {outcomes.sizes.sum() / max(1, changed):.3g} on average and {outcomes.sizes.max():.3g} at most"
-    )
+    changed, total = int(outcomes.moved.sum()), len(outcomes.moved)
     yield measure_row(pair.name, "predictions changed", "", f"{changed:,} of {total:,}")
-    told = [f"The prediction changes for {changed:,} of your {count(total, 'row')}{sizes * bool(changed)}."]
+    told = [f"The prediction changes for {changed:,} of your {count(total, 'row')}."]
+    if changed:
+        mean, most = outcomes.sizes.sum() / changed, outcomes.sizes.max()
+        told += [f"Those move by {mean:.3g} on average, and by {most:.3g} at most."]
     if outcomes.classes:
         moved = int(outcomes.changed_class.sum())
         yield measure_row(pair.name, "classes changed", "", f"{moved:,} of {total:,}")
-        told += [f"The class changes for {moved:,} ({moved / total:.1%})."] * bool(changed)
+        told += [f"The class changes for {moved:,} ({moved / total:.1%})."] * bool(changed or moved)
     if len(
         lost := np.flatnonzero(~np.isfinite(outcomes.new).all(axis=1) & np.isfinite(outcomes.old).all(axis=1))
     ):
@@ -56,7 +56,12 @@ def find_the_affected(pair: Pair) -> Observations:
         yield from shifted_weights(pair)
         told += [_summed_up(found)]
     yield Answer(pair.name, QUESTION, " ".join(told))
-    yield Passed(f"{pair.name}: {' '.join(told)}", extent=f"compared on {count(total, 'row')}")
+    yield Passed(
+        f"{pair.name}: {' '.join(told)}",
+        extent="compared on your rows"
+        if pair.data.is_one_of_several
+        else f"compared on {count(total, 'row')}",
+    )
 
 
 def _large_change(outcomes: Outcomes) -> str | None:

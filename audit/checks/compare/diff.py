@@ -4,7 +4,7 @@ from audit.artifacts.user_data import ROWS
 from audit.checks.compare.affected import NOT_FINITE, find_the_affected
 from audit.checks.compare.context import DiffContext
 from audit.checks.compare.function import compare_functions, nothing_to_compare_on, sameness
-from audit.checks.compare.interface import compare_interfaces
+from audit.checks.compare.interface.question import compare_interfaces
 from audit.checks.compare.pair import Pair
 from audit.checks.compare.paired_scores import SCORES_FELL, compare_scores
 from audit.checks.compare.pairing import Unpaired, judge_unpaired
@@ -57,7 +57,7 @@ def interface(model: Pair | Unpaired, exact: bool) -> Observations:
     A column that is added, gone, reordered or of another type fails. So does a category whose code changed or
     that a pipeline no longer knows; another link, number of outputs or labels; another name or type for an
     ONNX file's input or output; and a model that is gone from a folder. Waive that cause in a release that
-    changes the callers with it. A version that no longer takes missing values warns.
+    changes the callers with it. A version that no longer takes gaps or new names warns.
 
     An ONNX matrix, a script and a function do not name their columns. They get the other version's, in its
     order, and the verdict says that the order was not compared.

@@ -55,7 +55,7 @@ def compare_functions(pair: Pair, exact: bool = False) -> Observations:
         is_pipeline = any(pair.columns(version).read for version in pair.sides)
         how = "checked at every split" if is_pipeline else f"proved for {trees.inputs}"
         yield Answer(pair.name, QUESTION, f"Yes, {how}.")
-        yield Passed(f"{pair.name} is the same function, {how}.", extent=f"found the same function, {how}")
+        yield from _passed(pair, f"the same function, {how}")
     elif not found.n_rows or (trees and exact):
         yield Answer(pair.name, QUESTION, "Not known.")
         if found.n_rows:
@@ -70,7 +70,14 @@ def compare_functions(pair: Pair, exact: bool = False) -> Observations:
         if found.were_refused:
             yield Caveat("leaving out", "made-up rows that a version refuses")
         yield Answer(pair.name, QUESTION, f"Not proved, but the two agree on {rows}.")
-        yield Passed(f"{pair.name}: the two agree on {rows}.", extent=f"found the same on {rows}")
+        yield from _passed(pair, f"the same on {rows}")
+
+
+def _passed(pair: Pair, what: str) -> Observations:
+    """What holds for one model of a folder must not stand as the verdict on all."""
+    if pair.data.is_one_of_several:
+        yield Caveat("with no change found in", pair.name)
+    yield Passed(f"{pair.name} is {what}.", None if pair.data.is_one_of_several else f"found {what}")
 
 
 def nothing_to_compare_on(pair: Pair) -> str:
@@ -92,11 +99,9 @@ def _sameness(pair: Pair) -> Sameness:
     if pair.data.rows:
         changed = pair.outcomes().changed
         if changed.any():
-            difference = (
-                f"The prediction changes for {changed.sum():,} of your {count(len(changed), 'row')}, "
-                "by up to "
-                f"{pair.outcomes().sizes.max():.3g}."
-            )
+            most = pair.outcomes().sizes.max()
+            difference = f"{changed.sum():,} of your {count(len(changed), 'row')} get another "
+            difference += f"prediction, by up to {most:.3g}." if most else "prediction or class."
             return Sameness(difference, worst_row(pair), np.flatnonzero(changed).tolist())
         n_agreed = len(changed)
     is_proved = bool(trees and trees.holds)
@@ -104,7 +109,7 @@ def _sameness(pair: Pair) -> Sameness:
     for cells in (rows_near_splits(pair) if is_proved else _made_up(pair)) if pair.takes_any_row else ():
         if not (outcomes := pair.outcomes_for(cells)):
             were_refused = True
-        elif witness := witness_among(pair, cells, outcomes, taken(cells, [0])):
+        elif witness := witness_among(pair, cells, outcomes, choices_of(pair) if pair.data.rows else cells):
             return _shown_by(witness, pair)
         else:
             n_agreed += n_rows(cells)
@@ -120,6 +125,8 @@ def _shown_by(witness: Witness, pair: Pair) -> Sameness:
 
 
 def _told(witness: Witness) -> str:
+    if np.array_equal(witness.old, witness.new):
+        return f"row with {witness.values()} gets another class, for the same {score(witness.new)}."
     return f"row with {witness.values()} got {score(witness.old)}, and now gets {score(witness.new)}."
 
 

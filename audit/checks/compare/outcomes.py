@@ -35,9 +35,13 @@ class Outcomes:
 
     @cached_property
     def changed(self) -> Bools:
+        return self.moved | self.changed_class
+
+    @cached_property
+    def moved(self) -> Bools:
         """Which rows get another prediction. Links may differ in their last bits, as each exp does."""
         link = Link("sigmoid" if self.classes else "exp" if self.has_link else "identity")
-        return Contract(gives_raw=False).mismatches(link, self.old, self.new) | self.changed_class
+        return Contract(gives_raw=False).mismatches(link, self.old, self.new)
 
     @cached_property
     def changed_class(self) -> Bools:
@@ -51,7 +55,7 @@ class Outcomes:
     def sizes(self) -> Floats:
         """Each row's largest change, or 0 where a prediction is not finite."""
         with np.errstate(all="ignore"):
-            return np.where(self.is_finite & self.changed, np.abs(self.new - self.old).max(axis=1), 0)
+            return np.where(self.is_finite & self.moved, np.abs(self.new - self.old).max(axis=1), 0)
 
     @cached_property
     def spread(self) -> float:
@@ -60,7 +64,7 @@ class Outcomes:
 
 
 def outcomes_of(
-    before: Predicted, after: Predicted, was: Interface, now: Interface, is_saved: bool
+    before: Predicted, after: Predicted, was: Interface, now: Interface, are_saved: tuple[bool, bool]
 ) -> Outcomes:
     """Raises `OtherOutputs`. A side that does not say what it gives is known by its numbers."""
     (old, old_is_shares), (new, new_is_shares) = _in_one_form(before, was), _in_one_form(after, now)
@@ -70,8 +74,7 @@ def outcomes_of(
     if True in stated and old_is_shares != new_is_shares:
         giver, rest = ("It", "the old version") if new_is_shares else ("The old version", "this one")
         raise OtherOutputs(f"{giver} gives probabilities, and {rest} gives other numbers.")
-    if is_saved:
-        old, new = _as_saved(old, new), _as_saved(new, old)
+    old, new = _as_saved(old, new) if are_saved[0] else old, _as_saved(new, old) if are_saved[1] else new
     has_link = any(one.link and not one.link.is_identity for one in (was, now))
     if not (old_is_shares and new_is_shares):
         return Outcomes(old, new, None, has_link)

@@ -1,7 +1,7 @@
 """Two versions of one model, fed the same rows."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from audit.checks.compare.cells import Cells, cells_of, rows_from
 from audit.checks.compare.outcomes import Outcomes, outcomes_of
 from audit.checks.compare.versions.version import CannotScore, Interface, Predicted, Version
 from audit.checks.export.user_names import refuse_misspelt_names
-from audit.errors import UsageError
+from audit.errors import RowsError, UsageError
 from audit.io.rows import Columns, Rows, opened
 from audit.once import once
 from audit.report.findings import Finding
@@ -94,6 +94,7 @@ class Pair:
             rows = self.rows(version)
             refuse_misspelt_names(rows, self.columns(version), version.source.name, ROWS)
             try:
+                self._refuse_new_names(version, rows)
                 predicted[version] = self._predict(version, rows)
             except CannotScore as error:
                 raise self._cannot_score(version, f"Given your rows, it {error}.") from None
@@ -101,21 +102,25 @@ class Pair:
 
     def outcomes_for(self, cells: Cells) -> Outcomes | None:
         """The same for rows that the gate made up, or None if either version refuses them."""
-        predicted = []
-        for version in self.sides:
-            try:
-                rows = rows_from([cells[key] for key in self.keys(version)], self.columns(version))
-            except (ValueError, TypeError):  # it takes numbers where the other takes names
-                return None
-            try:
-                predicted.append(self._predict(version, rows))
-            except (CannotScore, UsageError, NotRun):
-                return None
-        return self._outcomes(*predicted)
+        old = self.predicted_for(self.old, cells)
+        new = old and self.predicted_for(self.new, cells)
+        return self._outcomes(old, new) if old and new else None
+
+    def predicted_for(self, version: Version, cells: Cells) -> Predicted | None:
+        try:
+            rows = rows_from([cells[key] for key in self.keys(version)], self.columns(version))
+        except (ValueError, TypeError):  # it takes numbers where the other takes names
+            return None
+        try:
+            return self._predict(version, rows)
+        except (CannotScore, UsageError, NotRun):
+            return None
 
     def _outcomes(self, old: Predicted, new: Predicted) -> Outcomes:
         was, now = map(self.interface, self.sides)
-        return outcomes_of(old, new, was, now, is_saved=not self.takes_any_row)
+        return outcomes_of(
+            old, new, was, now, are_saved=(not self.old.takes_any_row, not self.new.takes_any_row)
+        )
 
     def _predict(self, version: Version, rows: Rows) -> Predicted:
         columns, other = self.columns(version), self.interface(self.other(version))
@@ -147,8 +152,28 @@ class Pair:
             names, text=[at for at, kind in enumerate(rows.typed.dtypes) if kind.kind not in "fiub"]
         )
 
+    def require_readable_names(self) -> None:
+        was, now = (self.interface(version).habits.unreadable_names for version in self.sides)
+        if was != now and self.takes_any_row:
+            raise NotRun(
+                "A version has category names that are not ASCII, which its library does not store whole, "
+                "so the "
+                "gate cannot match them with the other's. Compare their saved predictions instead."
+            )
+
+    def _refuse_new_names(self, version: Version, rows: Rows) -> None:
+        """The gate passes an unknown name as missing, where the version's own predict raises an error."""
+        for at in self.interface(version).codes if self.interface(version).habits.refuses_new_names else ():
+            if at in rows.labels and len(unseen := np.flatnonzero(rows.unseen(at))):
+                raise CannotScore(
+                    f"refuses {len(unseen):,} of them, the first {rows.place(int(unseen[0]))}, "
+                    "for a name under "
+                    f"{self.keys(version)[at]} that it does not know"
+                )
+
     def _require_known_codes(self, version: Version) -> None:
         """A table has a category's name, which a version that knows only codes would take for its code."""
+        self.require_readable_names()
         other = self.other(version)
         named = {self.keys(other)[at] for at in self.interface(other).codes}
         if unknown := [
@@ -162,8 +187,14 @@ class Pair:
     def _cannot_score(self, version: Version, message: str) -> NotRun:
         if version is self.old or not self._rule:
             return NotRun(f"{version.source.name} cannot be compared. {message}")
-        fix = "Fix it, or leave out the rows that it is not meant for."
+        fix = "Make it take those rows, or leave out any that it is not meant for."
         return Failed(self._rule, Finding(message, version.source.name, cause=CANNOT_PREDICT, fix=fix))
+
+    def _old_takes_the_rows(self) -> bool:
+        with suppress(UsageError, NotRun, CannotScore):
+            if columns := self.old.own_columns():
+                return bool(self.old.predict(self.old.read(self.data, columns), columns, Interface()))
+        return False
 
     @contextmanager
     def _using(self, version: Version) -> Iterator[None]:
@@ -175,6 +206,15 @@ class Pair:
                 raise unusable(damage) from None
             raise Failed(self._rule or damage.rule, damage.finding) from None
         except UsageError as error:
+            if (
+                version is self.new
+                and self._rule
+                and isinstance(error, RowsError)
+                and self._old_takes_the_rows()
+            ):
+                raise self._cannot_score(
+                    version, f"The old version takes your rows, and it does not. {error}."
+                ) from None
             if version is self.new or not version.takes_any_row:
                 raise
             raise NotRun(f"The old version, {version.source.name}, cannot be compared: {error}.") from None

@@ -10,7 +10,7 @@ import numpy as np
 from audit.artifacts.folder import MANIFEST
 from audit.artifacts.user_data import ROWS
 from audit.checks.compare import metrics
-from audit.checks.compare.interface import NOT_COMPARED
+from audit.checks.compare.interface.question import NOT_COMPARED
 from audit.checks.compare.metrics import Measured
 from audit.checks.compare.outcomes import OtherOutputs
 from audit.checks.compare.pair import Pair
@@ -41,6 +41,7 @@ QUESTION = "Is it better?"
 LOOK_AT_TRAINING = "Look at what changed in the data or settings."
 OLD_SCORES = "scores beside the old version's"
 SCORES_FELL = "scores fell"
+FEWEST_ROWS = 10
 
 
 class Move(Enum):
@@ -96,6 +97,8 @@ def paired_target(pair: Pair) -> Target:
         raise NotApplicable("There is no target.")
     outcomes, cells = pair.outcomes(), pair.rows(pair.new).target or []
     task = pair.new.task() or pair.old.task() or Task("probability" if outcomes.classes else "regression")
+    if len({round(one, 6) for version in pair.sides if (one := pair.interface(version).quantile)}) > 1:
+        raise OtherOutputs("The two predict other quantiles.")
     if task.kind == "classification" and not outcomes.classes:
         task = Task("other")
     n_outputs, refusal = outcomes.new.shape[1], None
@@ -130,8 +133,8 @@ def _in_pairs(pair: Pair) -> Observations:
             f"{some(lost)}. "
             "Correct those rows, or leave them out."
         )
-    if not kept.any():
-        return
+    if kept.sum() < FEWEST_ROWS:
+        raise NotRun(f"Scores cannot be compared on fewer than {FEWEST_ROWS} rows. Pass more.")
     target = replace(whole, truth=whole.truth[kept])
     classes = [one[kept] for one in outcomes.classes] if outcomes.classes else [None, None]
     old, new = metrics.bootstrap_in_pairs(

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from audit.artifacts.folder import TREES
 from audit.artifacts.user_data import UserData
-from audit.checks.compare.interface import CHANGE_TOGETHER, NOT_COMPARED
+from audit.checks.compare.interface.question import CHANGE_TOGETHER, NOT_COMPARED
 from audit.checks.compare.pair import Pair, unusable
 from audit.checks.compare.paired_scores import OLD_SCORES
 from audit.checks.compare.table import HEADINGS, alone

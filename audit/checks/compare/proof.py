@@ -37,6 +37,7 @@ class Proof:
 @once
 def proof(pair: Pair) -> Proof | None:
     """None unless both have trees, over the same columns and categories."""
+    pair.require_readable_names()
     old, new = _forest(pair, pair.old), _forest(pair, pair.new)
     if not (old and new) or old.n_classes != new.n_classes or pair.keys(pair.old) != pair.keys(pair.new):
         return None

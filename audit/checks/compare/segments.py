@@ -31,7 +31,7 @@ def changed_segments(pair: Pair) -> Iterator[Segment]:
 
     def described(group: Subgroup, is_worse: bool) -> Segment:
         rows = group.rows & usable
-        changes = float(sizes[rows].mean()), float(sizes[usable & ~rows].mean())
+        changes = float(sizes[rows].mean()), float(sizes[left].mean())
         segment = Segment(pair.name, " and ".join(group.conditions), int(rows.sum()), *changes, is_worse)
         if not target:
             return segment
@@ -46,9 +46,11 @@ def changed_segments(pair: Pair) -> Iterator[Segment]:
         spread = max(outcomes.spread, outcomes.old[rows].std(axis=0).max())
         return bool(sizes[rows].mean() > max(FAR * spread, TIMES_THE_OTHERS * sizes[others].mean()))
 
-    left = usable.copy()
-    for group in subgroups(columns, after - before, usable, is_much_worse) if target else ():
-        left &= ~group.rows
-        yield described(group, is_worse=True)
-    for group in subgroups(columns, sizes, left, moves_far):
-        yield described(group, is_worse=False)
+    left, found = usable.copy(), []
+    searches = [(after - before, is_much_worse, True)] * bool(target) + [(sizes, moves_far, False)]
+    for values, is_large, is_worse in searches:
+        for group in list(subgroups(columns, values, left, is_large)):
+            left &= ~group.rows
+            found.append((group, is_worse))
+    # "Elsewhere" is in none of them.
+    yield from (described(group, is_worse) for group, is_worse in found)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from audit.checks.compare.interface import CATEGORIES, COLUMNS, LABELS, OUTPUTS, changes, described
+from audit.checks.compare.interface.change import CATEGORIES, COLUMNS, LABELS, OUTPUTS
+from audit.checks.compare.interface.outputs import described
+from audit.checks.compare.interface.question import changes
 from audit.checks.compare.pair import Pair
 from audit.checks.compare.versions.version import Version
 from audit.report.results import Table

@@ -102,8 +102,8 @@ def read_target(
             else ""
         )
         raise UsageError(
-            f"--target: a label for {name} must be {wanted}, and is not in {len(bad):,} of the rows: "
-            f"{some(bad)}.{advice}"
+            f"--target: a label for {name} must be {wanted}, and is not in {len(bad):,} of the rows, "
+            f"the first at position {bad[0]}.{advice}"
         )
     return Target(truth, is_class, task.quantile)
 

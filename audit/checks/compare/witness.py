@@ -11,8 +11,10 @@ from audit.checks.compare.outcomes import Outcomes
 from audit.checks.compare.pair import Pair
 from audit.report.findings import json_number
 from audit.trees.evaluate import differing
+from audit.wording import count
 
 MOST_DECIDING, MOST_TRIED, MOST_ROUNDED = 8, 1_000, 100
+VALUES_TRIED = 4
 HIDDEN = "(as in your rows)"
 
 Cell = float | int | bool | str | None
@@ -32,23 +34,36 @@ class Witness:
         return float(np.abs(self.new - self.old).max())
 
     def values(self) -> str:
-        return ", ".join(f"{key} = {written(self.row[key])}" for key in self.deciding)
+        listed, n_more = (
+            (f"{key} = {written(self.row[key])}" for key in self.deciding),
+            len(self.row) - len(self.deciding),
+        )
+        return ", ".join(listed) + (f" and {count(n_more, 'more value')}" if n_more else "")
 
 
-def witness_among(pair: Pair, cells: Cells, outcomes: Outcomes, plain: Cells) -> Witness | None:
-    """The row of these that changes most. A column matters if the change shrinks with its `plain` value."""
+def witness_among(pair: Pair, cells: Cells, outcomes: Outcomes, others: Cells) -> Witness | None:
+    """The row of these that changes most. `others` has more values for each column, to see if it matters."""
     if not outcomes.changed.any():
         return None
     at = int(np.where(outcomes.changed, outcomes.sizes, -1).argmax())
     row = _with_fewer_digits(pair, taken(cells, [at]), outcomes.old[at], outcomes.new[at])
-    keys = deciding = [*row][:MOST_TRIED]
-    if tried := pair.outcomes_for(_each_changed(row, {key: plain[key] for key in keys})):
-        lost = np.where(tried.changed, outcomes.sizes[at] - tried.sizes, np.inf)
-        deciding = [
-            keys[place] for place in np.argsort(-lost, kind="stable").tolist() if lost[place] > 0
-        ] or keys
     shown = {key: _shown(pair, key, its.tolist()[0], its.dtype == object) for key, its in row.items()}
-    return Witness(shown, outcomes.old[at], outcomes.new[at], deciding[:MOST_DECIDING])
+    deciding = _deciding(pair, row, others, outcomes.sizes[at]) if len(row) > MOST_DECIDING else [*row]
+    return Witness(shown, outcomes.old[at], outcomes.new[at], deciding)
+
+
+def _deciding(pair: Pair, row: Cells, others: Cells, size: float) -> list[str]:
+    """The columns in which other values make the change smallest."""
+    keys = [*row][:MOST_TRIED]
+    values = {
+        key: others[key][np.linspace(0, len(others[key]) - 1, VALUES_TRIED).astype(int)] for key in keys
+    }
+    if not (tried := pair.outcomes_for(_each_changed(row, values))):
+        return keys[:MOST_DECIDING]
+    lost = (
+        np.where(tried.changed, size - tried.sizes, 2 * size + 1).reshape(len(keys), -1).clip(0).sum(axis=1)
+    )
+    return [keys[at] for at in np.argsort(-lost, kind="stable")[:MOST_DECIDING].tolist()]
 
 
 def _with_fewer_digits(pair: Pair, row: Cells, old: Floats, new: Floats) -> Cells:

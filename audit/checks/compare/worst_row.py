@@ -33,7 +33,9 @@ def find_the_worst(pair: Pair) -> Observations:
     among_yours = f"Among your rows the largest change is {figure(outcomes.sizes[at])}, in row {at}."
     if not worst or worst.size < outcomes.sizes[at]:
         found = (
-            among_yours if outcomes.sizes.any() else "No row within the range of yours was found to change."
+            among_yours
+            if outcomes.sizes.any()
+            else "No prediction within the range of your rows was found to move."
         )
         yield Answer(pair.name, QUESTION, found)
         yield Passed(f"{pair.name}: {found}")
@@ -58,7 +60,7 @@ def worst_row(pair: Pair) -> Witness | None:
     random, choices = np.random.default_rng(0), choices_of(pair)
     n_choices = np.array([len(its) for its in choices.values()])
     rows = random.integers(n_choices, size=(FIRST_ROWS, len(choices)))
-    plain = plain_row(choices)
+    plain = _plain_row(choices)
     if seeds := rows_at_differences(pair):
         choices = {
             key: np.append(its, _within_range(pair, key, seeds[key], plain)) for key, its in choices.items()
@@ -77,7 +79,7 @@ def worst_row(pair: Pair) -> Witness | None:
         rows = _children(parents, n_choices, random)
     cells = _as_cells(parents[:1], choices)
     outcomes = pair.outcomes_for(cells) if len(parents) else None
-    return witness_among(pair, cells, outcomes, plain) if outcomes else None
+    return witness_among(pair, cells, outcomes, choices_of(pair)) if outcomes else None
 
 
 @once
@@ -86,7 +88,7 @@ def choices_of(pair: Pair) -> Cells:
     return {key: _choices(its) for key, its in pair.cells().items()}
 
 
-def plain_row(choices: Cells) -> Cells:
+def _plain_row(choices: Cells) -> Cells:
     """The commonest name, or the middle number, of each column."""
     return {key: its[[0 if its.dtype == object else (len(its) - 1) // 2]] for key, its in choices.items()}
 

@@ -16,7 +16,7 @@ from audit.errors import Unsupported
 from audit.io.rows import Names
 from audit.models.backend import Backend, Description, package_of, shares
 from audit.models.predictor import Signature
-from audit.models.reference import Task
+from audit.models.reference import Habits, Task
 from audit.models.xgboost.trees import read_trees, trees_in
 from audit.trees.contract import Contract
 from audit.trees.forest import Forest, Link, Summation
@@ -132,6 +132,7 @@ class XGBoostBackend(Backend):
             ),
             Task("other") if n_targets > 1 else Task(kind, float(alpha[1]) if alpha else None),  # type: ignore[arg-type]
             Contract(float32=True, takes_infinity=False),
+            habits=self._habits(),
             splits_at_data=True,
             conversion_fixes=CONVERSION_FIXES,
             importance=self._importance(n_features),
@@ -174,6 +175,19 @@ class XGBoostBackend(Backend):
                 tree[key] = [0.0] * len(tree[key])
         empty = xgboost.Booster(model_file=bytearray(msgspec.json.encode(document)))
         return tuple(self._predict(empty, np.ones((1, empty.num_features())), True)[0].tolist())
+
+    def _habits(self) -> Habits:
+        lists = trees_in(self._learner["gradient_booster"]).get("cats", {}).get("enc", [])
+        is_unreadable = sum(bool(one["values"]) for one in lists) > sum(
+            map(bool, self._category_names().values())
+        )
+        config = self._whole.save_config()
+        outputs = {'"multi:softmax"': "class numbers", '"multi:softprob"': "probabilities"}
+        return Habits(
+            refuses_new_names=True,
+            plain_output=next((output for name, output in outputs.items() if name in config), None),
+            unreadable_names=msgspec.json.encode(lists) if is_unreadable else b"",
+        )
 
     def _coded_columns(self) -> list[int]:
         return [column for column, kind in enumerate(self._whole.feature_types or ()) if kind == "c"]

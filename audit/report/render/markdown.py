@@ -89,11 +89,15 @@ def _answers(report: Report) -> Iterator[str]:
 
 def _prose(text: str) -> str:
     """Sentences that may hold a user's names. Any word that is not plain goes in code."""
-    words = printable(text).split(" ")
-    return " ".join(
-        word if PLAIN_WORD.fullmatch(word) else _text(word) if word in (">", "<=") else _code(word)
-        for word in words
-    )
+    return " ".join(map(_word, printable(text).split(" ")))
+
+
+def _word(word: str) -> str:
+    if PLAIN_WORD.fullmatch(word):
+        return word
+    if word in (">", "<="):
+        return _text(word)
+    return _code(word[:-1]) + word[-1] if word[-1] in ".," else _code(word)
 
 
 def _cell(text: str) -> str:

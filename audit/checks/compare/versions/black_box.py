@@ -1,5 +1,6 @@
 """A script, a function or saved predictions as a version. None of them says what it takes or gives."""
 
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,7 +11,7 @@ from audit.artifacts.function import Function
 from audit.artifacts.javascript.imports import with_imports
 from audit.artifacts.javascript.script import Script
 from audit.artifacts.user_data import UserData
-from audit.checks.compare.versions.version import Interface, Predicted, Version, scores_of
+from audit.checks.compare.versions.version import CannotScore, Interface, Predicted, Version, scores_of
 from audit.errors import Unreadable, UsageError
 from audit.io.npy import read_npy
 from audit.io.python_code import Imported
@@ -55,7 +56,10 @@ class CodeVersion(Version):
         code = self._artifact(columns)
         if not self._width:
             self._width = _width_of(code, rows.take(np.arange(len(rows.numbers))[:TRIAL_ROWS]), other)
-        return Predicted(scores_of(code.call_table(rows, self._width)))
+        try:
+            return Predicted(scores_of(code.call_table(rows, self._width)))
+        except CannotScore as error:
+            raise CannotScore(f"{error}. {code.fix().rstrip('.')}") from None
 
     def files(self) -> list[Source]:
         return self._files
@@ -134,10 +138,17 @@ class SavedVersion(Version):
 
     def _read(self, n_rows: int, columns: Columns, other: Interface) -> Floats:
         given, content = self._given, unpacked(self.source.content())
+        # Columns that are headed by the classes' names go by those.
+        labels = [*map(str, other.labels or ())]
         if given is None and not content.startswith(b"\x93NUMPY"):
+            with suppress(Unreadable):
+                if labels and not self._headings:
+                    return read_scores(content, n_rows, [len(labels)], columns, labels)
             width = len(self._headings) or other.n_outputs or 1
             is_pair = width == 1 and other.gives_probabilities is not False
             return read_scores(content, n_rows, [1, 2] if is_pair else [width], columns, self._headings)
+        if labels and sorted(map(str, getattr(given, "columns", ()))) == sorted(labels):
+            given = given.rename(columns=str)[labels]
         scores = np.atleast_1d(read_npy(content) if given is None else np.asarray(given))
         if scores.dtype.kind not in "fiub":
             raise Unreadable(

@@ -9,10 +9,12 @@ import numpy as np
 
 from audit.arrays import Floats, Ints
 from audit.artifacts.user_data import ROWS, UserData
-from audit.checks.compare.versions.version import Interface, Predicted, Version
+from audit.checks.compare.versions.version import Interface, Predicted, Version, quantile_of
 from audit.diagnosis.labels import class_numbers
 from audit.errors import UsageError
 from audit.io.rows import Columns, Names, Rows
+from audit.io.source import Source
+from audit.models.hosted import HostedModel
 from audit.models.pipeline.model import PipelineModel
 from audit.models.reference import ReferenceModel, Task
 from audit.once import once
@@ -27,12 +29,14 @@ CLOSEST_CALLS = 200
 
 
 class ModelVersion(Version):
-    def __init__(self, model: ReferenceModel) -> None:
-        super().__init__(model.name, model.source)
+    def __init__(self, model: ReferenceModel, source: Source | None = None) -> None:
+        super().__init__(model.name, source or model.source)
         self.model = model
 
     def with_data(self, data: UserData) -> Version:
-        return ModelVersion(self.model.with_rows(partial(data.read, ROWS))) if data.rows else self
+        return (
+            ModelVersion(self.model.with_rows(partial(data.read, ROWS)), self.source) if data.rows else self
+        )
 
     def start(self) -> None:
         self.model.start()
@@ -44,17 +48,22 @@ class ModelVersion(Version):
         signature, columns = self.model.signature(), self.model.columns()
         is_placed = bool(columns.categories or not columns.category_lists)
         told = [at for at in range(signature.n_features) if is_placed and at not in columns.coded]
-        has_trees = self.model.has_trees()
+        has_trees, named = self.model.has_trees(), {*columns.categories, *columns.text}
+        if has_trees and isinstance(self.model, HostedModel):
+            # There a whole number may be a category's name as well as its code.
+            named |= self.model.forest().categories.keys()
         return Interface(
             signature.n_features,
             signature.feature_names,
             columns.spell,
-            takes_names={at: at in columns.categories or at in columns.text for at in told},
+            takes_names={at: at in named for at in told},
             codes=columns.categories,
             category_lists=None if columns.coded else columns.category_lists,
             coded=columns.coded,
             takes_gaps=dict.fromkeys(range(signature.n_features * has_trees), self.inputs().takes_nan),
+            habits=self.model.habits(),
             n_outputs=signature.n_outputs,
+            quantile=quantile_of(self.task()),
             gives_probabilities=signature.link.gives_probabilities,
             link=_stated(signature.link) if has_trees else None,
             labels=signature.labels,
@@ -108,6 +117,7 @@ def _of_pipeline(model: PipelineModel) -> Interface:
         len(outline.names) or None,
         () if outline.by_position else outline.names,
         n_outputs=last.n_outputs if last else None,
+        quantile=quantile_of(model.last.task() if model.last else None),
         gives_probabilities=outline.gives_probabilities,
         link=_stated(last.link) if last else None,
         labels=labels,
@@ -121,9 +131,17 @@ def _of_pipeline(model: PipelineModel) -> Interface:
             names=() if outline.by_position else model.raw_columns().names,
             takes_names={at: not one.holds_numbers for at, one in raw.items()},
             known={at: one.known for at, one in raw.items() if one.known and one.is_list},
+            vocabulary=frozenset(name for one in raw.values() if one.is_list for name in one.known),
+            has_order=outline.by_position or not _takes_any_order(model),
             takes_gaps={at: one.takes_missing for at, one in raw.items()},
         )
     return interface
+
+
+def _takes_any_order(model: PipelineModel) -> bool:
+    rows = model.table().typed[:CLOSEST_CALLS]
+    usual, turned = (model.pipeline.digest(frame) for frame in (rows, rows.iloc[:, ::-1]))
+    return bool(usual and turned and np.array_equal(usual.hashes, turned.hashes))
 
 
 def _stated(link: Link) -> Link | None:

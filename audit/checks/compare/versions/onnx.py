@@ -19,7 +19,6 @@ from audit.errors import Unsupported
 from audit.io.rows import Columns, Names, Rows
 from audit.io.source import Source
 from audit.io.workspace import Workspace
-from audit.models.reference import Task
 from audit.once import once
 from audit.trees.contract import Contract, cuts_for_float32
 from audit.trees.forest import Forest, Link, Summation
@@ -47,7 +46,9 @@ class OnnxVersion(Version):
             as_input_name if is_named else str,
             has_order=not is_named,
             takes_names={at: at in self._text_columns() for at in range(len(inputs)) if is_named},
+            vocabulary=self._vocabulary() if self._text_columns() else None,
             labels=self._labels(),
+            batch_size=self._batch_size(),
             tensors=(_types(inputs), _types(graph.output)),
         )
         if not (trees := self._trees()):
@@ -96,10 +97,6 @@ class OnnxVersion(Version):
 
     def inputs(self) -> Contract:
         return Contract() if self._trees() else super().inputs()
-
-    def task(self) -> Task | None:
-        is_told = self.interface().gives_probabilities is False
-        return Task("regression") if is_told else None
 
     @once
     def _proto(self) -> Any:
@@ -162,6 +159,14 @@ class OnnxVersion(Version):
                 )
         marker = next((text for text in ("nan", "None", "") if text in keys), "nan")
         return Feed(inputs, dict.fromkeys(columns.text, marker)).arrays(frame)
+
+    def _vocabulary(self) -> frozenset[object]:
+        with self.source.reading():
+            return keys_of(self._proto().graph) - {*(self._labels() or ())}
+
+    def _batch_size(self) -> int:
+        shapes = (one.type.tensor_type.shape.dim for one in inputs_of(self._proto().graph))
+        return max([0, *(sizes[0].dim_value for sizes in shapes if sizes)])
 
     def _widths(self) -> list[int]:
         shapes = (one.type.tensor_type.shape.dim for one in inputs_of(self._proto().graph))

@@ -20,10 +20,14 @@ from audit.checks.rule import Context
 from audit.io.python_code import Imported
 from audit.io.source import InMemory, Source
 from audit.io.workspace import Workspace
+from audit.models import pickles
 from audit.models.libraries import holds_a_pickle, library_of, no_model, open_any_file, open_fitted
 from audit.options.declared import CheckOptions, PredictorOptions
 from audit.report.observations import NotRun, Unavailable
 from audit.trees.contract import COLORPOLY, OTHER_EXPORTERS
+
+# Such a file is taken for a model even if it is damaged.
+MODEL_SUFFIXES = {*pickles.SUFFIXES, ".cbm", ".ubj"}
 
 
 class Side:
@@ -83,7 +87,9 @@ class Side:
             return CodeVersion(name, given, workspace, self._options)
         source = workspace.file(given, self.kind.guard if self.kind else "structure.booster")
         if not self.kind:
-            return ModelVersion(open_any_file(name, source, workspace, NotRun(f"{given} is not there.")))
+            return ModelVersion(
+                open_any_file(name, source, workspace, NotRun(f"{given} is not there.")), source
+            )
         if self.kind is kinds.ONNX:
             return OnnxVersion(name, source, workspace)
         if self.kind is kinds.SCRIPT:
@@ -105,7 +111,9 @@ def runs_code(given: Path) -> bool:
 
 
 def _is_model(given: Path | Imported) -> bool:
-    return isinstance(given, Path) and bool(library_of(given) or holds_a_pickle(given))
+    return isinstance(given, Path) and bool(
+        library_of(given) or holds_a_pickle(given) or (given.is_file() and given.suffix in MODEL_SUFFIXES)
+    )
 
 
 def _lone_tree_file(name: str, source: Source, workspace: Workspace) -> Version:

@@ -14,7 +14,7 @@ from audit.checks.compare.versions.version import Interface, Predicted, Recorded
 from audit.checks.export.context import ExportContext
 from audit.checks.export.subjects import require_comparable
 from audit.io.rows import Columns, Names, Rows
-from audit.models.reference import Task
+from audit.models.reference import Habits, Task
 from audit.once import once
 from audit.trees.contract import Contract
 from audit.trees.forest import Forest
@@ -39,7 +39,9 @@ class ShippedVersion(Version):
         own = self._alone.interface() if self._alone else Interface()
         if own.is_tree_json:
             return own
-        of_model = replace(self._model.interface(), tensors=own.tensors)
+        of_model = replace(
+            self._model.interface(), habits=Habits(), tensors=own.tensors, batch_size=own.batch_size
+        )
         if own.names:
             return replace(
                 own, n_outputs=of_model.n_outputs, gives_probabilities=of_model.gives_probabilities

@@ -7,7 +7,7 @@ import numpy as np
 
 from audit.artifacts.comparison import Comparison
 from audit.artifacts.tree_file import TreeFile
-from audit.checks.compare.versions.version import Interface, Predicted, Recorded, Version
+from audit.checks.compare.versions.version import Interface, Predicted, Recorded, Version, quantile_of
 from audit.io.rows import Columns, Rows
 from audit.models.reference import Task
 from audit.once import once
@@ -44,6 +44,7 @@ class TreeJsonVersion(Version):
             category_lists=[*signature.categories.values()] or lists,
             coded=unnamed,
             n_outputs=signature.n_outputs,
+            quantile=quantile_of(self.task()),
             gives_probabilities=signature.link.gives_probabilities,
             link=signature.link,
             labels=signature.labels,
@@ -70,10 +71,10 @@ class TreeJsonVersion(Version):
     def inputs(self) -> Contract:
         return Contract(excused=self._file.contract().excused)
 
-    def task(self) -> Task:
+    def task(self) -> Task | None:
         with suppress(Unavailable):
             return self._booster.task()
-        return Task("classification" if self.interface().gives_probabilities else "regression")
+        return Task("classification") if self.forest().link.gives_probabilities else None
 
     def trained_file(self) -> str:
         return (self._booster if self._has_its_booster() else self).source.name

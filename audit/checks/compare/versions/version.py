@@ -1,5 +1,6 @@
 """One side of a comparison. It stands alone, with no trained model to be held to."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from audit.artifacts.user_data import ROWS, UserData
 from audit.io.rows import Columns, Names, Rows
 from audit.io.source import Source
 from audit.models.predictor import Predictions
-from audit.models.reference import Task
+from audit.models.reference import Habits, Task
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
 from audit.trees.contract import Contract
@@ -33,7 +34,10 @@ class Interface:
     coded: Collection[int] = ()  # columns of codes, whose names it does not have
     known: dict[int, Names] = field(default_factory=dict)  # by column, the names that a pipeline encodes
     takes_gaps: dict[int, bool] = field(default_factory=dict)
+    vocabulary: frozenset[object] | None = None  # all the names that its encoders know, in whichever column
+    habits: Habits = field(default_factory=Habits)
     n_outputs: int | None = None
+    quantile: float | None = None  # that a regressor predicts; 0.5 stands for a mean too
     gives_probabilities: bool | None = None
     link: Link | None = None
     labels: Names | None = None
@@ -41,6 +45,7 @@ class Interface:
     is_tree_json: bool = False
     # An ONNX file's inputs and outputs, each with its type.
     tensors: tuple[dict[str, str], dict[str, str]] | None = None
+    batch_size: int = 0  # the only number of rows that it takes at once, if there is one
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +62,16 @@ class CannotScore(Exception):
 
 def scores_of(predictions: Predictions) -> Floats:
     if error := predictions.error:
-        raise CannotScore(f"{'throws' if error.threw else error.text}, on row {error.row}")
+        # What it threw may quote the row, but its kind does not.
+        thrown = re.match(r"raises \w+", error.text)
+        raise CannotScore(
+            f"{thrown[0] if thrown else 'throws' if error.threw else error.text}, on row {error.row}"
+        )
     return predictions.scores
+
+
+def quantile_of(task: Task | None) -> float | None:
+    return task.quantile or 0.5 if task and task.kind == "regression" else None
 
 
 class Version(ABC):

@@ -138,7 +138,7 @@ def test_labels_and_links_that_changed_fail():
 def test_a_version_that_no_longer_takes_gaps_warns():
     new = GradientBoostingClassifier(n_estimators=20).fit(TEST.drop(columns="churned"), TEST["churned"])
     (finding,) = result(audit.diff(trained(), new, rows=TEST), "diff.interface").findings
-    assert (finding.cause, finding.warning) == ("gaps refused", True)
+    assert (finding.cause, finding.warning) == ("inputs refused", True)
 
 
 def test_two_pipelines_onnx_files_compare_on_raw_rows(tmp_path):

@@ -91,7 +91,7 @@ def test_the_command_shows_the_scores_and_what_changed(has_booster):
     shown = " ".join(done.stdout.split())
     assert done.returncode == 1
     assert "Predicting the average" in shown
-    assert "400 of your 400 rows, by" in shown
+    assert "400 of your 400 rows. Those move by" in shown
     assert "beyond chance: " in shown and "log loss went from" in shown
 
 
@@ -116,7 +116,11 @@ def test_limits_apply_and_need_a_target(limit, verdict, tmp_path):
         (TEST, "kind", "has no column kind"),
         (TEST, "island", "takes that column as an input"),
         (TEST.assign(species="secret"), "species", "is not in 400 of the rows"),
-        (TEST.assign(species=[None, *TEST["species"][1:]]), "species", "is not in 1 of the rows: 0"),
+        (
+            TEST.assign(species=[None, *TEST["species"][1:]]),
+            "species",
+            "is not in 1 of the rows, the first at position 0",
+        ),
     ],
 )
 def test_a_wrong_target_gives_no_verdict(rows, target, said):

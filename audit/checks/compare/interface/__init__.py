@@ -1,0 +1,1 @@
+"""What two versions take and give."""
