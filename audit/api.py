@@ -1,8 +1,10 @@
-"""The gate's ways in: a release or an artifact, two versions, a folds file, and feature code."""
+"""The gate's ways in: a release or an artifact, two versions, a folds file, feature code and tables."""
 
+import os
 import platform
 import shlex
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -18,16 +20,25 @@ from audit.checks import catalogue
 from audit.checks.compare.context import CompareContext, DiffContext
 from audit.checks.compare.versions.opening import Side, runs_code
 from audit.checks.export.context import ExportContext
-from audit.checks.leakage.context import EncoderContext, FoldsContext
+from audit.checks.leakage.context import DataContext, EncoderContext, FoldsContext
 from audit.checks.rule import Context
 from audit.checks.survey import attestation
 from audit.checks.survey.context import SurveyContext
 from audit.errors import UsageError
+from audit.io.guard import Guard
+from audit.io.python_code import Imported, import_named
 from audit.io.repository import Repository, relative
 from audit.io.workspace import Workspace
 from audit.models.libraries import LIBRARIES
 from audit.options import values
-from audit.options.declared import CheckOptions, DiffOptions, EncoderOptions, FoldsOptions, RuleOptions
+from audit.options.declared import (
+    CheckOptions,
+    DiffOptions,
+    EncoderOptions,
+    FoldsOptions,
+    RuleOptions,
+    TableOptions,
+)
 from audit.options.option import build, files_in, with_keywords
 from audit.options.settings import load_settings
 from audit.report import verdict
@@ -72,13 +83,22 @@ def check_folds(folds: File, sessions: File | None = None, **keywords: Any) -> R
 
 @with_keywords(EncoderOptions)
 def check_encoder(encoder: Any, frame: Any, **keywords: Any) -> Report:
-    """Look for target leakage in feature code, as `audit encoder` does. It runs that code about 100 times.
+    """Look for target leakage in feature code, as `audit encoder` does. It runs that code 50 to 100 times.
 
     The encoder is a function from the whole DataFrame, target included, to one row of features for each row;
     or a scikit-learn transformer or pipeline. `holdout` is positions, a mask or a column's name. `time` and
     `groups` are columns' names, or a value for each row.
     """
     return Audit().check_encoder(encoder, frame, keywords)
+
+
+@with_keywords(TableOptions)
+def check_data(train: Any, test: Any = None, **keywords: Any) -> Report:
+    """Look for leaks in a training table and a test table, as `audit data` does.
+
+    Each is a DataFrame or a path. For one table, `holdout` picks its test rows, as in `check_encoder`.
+    """
+    return Audit().check_data(train, test, keywords)
 
 
 @dataclass
@@ -135,18 +155,33 @@ class Audit:
             folds = FoldsContext(workspace, None, path)
             return self._report([folds, SurveyContext(folds, options.sessions)], path, options, {})
 
-    def check_encoder(
-        self, encoder: Any, frame: Any, keywords: dict[str, Any], files: Sequence[Path] = ()
-    ) -> Report:
-        """Audits feature code. `files` are those that it came from."""
+    def check_encoder(self, encoder: Any, frame: Any, keywords: dict[str, Any]) -> Report:
+        """Audits feature code: a function or a transformer, or its name as FILE.py:NAME."""
         if keywords.get("target") is None:
             raise UsageError("target takes the name of the frame's column of labels")
         options = self._options(EncoderOptions, ["encoder"], keywords)
-        self._refuse_to_overwrite([*files])
         # Its rules share their calls of the code, so it is the calls that show how far it has come.
         by_calls, self.progress = self.progress, lambda *_: None
+        with Workspace() as workspace, closing(Guard(is_enforced=not options.unguarded)) as guard:
+            name = getattr(encoder, "__name__", type(encoder).__name__)
+            code = import_named(encoder, guard) if isinstance(encoder, str) else Imported(encoder, name, [])
+            self._refuse_to_overwrite(code.files)
+            context = EncoderContext(workspace, code, frame, options, guard, by_calls)
+            report = self._report([context], context.path, options, {})
+            context.trial.finish()
+            return report
+
+    def check_data(self, train: Any, test: Any, keywords: dict[str, Any]) -> Report:
+        if keywords.get("target") is None:
+            raise UsageError("target takes the name of the column of labels")
+        options = self._options(TableOptions, ["data"], keywords)
+        train, test = (Path(one) if isinstance(one, str | os.PathLike) else one for one in (train, test))
+        _refuse_absent(files := [one for one in (train, test) if isinstance(one, Path)])
+        if (len(files) == 2 and files[0].samefile(files[1])) or train is test:
+            raise UsageError("the training table and the test table are one and the same")
+        self._refuse_to_overwrite(files)
         with Workspace() as workspace:
-            context = EncoderContext(workspace, encoder, frame, options, files, by_calls)
+            context = DataContext(workspace, train, test, options)
             return self._report([context], context.path, options, {})
 
     def _options(

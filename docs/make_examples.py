@@ -11,6 +11,7 @@ from itertools import groupby
 from pathlib import Path
 
 import lightgbm
+import pandas as pd
 from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_diabetes
 
@@ -60,6 +61,22 @@ def prepare_for_the_readme(folder):
     sales().to_csv(folder / "train.csv", index=False)
 
 
+def prepare_leaky_tables(folder):
+    orders = sales(rows=1000).drop(columns=["day", "customer", "is_test"])
+    orders["delivery_day"] = (orders["size"] % 7).where(orders["sold"] == 1)
+    orders = pd.concat([orders, orders[:60]]).sample(frac=1, random_state=0)
+    orders[:800].to_csv(folder / "train.csv", index=False)
+    orders[800:].to_csv(folder / "test.csv", index=False)
+
+
+# Each page that has commands to run, with what makes the files that it takes for granted.
+PAGES = {
+    "README.md": prepare_for_the_readme,
+    "docs/data.md": prepare_leaky_tables,
+    **dict.fromkeys(("docs/walkthrough.md", "docs/pipelines.md", "docs/diff.md"), lambda folder: None),
+}
+
+
 def rules_page():
     parts = [
         "# Rules",
@@ -90,13 +107,9 @@ def take_picture():
 
 
 if __name__ == "__main__":
-    for page in (
-        ROOT / "README.md",
-        *(ROOT / f"docs/{name}.md" for name in ("walkthrough", "pipelines", "diff")),
-    ):
+    for name, prepare in PAGES.items():
         with tempfile.TemporaryDirectory() as folder:
-            if page.name == "README.md":
-                prepare_for_the_readme(Path(folder))
-            page.write_text(follow(page, Path(folder)))
+            prepare(Path(folder))
+            (ROOT / name).write_text(follow(ROOT / name, Path(folder)))
     (ROOT / "docs/rules.md").write_text(rules_page())
     take_picture()

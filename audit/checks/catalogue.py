@@ -8,7 +8,8 @@ from audit.checks.compare.context import CompareContext, DiffContext
 from audit.checks.export import manifest, other_inputs, parity, pipelines, replay, schema, skew, structure
 from audit.checks.export.context import ExportContext
 from audit.checks.leakage import fold_rules
-from audit.checks.leakage.context import EncoderContext, FoldsContext
+from audit.checks.leakage.context import DataContext, EncoderContext, FoldsContext
+from audit.checks.leakage.data import rules as data
 from audit.checks.leakage.encoder import rules as encoder
 from audit.checks.rule import Context, Rule, rules_in
 from audit.checks.survey.context import SurveyContext
@@ -25,6 +26,7 @@ RULES: dict[type[Context], list[Rule]] = {
     FoldsContext: rules_in(fold_rules),
     SurveyContext: rules_in(properties, shipped_grids, leakage, provenance, verification, disclosure),
     EncoderContext: rules_in(encoder),
+    DataContext: rules_in(data),
 }
 
 

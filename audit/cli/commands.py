@@ -1,5 +1,6 @@
 """Each command: it takes its flags, makes one call, and shows the result."""
 
+import atexit
 import shlex
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ from audit.options.declared import (
     FoldsOptions,
     OutputOptions,
     ProbesOptions,
+    TableOptions,
 )
 from audit.options.option import build
 from audit.wording import printable
@@ -123,15 +125,35 @@ def encoder(
     keywords: Keywords,
     output: Keywords,
 ) -> None:
-    """Find target leakage in feature code. This runs that code, about 100 times."""
+    """Find leakage in feature code. This runs that code, 50 to 100 times."""
     outputs = Outputs(output)
     outputs.refuse_to_overwrite(rows)
     from audit.io.frames import read_whole_frame
-    from audit.io.python_code import import_named
+    from audit.io.guard import can_restrict, restrict_writes
 
-    frame, imported = read_whole_frame(rows, keywords["target"]), import_named(code)
+    frame = read_whole_frame(rows, keywords["target"])
     with outputs.audit() as audit:
-        report = audit.check_encoder(imported.value, frame, keywords, imported.files)
+        try:
+            report = audit.check_encoder(code, frame, keywords)
+        finally:
+            # The code may have left handlers that save at exit. The last one to be registered runs first.
+            if can_restrict():
+                atexit.register(restrict_writes)
+    outputs.deliver(report)
+
+
+@app.command()
+@with_flags(keywords=TableOptions, output=OutputOptions)
+def data(
+    train: Annotated[Path, typer.Argument(help="Training rows with their labels: CSV or Parquet.")],
+    keywords: Keywords,
+    output: Keywords,
+    test: Annotated[Path | None, typer.Argument(help="Test rows, unless --holdout picks them.")] = None,
+) -> None:
+    """Find leaks in tables: copies or groups across the split, and columns that hold the answer."""
+    outputs = Outputs(output)
+    with outputs.audit() as audit:
+        report = audit.check_data(train, test, keywords)
     outputs.deliver(report)
 
 

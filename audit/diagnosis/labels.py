@@ -44,7 +44,7 @@ def label_order(truth: Floats, predictions: Floats) -> LabelOrder:
     logs = np.log(class_probabilities(predictions).clip(np.finfo(float).tiny))
     by_class = [logs[truth == code] for code in range(logs.shape[1])]
     tested = [
-        (*_auc_and_z(ones[:, a] - ones[:, b], others[:, a] - others[:, b]), a, b)
+        (*auc_and_z(ones[:, a] - ones[:, b], others[:, a] - others[:, b]), a, b)
         for a, ones in enumerate(by_class)
         for b, others in enumerate(by_class)
         if a < b
@@ -54,7 +54,7 @@ def label_order(truth: Floats, predictions: Floats) -> LabelOrder:
     return LabelOrder(z > -NormalDist().inv_cdf(SIGNIFICANCE), (a, b, auc) if is_reversed else None)
 
 
-def _auc_and_z(higher: Floats, lower: Floats) -> tuple[float, float]:
+def auc_and_z(higher: Floats, lower: Floats) -> tuple[float, float]:
     n, m = len(higher), len(lower)
     if not (n and m):
         return 0.5, 0

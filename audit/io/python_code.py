@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from audit.errors import UsageError
+from audit.io.guard import Guard
 from audit.io.repository import relative
 
 NOT_THE_USERS = (str(Path(__file__).parents[1]), *sysconfig.get_paths().values(), "<frozen")
@@ -32,7 +33,7 @@ class Imported:
         return self.files[0] if self.files else Path(f"{self.name}()")
 
 
-def import_named(name: str) -> Imported:
+def import_named(name: str, guard: Guard | None = None) -> Imported:
     """Imports FILE.py:NAME or MODULE:NAME."""
     place, _, attribute = name.rpartition(":")
     if not (place and attribute):
@@ -43,8 +44,13 @@ def import_named(name: str) -> Imported:
     # As if it were run: it may import its neighbours, and the working directory's packages.
     sys.path[:0] = [str(path.resolve().parent), str(Path.cwd())]
     sys.dont_write_bytecode = True
-    with reported_as_users_error("on import"), redirect_stdout(sys.stderr):
-        module = _import_file(path) if path.suffix == ".py" else importlib.import_module(place)
+    whole_path = path.absolute()
+
+    def load() -> Any:
+        with reported_as_users_error("on import"), redirect_stdout(sys.stderr):
+            return _import_file(whole_path) if path.suffix == ".py" else importlib.import_module(place)
+
+    module = guard.run(load, keeps_files=True) if guard else load()
     try:
         value = reduce(getattr, attribute.split("."), module)
     except AttributeError:

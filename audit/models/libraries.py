@@ -11,6 +11,7 @@ from audit.io.workspace import Workspace
 from audit.models.connection import Local, Remote
 from audit.models.hosted import HostedModel
 from audit.models.lightgbm.adapter import LightGBMModel
+from audit.models.lightgbm.learner import Learner as Learner
 from audit.models.pickles import is_pickle
 from audit.models.pipeline.black_box import Pipeline
 from audit.models.pipeline.model import PipelineModel

@@ -103,11 +103,20 @@ class DiffOptions(ReadingOptions, RuleOptions):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class EncoderOptions(RuleOptions):
+class TableOptions(RuleOptions):
+    """What the columns of a table are for."""
+
     target: Any = option(COLUMN, "The labels.", is_setting=False, is_required=True)
     holdout: Any = option(COLUMN, "True in the hold-out's rows; or COLUMN=VALUE.", is_setting=False)
     time: Any = option(COLUMN, "When each row happened.", is_setting=False)
     groups: Any = option(COLUMN, "Whose row it is, such as a customer.", is_setting=False)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class EncoderOptions(TableOptions):
+    unguarded: bool = option(
+        SWITCH, "Run the code with nothing to keep it from changing your files.", is_setting=False
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

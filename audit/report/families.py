@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 class Family(NamedTuple):
     title: str
     area: str  # the part of the verdict's line that its rules speak for
-    about: Literal["release", "versions", "features"] = "release"
+    about: Literal["release", "versions", "features", "tables"] = "release"
 
 
 FAMILIES = {
@@ -22,7 +22,8 @@ FAMILIES = {
     "skew": Family("served rows score the same", "skew"),
     "budget": Family("no limit that is set is exceeded", "budget"),
     "diff": Family("the new version can replace the old", "new version", "versions"),
-    "encoder": Family("no label leaks into the features", "leakage", "features"),
+    "encoder": Family("nothing leaks into the features", "leakage", "features"),
+    "data": Family("the tables show no leak", "leakage", "tables"),
 }
 
 

@@ -34,11 +34,18 @@ WORDINGS = {
         "The gate compares the two versions with each other. Even a full pass does not show that either is "
         "accurate.",
     ),
+    "tables": Wording(
+        "trust a score from this split",
+        "rely on these tables",
+        "No leak was found",
+        "The gate checks the tables as they are. Even a full pass does not rule out a leak through several "
+        "columns together, or in the code that made them.",
+    ),
     "features": Wording(
         "use these features",
         "rely on them",
         "No leak was found",
-        "The gate checks what the code does with the labels in the table. "
+        "The gate checks what the code does with the labels and values in the table. "
         "Even a full pass does not rule out other leaks, or show that a model will be accurate.",
     ),
 }

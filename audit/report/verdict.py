@@ -8,7 +8,9 @@ from audit.report.results import Result, Verdict
 from audit.wording import joined
 
 ALWAYS_NAMED = ("export", "leakage", "new version")
-NOT_FOR = "but not for"
+NOT_FOR, LOOKED_AT, NOT_LOOKED_AT = "but not for", "looking at", "but not at"
+# After another caveat, these would seem to limit that.
+FIRST = (NOT_FOR, LOOKED_AT, NOT_LOOKED_AT)
 
 
 def verdict(ledger: Ledger) -> Verdict:
@@ -54,11 +56,14 @@ def _state(ledger: Ledger, rules: list[RuleInfo]) -> str:
         state = "examined, with waivers"
     elif "attested" in statuses:
         state = "attested"
+    elif rules[0].area == "leakage":
+        # No check can show that there is none.
+        state = "suspected" if "warn" in statuses else "not found"
     else:
         state = next((cell.extent for cell in cells if cell.extent), "verified")
     caveats = [*(caveat for cell in cells for caveat in cell.caveats), *_gaps(ledger, rules)]
-    # After another caveat, "but not for" would seem to limit that.
-    return state + _spelled(sorted(caveats, key=lambda caveat: caveat.opening != NOT_FOR))
+    caveats.sort(key=lambda caveat: FIRST.index(caveat.opening) if caveat.opening in FIRST else len(FIRST))
+    return state + _spelled(caveats)
 
 
 def _gaps(ledger: Ledger, rules: list[RuleInfo]) -> list[Caveat]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.footprint import footprint
 from benchmarks.speed.inputs import input_folder
-from benchmarks.speed.works import BOTH_PREDICT, FEATURES, GOALS, RELEASED, SPOT_CHECK
+from benchmarks.speed.works import BOTH_PREDICT, DEEPCHECKS, FEATURES, GOALS, RELEASED, SPOT_CHECK
 
 HERE = Path(__file__).parent
 # A fault or an incomplete run is a verdict too.
@@ -66,9 +66,9 @@ def command_seconds(command, **options):
     return time.perf_counter() - started
 
 
-def call_seconds(setup, call, **options):
+def call_seconds(setup, call, python=sys.executable, **options):
     program = TIME_A_CALL.format(setup=setup, call=call)
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, **options)
+    done = subprocess.run([python, "-c", program], capture_output=True, text=True, **options)
     return sys.exit(f"failed: {call}\n{done.stderr}") if done.returncode else float(done.stdout.split()[-1])
 
 
@@ -80,10 +80,10 @@ def in_turn(seconds, *timers):
     return statistics.median(new for new, _ in pairs), statistics.median(new / old for new, old in pairs)
 
 
-def measure(work, folder, installs, patience):
+def measure(work, folder, installs, patience, deepchecks):
     """The cells of one line: the command's time, ratio and memory, and the call's time and ratio."""
     command = other_command = [sys.executable, "-m", *work.command.split()]
-    setup, other_call = work.setup, work.call
+    setup, other_call, other_setup, other_python = work.setup, work.call, None, sys.executable
     if work.old_program:
         other_command = [sys.executable, "-c", work.old_program]
     if work.beside == SPOT_CHECK:
@@ -98,6 +98,15 @@ def measure(work, folder, installs, patience):
         setup, other_call = (
             f"{setup}from both_predict import both_predict",
             "both_predict(old, booster, rows)",
+        )
+    if work.beside == DEEPCHECKS:
+        other_command, other_python = (
+            [deepchecks, HERE / "by_deepchecks.py", "train.csv", "test.csv"],
+            deepchecks,
+        )
+        other_setup, other_call = (
+            f"{setup}from by_deepchecks import by_deepchecks",
+            "by_deepchecks(train, test)",
         )
     new, old = ({"cwd": folder, "env": installs[name]} for name in (None, RELEASED))
     # Sampling memory takes time, so it has a run of its own. That also warms the disk's cache.
@@ -115,7 +124,7 @@ def measure(work, folder, installs, patience):
     seconds, ratio = in_turn(
         patience,
         lambda: call_seconds(setup, work.call, **new),
-        lambda: call_seconds(setup, other_call, **old),
+        lambda: call_seconds(other_setup or setup, other_call, other_python, **old),
     )
     return [*cells, f"{seconds:.2f} s", f"{ratio:.2f}"]
 
@@ -128,6 +137,9 @@ def main():
         nargs="+",
         default=[""],
         help='the lines whose work, input or table ("goals") has such a text',
+    )
+    parser.add_argument(
+        "--deepchecks", help="a Python that has deepchecks; without it, its lines are left out"
     )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -142,8 +154,10 @@ def main():
                 + "|"
             )
             for work, name in [(one, name) for one in works for name in one.inputs]:
+                if work.beside == DEEPCHECKS and not arguments.deepchecks:
+                    continue
                 if any(text in f"{table} {work.title} {name}" for text in arguments.only):
-                    cells = measure(work, input_folder(root, name), installs, patience)
+                    cells = measure(work, input_folder(root, name), installs, patience, arguments.deepchecks)
                     print(f"| {' | '.join([work.title, name, work.beside, *cells])} |", flush=True)
 
 

@@ -8,6 +8,7 @@ from functools import partial
 import joblib
 import lightgbm
 import numpy as np
+import pandas as pd
 from catboost import CatBoostClassifier
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -128,6 +129,17 @@ def _feature_code(folder, n_rows):
     (folder / "features.py").write_text(FEATURES)
 
 
+def _split_tables(folder, n_rows):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(n_rows, 20)).round(4)).add_prefix("amount")
+    for at in range(5):
+        frame[f"count{at}"] = random.poisson(3**at, n_rows)
+        frame[f"kind{at}"] = pd.Series(random.integers(3 ** (at + 1), size=n_rows)).map("kind {}".format)
+    frame["y"] = (frame["amount0"] + random.normal(size=n_rows) > 0).astype(int)
+    frame[: n_rows * 4 // 5].to_csv(folder / "train.csv", index=False)
+    frame[n_rows * 4 // 5 :].to_csv(folder / "test.csv", index=False)
+
+
 def _survey(folder, n_sessions, *flags):
     write_simulated(folder / "sessions.json", n_sessions)
     footprint(*COLORPOLY, "train", "sessions.json", *flags, cwd=folder)
@@ -202,6 +214,7 @@ INPUTS = {
     ),
     "1,000 sales": (_feature_code, 1_000),
     "100,000 sales": (_feature_code, 100_000),
+    **{f"{rows:,} rows of 30 columns": (_split_tables, rows) for rows in (10_000, 100_000, 1_000_000)},
     "small survey": (_survey, 600, "--trees", 20),
     "full survey": (_survey, FULL_SIZE),
 }

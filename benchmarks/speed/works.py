@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 SPOT_CHECK, BOTH_PREDICT, RELEASED = "the spot check", "predicting with both", "7b5c0cc"
+DEEPCHECKS = "deepchecks"
 
 # What a user's session has loaded before the call.
 FITTED = """import lightgbm, pandas as pd
@@ -149,6 +150,15 @@ FEATURES = [
         "audit encoder features.py:encode train.csv --target sold",
         "audit.check_encoder(encode, rows, target='sold')",
         "import pandas as pd\nfrom features import encode\nrows = pd.read_csv('train.csv')",
+    ),
+    Work(
+        "`audit data`",
+        tuple(f"{rows:,} rows of 30 columns" for rows in (10_000, 100_000, 1_000_000)),
+        "audit data train.csv test.csv --target y",
+        "audit.check_data(train, test, target='y')",
+        "import pandas as pd\ntrain, test = pd.read_csv('train.csv'), pd.read_csv('test.csv')\n",
+        DEEPCHECKS,
+        goal=0.25,
     ),
     Work(
         "`audit folds`",

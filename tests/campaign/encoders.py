@@ -4,7 +4,7 @@ import category_encoders
 import numpy as np
 import pandas as pd
 from feature_engine import encoding as feature_engine
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.model_selection import KFold, PredefinedSplit, StratifiedKFold
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 import audit
@@ -25,9 +25,12 @@ def sales(seed=0, rows=600, towns=40, target="binary"):
         "town": pd.Series([f"town {number}" for number in town], dtype=object),
         "price": random.normal(size=rows),
     }
-    return pd.DataFrame(
-        columns | {"day": np.arange(rows) // 3, "customer": np.arange(rows) // 5, "sold": labels[target]}
-    )
+    columns |= {
+        "size": random.integers(20, 200, rows),
+        "day": np.arange(rows) // 3,
+        "customer": np.arange(rows) // 5,
+    }
+    return pd.DataFrame(columns | {"is_test": np.arange(rows) >= rows * 3 // 4, "sold": labels[target]})
 
 
 def numbers(frame):
@@ -68,6 +71,19 @@ def earlier_rows(frame):
     return ordered.assign(rate=(by_town.cumsum() - numbers(ordered) + 1) / (by_town.cumcount() + 2))
 
 
+def earlier_days(frame):
+    """A town's mean before today."""
+    totals = numbers(frame).groupby([frame["town"], frame["day"]]).agg(["sum", "size"])
+    before = totals.groupby(level="town").transform(lambda its: its.shift(fill_value=0).cumsum())
+    return frame.join(((before["sum"] + 1) / (before["size"] + 2)).rename("rate"), on=["town", "day"])
+
+
+def dealt_by_class(frame):
+    """Stratified folds, made by hand."""
+    folds = frame.groupby("sold").cumcount().to_numpy() % 5
+    return out_of_fold(PredefinedSplit(folds))(frame)
+
+
 def fit_then_transform(frame):
     return TargetEncoder().fit(frame[["town"]], frame["sold"]).transform(frame[["town"]])
 
@@ -92,6 +108,7 @@ ENCODERS = {
     "pandas: out of fold, with `KFold`": (out_of_fold(FIVE_FOLDS), ANY, False),
     "pandas: out of fold, with `StratifiedKFold`": (out_of_fold(STRATIFIED), CLASSES, False),
     "pandas: the same, with ten folds and no shuffle": (out_of_fold(StratifiedKFold(10)), CLASSES, False),
+    "pandas: out of fold, with stratified folds made by hand": (dealt_by_class, CLASSES, False),
     "pandas: out of fold, with a prior from all rows": (out_of_fold(FIVE_FOLDS, True), ANY, False),
     "pandas: out of fold, but four rows get their own label": (four_rows_filled, ANY, True),
     "pandas: the mean of earlier rows": (earlier_rows, ANY, False),

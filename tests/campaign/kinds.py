@@ -6,6 +6,7 @@ from tests.campaign.lone_artifacts import BLACK_BOX_FAULTS, ONNX_FAULTS
 from tests.campaign.preprocessing_faults import PIPELINE_FAULTS
 from tests.campaign.release_faults import CODE_FAULTS, GRID_FAULTS, MANIFEST_FAULTS
 from tests.campaign.site import Site
+from tests.campaign.table_faults import TABLE_FAULTS
 from tests.campaign.tree_faults import TREE_FAULTS
 from tests.campaign.versions import VERSION_FAULTS
 from tests.campaign.walker_faults import WALKER_FAULTS
@@ -20,6 +21,7 @@ FAULTS = {
     "Two versions": VERSION_FAULTS,
     "Manifest and files": MANIFEST_FAULTS,
     "Feature code": ENCODER_FAULTS,
+    "Tables": TABLE_FAULTS,
     "Grids": GRID_FAULTS,
     "Folds": FOLD_FAULTS,
     "Bucket and feature code": CODE_FAULTS,

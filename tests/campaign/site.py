@@ -29,7 +29,7 @@ def exported(flavour, seed):
 
 
 class Site(ExitStack):
-    """`base` is "trained", "folds", "encoder", "other", or an origin and a flavour, as in "ours binary".
+    """`base` is "trained", "folds", "encoder", "tables", "other", or an origin and a flavour: "ours binary".
 
     The flavour "simple" is binary or regression.
     The origin is "ours", "foreign", or "lone" for one that has only its booster until `subject` is set.
@@ -54,7 +54,7 @@ class Site(ExitStack):
             self.folds = self.pipeline.folds(self.usable, self.random)
         elif self.origin == "ours":
             write_release(self.folder, [exported(self.flavour, seed)])
-        elif self.origin in ("encoder", "other"):
+        elif self.origin in ("encoder", "tables", "other"):
             return
         elif self.origin == "lone":
             self.model = train(self.flavour, seed, trees=12)
@@ -138,6 +138,8 @@ class Site(ExitStack):
     def audit(self, **options):
         if self.origin == "encoder":
             return audit.check_encoder(self.subject, **self.options | options)
+        if self.origin == "tables":
+            return audit.check_data(*self.subject, **self.options | options)
         if self.origin == "versions":
             return audit.diff(*self.subject, **self.options | options)
         if self.origin != "folds":

@@ -30,7 +30,7 @@ def stored(request):
 def test_the_release_passes_with_its_sessions_and_folds(stored):
     report = audit.check(stored / "models-js")
     assert report.verdict == "pass"
-    assert report.scope == "export, bucket arithmetic, leakage and provenance verified"
+    assert report.scope.startswith("export, bucket arithmetic and provenance verified; leakage not found")
 
 
 def test_the_attestation_stands_in_for_them(stored, tmp_path):

@@ -28,6 +28,11 @@ def failures(report):
     return [f for result in report.results for f in result.findings if not f.warning and not f.waived_because]
 
 
+def causes(report):
+    """Of failures and warnings alike."""
+    return [finding.cause for result in report.results for finding in result.findings]
+
+
 def booster_forest(trees, n_features):
     return read_booster(booster_text(trees, n_features)).forest
 

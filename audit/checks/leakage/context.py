@@ -1,6 +1,6 @@
 """What the leakage checks were given: a folds file, or feature code with its table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -10,10 +10,12 @@ from msgspec.structs import replace
 from audit.artifacts.folder import Folder
 from audit.checks.leakage.folds import Fold, read_folds
 from audit.checks.rule import Context, Subject
+from audit.io.guard import Guard
+from audit.io.python_code import Imported
 from audit.io.source import Source
 from audit.io.workspace import Workspace
 from audit.once import once
-from audit.options.declared import EncoderOptions
+from audit.options.declared import EncoderOptions, TableOptions
 from audit.report.findings import Finding
 from audit.report.observations import (
     Failed,
@@ -25,7 +27,7 @@ from audit.report.observations import (
 )
 from audit.report.results import Report, Table
 
-ENCODER_CALLS = 100
+ENCODER_CALLS = 60
 
 
 class FoldsContext(Context):
@@ -102,30 +104,54 @@ class FoldsContext(Context):
 
 
 class EncoderContext(Context):
-    """Feature code, which may have come from `files`, and the table to run it on."""
+    """Feature code, which may have come from files, and the table to run it on."""
 
     def __init__(
         self,
         workspace: Workspace,
-        encoder: Any,
+        code: Imported,
         frame: Any,
         options: EncoderOptions,
-        files: Sequence[Path],
+        guard: Guard,
         progress: Callable[[str, int, int], None],
     ) -> None:
         # These need pandas, which is slow to import.
-        from audit.checks.leakage.encoder.table import read_table
+        from audit.checks.leakage.encoder.learning import learner
         from audit.checks.leakage.encoder.trial import Trial
+        from audit.checks.leakage.encoder.user_code import UserCode
+        from audit.checks.leakage.table import read_table
 
         super().__init__(workspace)
-        name = getattr(encoder, "__name__", type(encoder).__name__)
-        self.path = files[0] if files else Path(f"{name}()")
-        for file in files:
+        self.path = code.path
+        for file in code.files:
             workspace.file(file, "encoder.own-label").content()
         table = read_table(frame, options.target, options.holdout, options.time, options.groups)
         self.trial = Trial(
-            encoder,
+            UserCode(code.value, table, guard),
             str(self.path),
             table,
-            lambda calls: progress(f"running {name}", calls, max(calls, ENCODER_CALLS)),
+            workspace,
+            lambda calls: progress(f"running {code.name}", calls, max(calls, ENCODER_CALLS)),
         )
+        learner(self.trial)
+
+
+class DataContext(Context):
+    """A training table and perhaps a test table. Each is a DataFrame or a path."""
+
+    def __init__(self, workspace: Workspace, train: Any, test: Any, options: TableOptions) -> None:
+        # These need pandas, which is slow to import.
+        from audit.checks.leakage.data.tables import read_tables
+        from audit.io.frames import read_whole_frame
+
+        super().__init__(workspace)
+        self.path = train if isinstance(train, Path) else Path("the table")
+        frames = [
+            read_whole_frame(one, str(options.target)) if isinstance(one, Path) else one
+            for one in (train, test)
+        ]
+        self.tables = read_tables(frames[0], frames[1], options)
+        self._paths = [one for one in (train, test) if isinstance(one, Path)]
+
+    def add_sections(self, report: Report, measurements: list[Measurement]) -> Report:
+        return replace(report, subject=" and ".join(map(str, self._paths)) or report.subject)

@@ -6,6 +6,7 @@ from audit.arrays import Ints
 from audit.checks.leakage import gaps
 from audit.checks.leakage.context import FoldsContext
 from audit.checks.leakage.folds import ancestors
+from audit.checks.leakage.wording import looked_at, not_looked_at
 from audit.checks.rule import Subject, rule
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
@@ -42,6 +43,8 @@ def overlap(context: FoldsContext) -> Observations:
     if context.has_folder and not context.claims("training"):
         yield Caveat("in a folds file that nothing ties to", "these models")
     folds = context.folds()
+    yield looked_at("the folds")
+    yield not_looked_at("the other features")
     yield from map(NotRun, gaps.unaccounted_training(folds))
     if gaps.says_nothing_of_training(folds):
         yield Caveat("but only for", "the scored rows")
@@ -75,6 +78,7 @@ def holdout(context: FoldsContext) -> Observations:
     yield from map(NotRun, gaps.unlinked_holdouts(folds, context.file().validate("folds")))
     if not staged:
         raise NotApplicable("The folds file has no stages: no fold has a parent or trained rows.")
+    yield looked_at("the hold-out")
     leaky = {}
     for fold in staged:
         trained = fold.fit[:0] if fold.trained is None else fold.trained

@@ -15,6 +15,8 @@ ONE_LINEAR_LEAF = (
     "leaf_value=0\nis_linear=1\nLEAFshrinkage=1\n\n\nend of trees\n"
 )
 
+SMALL = {"objective": "binary", "min_data_in_leaf": 5, "num_threads": 1, "deterministic": True, "verbose": -1}
+
 
 class Host:
     def __init__(self) -> None:
@@ -68,6 +70,16 @@ class Host:
                 )
                 leaves[pairs_here] = found[place, tree[pairs_here] - start * n_classes]
         return {}, [leaves.tobytes()]
+
+    def learn(self, rows: bytes, labels: bytes) -> Message:
+        """Each row's score from a small model that was trained on the other two of three folds."""
+        truth = np.frombuffer(labels, bool)
+        matrix, scores = np.frombuffer(rows).reshape(len(truth), -1), np.empty(len(truth))
+        folds = np.random.default_rng(0).permutation(len(truth)) % 3
+        for fold in range(3):
+            booster = lightgbm.train(SMALL, lightgbm.Dataset(matrix[folds != fold], truth[folds != fold]), 30)
+            scores[folds == fold] = booster.predict(matrix[folds == fold], num_threads=1)
+        return {}, [scores.tobytes()]
 
     def _matrix(self, key: int, rows: bytes) -> Any:
         return np.frombuffer(rows).reshape(-1, self._boosters[key].num_feature())

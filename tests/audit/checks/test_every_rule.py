@@ -52,7 +52,13 @@ TRIPPED_BY = {
     "encoder.leave-one-out": "category_encoders: `LeaveOneOutEncoder`",
     "encoder.holdout": "folds drawn over the hold-out too",
     "encoder.time": "the next row's label",
-    "encoder.groups": "a hold-out of random rows, with customers on both sides",
+    "encoder.groups": "customers on both sides of the hold-out",
+    "encoder.preprocessing": "StandardScaler fitted on all rows",
+    "encoder.look-ahead": "a centred window",
+    "data.copies": "tables: a tenth of the rows entered twice",
+    "data.groups": "tables: customers split at random",
+    "data.time": "tables: days split at random",
+    "data.columns": "tables: a refund that only one class has",
     "parity.rounds": "XGBoost: the best iteration ignored",
     "replay.doubles": "XGBoost: doubles not rounded, with --strict",
     "replay.variations": "no trees: inputs clipped to the rows' range",
@@ -126,7 +132,10 @@ def test_a_sound_trained_release_passes_every_rule_that_applies_and_nothing_is_w
     )
     assert report.scope == (
         "export verified, without checking predictions on your own rows for age and mood; "
-        "bucket arithmetic, leakage, provenance and budget verified; skew verified, but not for age and mood"
+        "bucket arithmetic and provenance verified; "
+        "leakage not found, looking at the folds, the hold-out, repeats and the grids, "
+        "but not at the other features; skew verified, but not for age and mood; "
+        "budget verified, with no change found in age, gender and mood"
     )
     assert report.simulated
     assert all(score.verified for score in report.scores)

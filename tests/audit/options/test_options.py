@@ -22,7 +22,8 @@ KEYWORDS = {
     audit.check: "folder boosters model walker function raw input tolerance rows served_rows target "
     "sessions folds column domain grids baseline select ignore require strict attest",
     audit.check_folds: "folds sessions select ignore require strict",
-    audit.check_encoder: "encoder frame target holdout time groups select ignore require strict",
+    audit.check_encoder: "encoder frame target holdout time groups select ignore require strict unguarded",
+    audit.check_data: "train test target holdout time groups select ignore require strict",
 }
 
 

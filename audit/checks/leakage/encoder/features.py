@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from audit.arrays import Floats, Ints
+from audit.arrays import Bools, Floats, Ints
 from audit.errors import UsageError
+from audit.once import once
 
-# As a share of a column's size.
+# As a share of a cell, or of its column's usual size if that is more.
 ROUNDING = 1e-9
 FLOAT32_ROUNDING = 5e-7
 FEW_WORDS = 12
+VAST = 1e100  # its square still fits in a double
 
 
 class Features:
@@ -47,6 +49,14 @@ class Features:
     def reorder(self, positions: Ints) -> None:
         self._table = self._table.iloc[positions]
 
+    def among(self, rows: Bools) -> "Features":
+        table = (
+            self._table.tocsr()[np.flatnonzero(rows)] if sparse.issparse(self._table) else self._table[rows]
+        )
+        features = Features(table)
+        features.places, features.ignored = self.places, self.ignored
+        return features
+
     def column(self, name: str) -> "pd.Series[Any]":
         if name not in self.places:
             return pd.Series(np.full(self.n_rows, np.nan))
@@ -72,8 +82,30 @@ class Features:
             names = [name for name, at in self.places.items() if differs[at]]
         for name in (name for name in names if name != self.ignored):
             old, new = before.column(name), self.column(name)
-            if not old.equals(new) and (moved := _difference(old, new)).any():
+            if not old.equals(new) and (moved := before._difference(name, as_numbers(new))).any():
                 yield name, moved
+
+    @once
+    def numbers(self, name: str) -> Floats:
+        return as_numbers(self.column(name))
+
+    @once
+    def _usual_size(self, name: str) -> float:
+        """The middle one of its distinct sizes, which one vast fill value does not move."""
+        sizes = np.unique(np.abs(self.numbers(name)))
+        sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+        return float(sizes[(len(sizes) - 1) // 2]) if len(sizes) else 1.0
+
+    def _difference(self, name: str, after: Floats) -> Floats:
+        before, size = self.numbers(name), self._usual_size(name)
+        share = FLOAT32_ROUNDING if self.column(name).dtype == np.float32 else ROUNDING
+        with np.errstate(all="ignore"):
+            moved = (after - before).clip(-VAST, VAST)
+            is_same = (np.abs(moved) <= share * np.maximum(np.abs(before), size)) & np.isfinite(before)
+        is_same |= (before == after) | (np.isnan(before) & np.isnan(after))
+        # Becoming missing or infinite, or ceasing to be, is a large move.
+        jump = np.where(np.isfinite(before), -size, size)
+        return np.where(is_same, 0, np.where(np.isfinite(before) & np.isfinite(after), moved, jump))
 
 
 def as_numbers(column: "pd.Series[Any]") -> Floats:
@@ -84,12 +116,3 @@ def as_numbers(column: "pd.Series[Any]") -> Floats:
         return column.to_numpy(float, na_value=np.nan)
     hashes = pd.util.hash_array(column.astype(str).to_numpy(object)) / 2.0**64
     return np.where(column.isna(), np.nan, hashes)
-
-
-def _difference(old: "pd.Series[Any]", new: "pd.Series[Any]") -> Floats:
-    both = np.stack([as_numbers(old), as_numbers(new)])
-    size = float(np.abs(both[np.isfinite(both)]).max(initial=0)) or 1.0
-    # Becoming missing or infinite is a large move.
-    before, after = np.nan_to_num(both, nan=-2 * size, posinf=3 * size, neginf=-3 * size)
-    rounding = FLOAT32_ROUNDING if old.dtype == np.float32 else ROUNDING
-    return np.where(np.abs(after - before) > rounding * size, after - before, 0)

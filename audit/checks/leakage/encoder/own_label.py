@@ -1,96 +1,132 @@
-"""Whether a column leaks its row's own label, from the evidence of both `shuffles` and `flips`."""
+"""Findings about a column that moves with its row's own label, or with those of its row's group."""
 
 import numpy as np
 
-from audit.checks.leakage.encoder.flips import flips, leak
-from audit.checks.leakage.encoder.response import Proof, Response
-from audit.checks.leakage.encoder.shuffles import PERMUTATIONS, Tracked, shuffles
+from audit.checks.leakage.encoder.dependence import Dependence, Kind, dependence, repeated
+from audit.checks.leakage.encoder.flips import Move, flips
+from audit.checks.leakage.encoder.suspects import suspects
 from audit.checks.leakage.encoder.trial import Trial
+from audit.once import once
 from audit.report.findings import Finding
+from audit.report.ledger import Caveat
+from audit.report.observations import NotRun, Observations, Passed
 from audit.wording import Lines, count, some
 
+GIVES_ITS_LABEL_AWAY = 0.9
 MADE_UP = "The gate made these labels up for the experiment."
 CROSS_FIT = (
     "Encode each row from other rows' labels only. With scikit-learn's TargetEncoder, call fit_transform in "
     "place of fit().transform(). Otherwise encode each of five folds from the other four."
 )
+SHIFT = (
+    "Use only the labels of earlier moments. Sort by time, and shift the labels by one before any window or "
+    "expanding mean. Where rows share a moment, total them by moment first. Fill its gaps with a constant."
+)
+BY_GROUP = "Draw the encoder's folds by group, as GroupKFold does."
 
 
 def moving_columns(trial: Trial) -> list[str]:
-    return list(
-        dict.fromkeys([*shuffles(trial), *(name for series in flips(trial) for name in series.columns)])
-    )
+    return list(dict.fromkeys([*suspects(trial), *flips(trial)]))
 
 
-def own_label_finding(trial: Trial, name: str) -> Finding | None:
-    sums, responses = (
-        shuffles(trial).get(name),
-        [one.columns[name] for one in flips(trial) if name in one.columns],
+@once
+def own_dependence(trial: Trial, name: str) -> Dependence | None:
+    found = _worst(
+        [dependence(trial, name, one, one.own, len(one.has_moved)) for one in flips(trial).get(name, ())]
     )
-    rows = sums.leaking_rows().tolist() if sums else []
-    if sums and (rows or sums.leaks_on_average()):
-        proofs = [
-            one for response in responses for one in response.proofs.values() if one.before != one.after
-        ]
-        proof = (
-            next((one for one in proofs if one.row in rows), None)
-            if rows
-            else leak(trial, name) or next(iter(proofs), None)
+    if (not found or found.kind is not Kind.LEAK) and (rows := _telling_rows(trial, name)):
+        # A leak in a few rows, which the flips may not have met.
+        row = max(rows, key=lambda row: abs(suspects(trial)[name].correlations[row]))
+        step = int(trial.labels.lower[row]), int(trial.labels.higher[row])
+        if move := repeated(trial, name, row, row, step):
+            return Dependence(Kind.LEAK, move)
+    return found
+
+
+def leaks_own_label(trial: Trial, name: str) -> bool:
+    return bool((found := own_dependence(trial, name)) and found.kind is Kind.LEAK)
+
+
+def judge_own_label(trial: Trial, name: str) -> Observations:
+    found = own_dependence(trial, name)
+    if found and found.kind is Kind.LEAK:
+        yield _leak(trial, name, found.move)
+    elif found and found.kind is Kind.UNCLEAR:
+        yield NotRun(
+            f"{name} is centred, and moves with a row's own label only as a whole block of rows does. "
+            "A mean by fold and a mean by category look alike then. Check it before it is centred."
         )
-        told = _told(proof) if proof else _on_average(trial, sums)
-    elif proof := leak(trial, name):
-        told = _told(proof)
+    elif found and found.kind is Kind.STATISTIC:
+        message = Lines(
+            "It moves with the row's own label, but only through a statistic of all rows, such as a prior.",
+            f"{_told(trial, found.move)} {MADE_UP}",
+        )
+        fix = "That is harmless on many rows. To be rid of it, take that from the training folds alone."
+        yield Finding(
+            message,
+            trial.name,
+            rows=[found.move.row],
+            cause="a mean over all rows",
+            fix=fix,
+            warning=True,
+            column=name,
+        )
     else:
-        return _through_a_mean(trial, name, responses[0]) if responses else None
-    is_whole_target = name.isdigit() and len(rows) == trial.table.labelled.sum()
-    message = Lines(
-        "It moves with the row's own label.",
-        f"{told} {MADE_UP}",
-        f"In {count(len(rows), 'row')} it gives the label away: {some(rows)}." if rows else None,
-        "If it is the target itself, return a DataFrame in which it keeps its name."
-        if is_whole_target
-        else None,
-    )
-    listed = rows or ([proof.row] if proof else None)
-    return Finding(message, trial.name, rows=listed, cause="own label", fix=CROSS_FIT, column=name)
+        if found:
+            yield Caveat("short of a faint leak in", f"{name}, whose folds the gate cannot pin")
+        yield Passed(f"{name} moves with other rows' labels, and shows no trace of the row's own.")
 
 
-def _through_a_mean(trial: Trial, name: str, response: Response) -> Finding | None:
-    if not (proof := response.through_a_mean()):
+def group_finding(trial: Trial, name: str) -> Finding | None:
+    """A column that leaks its row's own label has its finding already."""
+    series = () if leaks_own_label(trial, name) else flips(trial).get(name, ())
+    found = _worst([dependence(trial, name, one, one.in_group, one.n_with_group) for one in series])
+    if not found or found.kind is Kind.STATISTIC:
         return None
-    size, spread = np.abs(response.own).max(), response.spread()
-    share = f", which is {size / spread:.2%} of the column's spread" if spread > size else ""
     message = Lines(
-        "It moves with the row's own label, but only through a mean over all rows: "
-        f"by {size:.2g} at most{share}.",
-        f"{_told(proof)} {MADE_UP}",
+        f"It moves with the label of {'another' if trial.table.time is None else 'a'} row of its own group"
+        f"{'' if trial.table.time is None else ' that is no earlier'}.",
+        f"{_told(trial, found.move)} {MADE_UP}",
     )
-    fix = "That is harmless on many rows. To be rid of it, take the mean from the training folds alone."
+    fix = BY_GROUP if trial.table.time is None else SHIFT
     return Finding(
         message,
         trial.name,
-        rows=[proof.row],
-        cause="a mean over all rows",
+        rows=[found.move.row, found.move.flipped],
+        cause="group's label",
         fix=fix,
-        warning=True,
         column=name,
     )
 
 
-def _told(proof: Proof) -> str:
-    return (
-        f"With the label of row {proof.row} changed from {proof.label_before} to {proof.label_after}, "
-        f"its value goes from {proof.before} to {proof.after}."
-    )
+def _worst(found: list[Dependence | None]) -> Dependence | None:
+    return min(filter(None, found), key=lambda one: one.kind.value, default=None)
 
 
-def _on_average(trial: Trial, sums: Tracked) -> str:
-    row = int(np.abs(sums.correlations()).argmax())
-    lower, higher = (
-        trial.labels.spelled(labels[row]) for labels in (trial.labels.lower, trial.labels.higher)
+def _telling_rows(trial: Trial, name: str) -> list[int]:
+    found = suspects(trial).get(name)
+    return np.flatnonzero(np.abs(found.correlations) > GIVES_ITS_LABEL_AWAY).tolist() if found else []
+
+
+def _leak(trial: Trial, name: str, move: Move) -> Finding:
+    rows = _telling_rows(trial, name)
+    is_whole_target = name.isdigit() and len(rows) == trial.table.labelled.sum()
+    message = Lines(
+        "It moves with the row's own label.",
+        f"{_told(trial, move)} {MADE_UP}",
+        f"In about {count(len(rows), 'row')} it gives the label away: {some(rows)}." if rows else None,
+        "If it is the target itself, return a DataFrame in which it keeps its name."
+        if is_whole_target
+        else None,
     )
+    fix = CROSS_FIT if trial.table.time is None else SHIFT
+    return Finding(message, trial.name, rows=rows or [move.row], cause="own label", fix=fix, column=name)
+
+
+def _told(trial: Trial, move: Move) -> str:
+    start, end = map(trial.labels.spelled, move.step)
+    where = "" if move.row == move.flipped else f" in row {move.row}"
     return (
-        f"Over {PERMUTATIONS} permutations of the labels, its value in row {row} differs by "
-        f"{abs(sums.with_label[row]) / PERMUTATIONS * 2:.3g} "
-        f"on average between the row's own label being {lower} and {higher}."
+        f"With the label of row {move.flipped} changed from {start} to {end}, its value{where} goes from "
+        f"{move.before} to {move.after}."
     )

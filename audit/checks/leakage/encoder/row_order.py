@@ -24,13 +24,16 @@ def align(features: Features, frame: pd.DataFrame) -> None:
             f"the encoder gave {features.n_rows:,} rows for {len(frame):,}; it must give one for each"
         )
     index = features.index
-    if index is None or index.equals(frame.index):
+    if index is not None and index.nlevels > frame.index.nlevels == 1:
+        # groupby puts its keys before the frame's own index.
+        index = index.get_level_values(-1)
+    if index is None or index.nlevels != frame.index.nlevels or index.equals(frame.index):
         return
     is_afresh = index.equals(pd.RangeIndex(len(frame)))
     if index.is_unique and frame.index.is_unique and frame.index.isin(index).all():
         if not is_afresh or passes_through(features, frame) is False:
             features.reorder(np.asarray(index.get_indexer(frame.index), dtype=np.int64))
-    elif not is_afresh and index.isin(frame.index).all():
+    elif not is_afresh and index.isin(frame.index).all() and features.index is index:
         raise NotRun(f"{REORDERED} The index must then be unique.")
 
 

@@ -3,21 +3,20 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from audit.arrays import Bools, Ints
 from audit.checks.leakage.context import EncoderContext
+from audit.checks.leakage.wording import looked_at, not_looked_at
 from audit.checks.rule import Subject, rule
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
-from audit.report.observations import NotApplicable, NotRun, Observations, Passed
-from audit.wording import Lines, count
+from audit.report.observations import NotApplicable, Observations, Passed
+from audit.wording import Lines, count, some
 
 if TYPE_CHECKING:
     from audit.checks.leakage.encoder.trial import Trial
 
-CUTS = 8
 OWN_LABEL = "leaks from a row's own label"
+HOLDOUT, LATER_ROWS = "leaks from the hold-out", "leaks from later rows"
+FIVE_FOLDS = "Encode each of five folds from the other four, as TargetEncoder's fit_transform does."
 
 
 def the_trial(context: EncoderContext) -> list[Subject]:
@@ -29,9 +28,7 @@ def given(flag: str, what: str) -> Callable[["Trial"], None]:
 
     def needs(trial: "Trial") -> None:
         if getattr(trial.table, flag) is None:
-            raise NotApplicable(
-                f"--{flag} was not given.", needs=f"--{flag}", caveat=Caveat("without checking", what)
-            )
+            raise NotApplicable(f"--{flag} was not given.", needs=f"--{flag}", caveat=not_looked_at(what))
 
     return needs
 
@@ -46,65 +43,76 @@ def given(flag: str, what: str) -> Callable[["Trial"], None]:
 def own_label(trial: "Trial") -> Observations:
     """No row's features move with its own label.
 
-    A model learns to read such a feature, and no new row will have it. The gate runs the code with 44 sets of
-    made-up labels, and correlates each value with its own row's label. That finds a leak in even a few rows.
-    It then changes the labels of 32 rows, one at a time, which finds a faint leak in all of them.
+    A model learns to read such a feature, and no new row will have it. The gate pins scikit-learn's
+    splitters, and changes the labels of 20 rows, one at a time. It picks some of them by running the code on
+    24 sets of made-up labels, which finds a leak in even a few rows. It also changes a few of the real
+    labels.
 
-    With stratified folds, changing a label moves leak-free values too, but up as often as down. That passes.
-    A value that moves only through a mean over all rows, such as a prior, warns.
+    A shift and scale of the whole column, as a scaler gives, is no leak. A value that moves only through a
+    statistic of all rows, such as a prior, warns.
     """
-    from audit.checks.leakage.encoder.own_label import moving_columns, own_label_finding
+    from audit.checks.leakage.encoder.by_class import leaks_near_real_labels
+    from audit.checks.leakage.encoder.own_label import judge_own_label, leaks_own_label, moving_columns
+    from audit.checks.leakage.encoder.stored_means import stored_means
 
-    if not moving_columns(trial):
-        yield Caveat("though no feature moved with", "any label")
-        yield Passed("No feature moved with any label in the frame.")
+    yield looked_at("own labels")
     for name in moving_columns(trial):
-        yield own_label_finding(trial, name) or Passed(
-            f"{name} moves with other rows' labels, and shows no trace of the row's own."
+        yield from judge_own_label(trial, name)
+    accused = [name for name in moving_columns(trial) if leaks_own_label(trial, name)]
+    yield from (by_class := list(leaks_near_real_labels(trial, accused)))
+    moving = [*moving_columns(trial), *(finding.column for finding in by_class)]
+    still = [name for name in trial.real().places if name not in (*moving, trial.real().ignored)]
+    yield from stored_means(trial, still)
+    if still:
+        yield Passed(f"{count(len(still), 'column')} moved with no label in the frame: {some(still, 12)}.")
+    if not moving:
+        yield Caveat("though no feature moved with", "any label")
+    if trial.has_target:
+        yield Caveat("provided that the output's", f"{trial.table.target} is dropped before fitting")
+    if trial.code.transformer and trial.code.transformer.was_fitted():
+        yield Caveat(
+            "for a fresh copy of", "a transformer that was fitted already, on rows that the gate cannot see"
         )
+    yield not_looked_at("the table itself")
 
 
 @rule("encoder.leave-one-out", "no value gives the label away", topic=OWN_LABEL, each=the_trial)
 def leave_one_out(trial: "Trial") -> Observations:
-    """Within a category, no feature gives the label away.
+    """Labels that are coin flips cannot be learnt from the features.
 
     A leave-one-out mean never sees the row's own label, and still reveals it: within a category, the value
-    falls exactly as the label rises, and a tree can learn that. The gate finds a row's category by what moves
-    when its label changes. It needs categories of four rows or more. Cross-fitting with very many folds is
-    nearly leave-one-out, and may fail too.
+    falls as the label rises. So the gate gives the code coin flips as labels, for each class in turn. It then
+    cross-validates a small model on each feature, beside the table's categories. An AUC over two thirds
+    fails. Cross-fitting with very many folds is nearly leave-one-out, and fails too.
     """
-    from audit.checks.leakage.encoder.flips import flips
-    from audit.checks.leakage.encoder.own_label import MADE_UP
+    from audit.checks.leakage.encoder.learning import learnable
+    from audit.checks.leakage.encoder.own_label import SHIFT, leaks_own_label, moving_columns
 
-    leaky = {}
-    for series in flips(trial):
-        for name, flipped in series.columns.items():
-            if name not in leaky and (categories := flipped.leave_one_out()):
-                rows, values = max(categories, key=len), flipped.values
-                pair = [int(rows[values[rows].argmin()]), int(rows[values[rows].argmax()])]
-                facts = [
-                    f"row {row} has the label {trial.labels.spelled(series.labels[row])} and the value "
-                    f"{values[row]:.9g}"
-                    for row in pair
-                ]
-                message = Lines(
-                    "Within a category, its value follows the row's own label exactly.",
-                    f"In one of {len(rows):,} rows, {facts[0]}, and {facts[1]}. {MADE_UP}",
-                )
-                fix = (
-                    "Encode each of five or so folds from the others, as scikit-learn's TargetEncoder does "
-                    "in fit_transform."
-                )
-                leaky[name] = Finding(
-                    message, trial.name, rows=pair, cause="leave one out", fix=fix, column=name
-                )
-    yield from leaky.values() or [Passed("No feature follows the label within its categories.")]
+    found = list(
+        learnable(trial, [name for name in moving_columns(trial) if not leaks_own_label(trial, name)])
+    )
+    for one in found:
+        first, second = map(trial.labels.spelled, one.step)
+        message = Lines(
+            "It gives the label away, as a leave-one-out mean does.",
+            f"The gate tossed a coin between {first} and {second} for each row's label. From this feature, "
+            f"a small model told them apart with an AUC of {one.auc:.2f}, where a coin allows only 0.5.",
+        )
+        yield Finding(
+            message,
+            trial.name,
+            cause="leave one out",
+            fix=FIVE_FOLDS if trial.table.time is None else SHIFT,
+            column=one.name,
+        )
+    if not found:
+        yield Passed("Coin flips could not be learnt from any feature that moves with the labels.")
 
 
 @rule(
     "encoder.holdout",
     "no feature moves with a hold-out label",
-    topic="leaks from the hold-out",
+    topic=HOLDOUT,
     each=the_trial,
     needs=given("holdout", "a hold-out"),
 )
@@ -112,129 +120,97 @@ def holdout(trial: "Trial") -> Observations:
     """No feature of any row moves with a label of the hold-out.
 
     Otherwise the hold-out has helped to train the model, and its score flatters it. The gate changes the
-    hold-out's labels, and no cell may move. Give the hold-out with --holdout.
+    hold-out's labels, and no cell may move. With --time, a lag may read held-out labels that are earlier than
+    its own row, and the verdict says so.
     """
-    held_out = trial.table.holdout
-    assert held_out is not None
-    held_out, labels = held_out & trial.table.labelled, trial.labels
-    if not held_out.any():
-        yield Passed("The hold-out has no labels, so none can leak.")
-        return
-    # The second set moves the hold-out's mean, which the first may leave as it is.
-    mostly_higher = np.where(
-        held_out & (trial.random("hold-out").random(len(held_out)) < 0.9), labels.higher, labels.base
-    )
-    trials = [
-        (changed, np.ones_like(held_out))
-        for changed in (labels.changed_in(held_out, labels.base), mostly_higher)
-    ]
-    fix = (
-        "Split first. Fit the encoder on the training rows alone, and only transform the hold-out. If your "
-        "code draws a stratified split itself, the made-up labels move that split, so have it read the "
-        "split from a column."
-    )
-    if trial.table.time is not None:
-        fix += (
-            " If it is a lag, and earlier labels will be known when you predict, waive this rule "
-            "for the column."
-        )
-    findings = _watched(trial, trials, "the hold-out's labels", "hold-out label", fix)
-    yield from findings
-    if not findings:
-        yield Passed(f"No feature moves with the hold-out's {count(int(held_out.sum()), 'label')}.")
+    from audit.checks.leakage.encoder.holdout import judge_labels
+
+    yield looked_at("the hold-out")
+    yield from judge_labels(trial)
+
+
+@rule(
+    "encoder.preprocessing",
+    "nothing is fitted on the hold-out",
+    topic=HOLDOUT,
+    each=the_trial,
+    needs=given("holdout", "a hold-out"),
+)
+def preprocessing(trial: "Trial") -> Observations:
+    """No training row's features move with the values of the hold-out.
+
+    They do if a scaler, an imputer or a count was fitted on all rows. That is seldom worth a point of score,
+    so it only warns. The gate gives the held-out rows other values, and never changes an id or the columns of
+    the hold-out, time or groups.
+    """
+    from audit.checks.leakage.encoder.holdout import judge_values
+
+    yield from judge_values(trial)
 
 
 @rule(
     "encoder.time",
     "no feature moves with a later label",
-    topic="leaks from later rows",
+    topic=LATER_ROWS,
     each=the_trial,
     needs=given("time", "time"),
 )
 def time(trial: "Trial") -> Observations:
-    """No row's features move with the label of a later row.
+    """No row's features move with the label of a later row, or of another at the same moment.
 
-    When the model is in use, later labels are not known yet. At each of eight moments, the gate changes all
-    the labels after it, and no earlier row's cell may move. Rows with the same time count as neither earlier
-    nor later. Give the time with --time.
+    When the model is in use, those labels are not known yet. At each of eight moments, the gate changes all
+    the labels after it, and no earlier row's cell may move. It also changes labels within a moment, in rows
+    that share a category.
     """
-    times = trial.table.time
-    assert times is not None
-    last = int(times[trial.table.labelled].max())
-    if last == 0:
-        raise NotRun("No labelled row is later than any other, so time was not checked.")
-    # At uneven places, so that they do not all fall on the ends of weeks or months.
-    parts = np.array_split(np.arange(last), min(CUTS, last))
-    cuts, labels = (
-        [int(trial.random(f"time {at}").choice(part)) for at, part in enumerate(parts)],
-        trial.labels,
-    )
-    trials = [(labels.changed_in(times > cut, labels.base), times <= cut) for cut in cuts]
-    fix = (
-        "Use earlier rows' labels only: sort by time, and take an expanding mean that is shifted by one. "
-        "That goes for a prior too."
-    )
-    findings = _watched(trial, trials, "the labels of later rows", "later label", fix)
-    yield from findings
-    if not findings:
-        yield Passed(f"At {count(len(cuts), 'moment')}, no earlier row moves with the later labels.")
+    from audit.checks.leakage.encoder.time import judge_labels
+
+    yield looked_at("later rows")
+    yield from judge_labels(trial)
+
+
+@rule(
+    "encoder.look-ahead",
+    "no feature moves with a later value",
+    topic=LATER_ROWS,
+    each=the_trial,
+    needs=given("time", "time"),
+)
+def look_ahead(trial: "Trial") -> Observations:
+    """No row's features move with the values of a later row.
+
+    A centred window, a backward fill or a total over a customer's whole history knows the future. At each of
+    eight moments, the gate gives all later rows other values, and no earlier row's cell may move. It
+    also leaves the last rows out.
+
+    What is fitted on the training rows passes, if there is a --holdout that it leaves alone. Without one, a
+    statistic of the whole column, such as a scaler's, only warns.
+    """
+    from audit.checks.leakage.encoder.time import judge_values
+
+    yield from judge_values(trial)
 
 
 @rule(
     "encoder.groups",
-    "no group crosses the hold-out",
-    topic="groups on both sides of the hold-out",
+    "no label is shared within a group",
+    topic="leaks within groups",
     each=the_trial,
     needs=given("groups", "groups"),
 )
 def groups(trial: "Trial") -> Observations:
-    """No group has rows on both sides of the hold-out.
+    """No row's features move with another label of its group, and no group is on both sides of the hold-out.
 
     A model that has seen a customer, patient or device scores well on their other rows, and worse on a new
-    one. Give the group with --groups. This rule runs none of your code.
+    one. An encoder whose folds split a group does the same. With --time, a group's earlier labels may be
+    used.
     """
-    members, held_out = trial.table.groups, trial.table.holdout
-    assert members is not None and held_out is not None
-    if not ((members[held_out] >= 0).any() and (members[~held_out] >= 0).any()):
-        raise NotRun("On one side of the hold-out no row has a group, so groups were not checked.")
-    shared = np.intersect1d(members[held_out], members[~held_out & (members >= 0)])
-    if not len(shared):
-        yield Passed(f"Each of {count(int(members.max()) + 1, 'group')} is on one side of the hold-out.")
-        return
-    rows = np.flatnonzero(held_out & np.isin(members, shared))
-    partner = int((~held_out & (members == members[rows[0]])).argmax())
-    message = Lines(
-        f"{len(shared):,} of {count(int(members.max()) + 1, 'group')} have rows on both sides of "
-        "the hold-out.",
-        f"That is {len(rows):,} of its {count(int(held_out.sum()), 'row')}. "
-        f"Row {rows[0]} is held out, and row {partner} of its group is not.",
-    )
-    yield Finding(
-        message, rows=rows.tolist(), cause="shared groups", fix="Split by group, as GroupShuffleSplit does."
-    )
+    from audit.checks.leakage.encoder.own_label import group_finding, moving_columns
+    from audit.checks.leakage.shared_groups import judge_shared_groups
 
-
-def _watched(
-    trial: "Trial", trials: list[tuple[Ints, Bools]], whose: str, cause: str, fix: str
-) -> list[Finding]:
-    """A finding for each column that moves. Each trial has other labels, and the rows that must not move."""
-    base, found = trial.base(), dict[str, Finding]()
-    for labels, watched in trials:
-        after = trial.run(labels)
-        for name, moved in after.moves(base):
-            if name not in found and len(rows := np.flatnonzero(watched & (moved != 0))):
-                row, changed = (
-                    int(rows[np.abs(moved[rows]).argmax()]),
-                    int((labels != trial.labels.base).sum()),
-                )
-                message = Lines(
-                    f"It moves with {whose}, in at least {count(len(rows), 'row')}.",
-                    f"With {changed:,} of those labels changed, its value in row {row} goes from "
-                    f"{base.spelled(name, row)} to {after.spelled(name, row)}.",
-                )
-                found[name] = Finding(
-                    message, trial.name, rows=rows.tolist(), cause=cause, fix=fix, column=name
-                )
-    if found:
-        trial.require_repeat(base, trial.labels.base)
-    return list(found.values())
+    yield looked_at("groups")
+    if trial.table.holdout is not None:
+        yield judge_shared_groups(trial.table)
+    found = [finding for name in moving_columns(trial) if (finding := group_finding(trial, name))]
+    yield from found
+    if not found:
+        yield Passed("No feature moves with another label of its row's group.")

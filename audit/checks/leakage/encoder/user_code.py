@@ -1,40 +1,53 @@
-"""Calling the user's function or transformer, and showing its errors as theirs."""
+"""Calling the user's function or transformer, under the guard and with its splits pinned."""
 
 import io
+import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from audit.arrays import Bools
 from audit.checks.leakage.encoder.features import Features
+from audit.checks.leakage.encoder.splits import PinnedSplits
+from audit.checks.leakage.table import Table
 from audit.errors import UsageError
+from audit.io.guard import Guard
 from audit.io.python_code import reported_as_users_error
 
 
-def check_encoder_type(encoder: Any) -> None:
-    if isinstance(encoder, type) or not (
-        callable(encoder) or hasattr(encoder, "fit_transform") or hasattr(encoder, "steps")
-    ):
-        given = "a class" if isinstance(encoder, type) else type(encoder).__name__
-        raise UsageError(
-            f"the encoder must be a function of the DataFrame, or a scikit-learn transformer, not {given}"
-        )
+class UserCode:
+    def __init__(self, encoder: Any, table: Table, guard: Guard) -> None:
+        is_transformer = any(hasattr(encoder, name) for name in ("fit_transform", "steps", "param_grid"))
+        if isinstance(encoder, type) or not (callable(encoder) or is_transformer):
+            given = "a class" if isinstance(encoder, type) else type(encoder).__name__
+            raise UsageError(
+                f"the encoder must be a function of the DataFrame, or a scikit-learn transformer, not {given}"
+            )
+        self.transformer = None
+        if is_transformer:
+            # scikit-learn is slow to import, and a function may not need it.
+            from audit.checks.leakage.encoder.transformer import Transformer
 
+            self.transformer = Transformer(encoder)
+        self.splits, self._function, self._table, self._guard = PinnedSplits(), encoder, table, guard
 
-def encode(encoder: Any, frame: pd.DataFrame, target: Any, holdout: Bools | None, when: str) -> Features:
-    """Runs the user's code. It may change `frame`, so pass a copy."""
-    if hasattr(encoder, "fit"):
-        with reported_as_users_error(when):
-            output, names = _as_scikit_learn_would(encoder, frame, target, holdout)
-        return Features(output, names)
-    with reported_as_users_error(when):
-        output = encoder(frame)
-    return Features(output)
+    def features(self, frame: pd.DataFrame, when: str) -> Features:
+        """`when` goes into the message of any error in the code."""
+        # scikit-learn keeps its settings by thread.
+        settings = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
+
+        def call() -> tuple[Any, list[str] | None]:
+            with _as_the_caller_set_it(settings), self.splits.pinned(), reported_as_users_error(when):
+                if not self.transformer:
+                    return self._function(frame.copy()), None
+                target = self._table.target
+                return self.transformer.features(
+                    frame.drop(columns=target), frame[target], self._table.training
+                )
+
+        return Features(*self._guard.run(call))
 
 
 @contextmanager
@@ -48,25 +61,11 @@ def silenced() -> Iterator[None]:
         yield
 
 
-def _as_scikit_learn_would(
-    encoder: Any, frame: pd.DataFrame, target: Any, holdout: Bools | None
-) -> tuple[Any, list[str] | None]:
-    """Calls fit_transform on the labelled training rows, and transform on the others."""
-    from sklearn.base import clone
-
-    if hasattr(encoder, "steps") and hasattr(encoder, "predict"):
-        encoder = encoder[:-1]
-    encoder, inputs = clone(encoder), frame.drop(columns=target)
-    is_fitted_on = frame[target].notna().to_numpy() & (True if holdout is None else ~holdout)
-    parts = [encoder.fit_transform(inputs[is_fitted_on], frame[target][is_fitted_on])]
-    if not is_fitted_on.all():
-        parts.append(encoder.transform(inputs[~is_fitted_on]))
-    names = list(parts[0].columns) if isinstance(parts[0], pd.DataFrame) else None
-    with suppress(AttributeError, ValueError, TypeError):
-        names = names or list(encoder.get_feature_names_out())
-    back = np.argsort(np.argsort(~is_fitted_on, kind="stable"))
-    if sum(part.shape[0] for part in parts) != len(frame):
-        return parts[0], names
-    if sparse.issparse(parts[0]):
-        return sparse.vstack(parts, format="csr")[back], names
-    return pd.concat(map(pd.DataFrame, parts)).iloc[back].set_axis(frame.index), names
+def _as_the_caller_set_it(settings: dict[str, Any] | None) -> ExitStack:
+    stack = ExitStack()
+    if settings:
+        stack.enter_context(sys.modules["sklearn"].config_context(**settings))
+    if "joblib" in sys.modules:
+        # Its processes outlive a call, and would be neither guarded nor pinned.
+        stack.enter_context(sys.modules["joblib"].parallel_config(backend="sequential"))
+    return stack

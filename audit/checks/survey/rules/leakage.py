@@ -6,6 +6,7 @@ import numpy as np
 
 from audit.checks.leakage.fold_rules import LEAKAGE
 from audit.checks.leakage.folds import Fold
+from audit.checks.leakage.wording import looked_at
 from audit.checks.rule import rule
 from audit.checks.survey import leaks
 from audit.checks.survey.context import SurveyContext, the_training
@@ -53,6 +54,7 @@ def repeats(context: SurveyContext) -> Observations:
     copy on each side, a row is in effect scored by its own label, whatever the ids say.
     """
     folds, sessions = _checked_folds(context), context.sessions()
+    yield looked_at("repeats")
     content = np.hstack([sessions.offered.reshape(len(sessions), -1), sessions.picks, sessions.final])
     first_seen: dict[bytes, int] = {}
     survey = np.array(
@@ -100,6 +102,7 @@ def grids(context: SurveyContext) -> Observations:
     if not any(map(known_grids, context.leakage.folds().values())):
         raise NotRun(f"No fold has a grid that the gate can recompute. {KNOWN}")
     folds, maker = _checked_folds(context), context.grid_maker()
+    yield looked_at("the grids")
     file = context.leakage.file().name
     mentioned = np.unique(
         np.concatenate([rows for fold in folds.values() for rows in (fold.fit, fold.scored)])

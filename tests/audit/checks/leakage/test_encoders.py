@@ -11,7 +11,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.compose import make_column_transformer
-from sklearn.preprocessing import TargetEncoder
+from sklearn.model_selection import ShuffleSplit, StratifiedKFold, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler, TargetEncoder
 
 import audit
 from colorpoly.heads import HEADS
@@ -19,11 +21,10 @@ from colorpoly.training import Settings, load_training_data
 from colorpoly.training.encode import encode
 from colorpoly.training.plan import plan_release
 from tests.campaign import encoders
-from tests.campaign.encoder_faults import ENCODER_FAULTS, HONEST_ENCODERS
+from tests.campaign.encoder_faults import TWINS, by_day, column, fitted_on
 from tests.campaign.encoders import ENCODERS, FIVE_FOLDS, earlier_rows, group_mean, out_of_fold, sales
-from tests.campaign.kinds import planted
 from tests.support.commands import run
-from tests.support.helpers import code_blocks, failures, result
+from tests.support.helpers import causes, code_blocks, failures, result
 from tests.support.machine import FIXTURES, ROOT
 
 MANUAL = ROOT / "docs/encoders.md"
@@ -50,11 +51,13 @@ def test_the_manuals_table_is_what_the_encoders_give(title):
 
 @pytest.mark.sweep
 @pytest.mark.parametrize(
-    "change", [c for c in (*ENCODER_FAULTS, *HONEST_ENCODERS) if c.name not in ENCODERS], ids=lambda c: c.name
+    "twins", [one for one in TWINS if one.name not in ENCODERS], ids=lambda one: one.name
 )
-def test_other_recipes(change):
-    with planted(change.name, seed=1) as site:
-        assert site.audit().verdict == ("fail" if change in ENCODER_FAULTS else "pass")
+def test_each_leak_is_found_and_its_twin_passes_with_no_warning(twins):
+    frame = sales(1, twins.rows, twins.rows // 15, twins.targets[0])
+    leak, twin = (check(code, frame, **twins.options) for code in (twins.leak, twins.twin))
+    assert (leak.verdict, twins.cause in causes(leak)) == ("pass" if twins.only_warns else "fail", True)
+    assert (twin.verdict, causes(twin)) == ("pass", [])
 
 
 @pytest.mark.sweep
@@ -138,19 +141,169 @@ def test_the_frame_is_never_changed_and_the_calls_are_few():
 
 
 def test_the_verdict_says_what_was_not_checked():
-    assert check(earlier_rows).scope.endswith(
-        "leakage verified, without checking a hold-out, time and groups"
+    assert check(lambda frame: earlier_rows(frame)[["rate"]]).scope == (
+        "leakage not found, looking at own labels, but not at the table itself, a hold-out, time and groups"
     )
+    assert check(earlier_rows).scope.endswith("provided that the output's sold is dropped before fitting")
     assert "though no feature moved with any label" in check(lambda frame: frame).scope
     assert check(earlier_rows, require="encoder.time").verdict == "incomplete"
 
 
 def test_code_that_does_not_repeat_itself_is_incomplete():
-    report = check(make_column_transformer((TargetEncoder(), ["town"])))
-    assert (report.verdict, "Seed it" in result(report, "encoder.own-label").lacking[0]) == (
+    report = check(lambda frame: frame.assign(noise=np.random.default_rng().random(len(frame))))
+    assert (report.verdict, "Seed whatever" in result(report, "encoder.own-label").lacking[0]) == (
         "incomplete",
         True,
     )
+
+
+def with_its_own_split(frame):
+    _, test = train_test_split(frame, test_size=0.2, stratify=frame["sold"])
+    frame["is_test"] = frame.index.isin(test.index)
+    return fitted_on(lambda rows: ~rows["is_test"])(frame)
+
+
+@pytest.mark.parametrize("code", [make_column_transformer((TargetEncoder(), ["town"])), with_its_own_split])
+def test_splitters_are_pinned_even_with_no_seed_and_then_put_back(code):
+    usual = StratifiedKFold.split, vars(ShuffleSplit).get("split")
+    report = check(code)
+    assert (report.verdict, causes(report)) == ("pass", [])
+    assert (StratifiedKFold.split, vars(ShuffleSplit).get("split")) == usual
+
+
+def test_a_lag_may_read_earlier_held_out_labels_and_the_verdict_says_so():
+    lag = column(lambda frame, labels: frame["day"].map(by_day(frame, labels).shift()))
+    report = check(lag, holdout="is_test", time="day", strict=True)
+    assert (report.verdict, "earlier hold-out labels known to extra" in report.scope) == ("pass", True)
+    assert causes(check(lag, holdout="is_test")) == ["hold-out label"]
+
+
+def test_the_columns_of_holdout_time_and_groups_are_never_changed():
+    frame, seen = sales(rows=120, towns=8), []
+    check(lambda rows: seen.append(rows) or rows, frame, holdout="is_test", time="day", groups="customer")
+    fixed = ["is_test", "day", "customer"]
+    assert all(rows[fixed].equals(frame[fixed][: len(rows)]) for rows in seen)
+    assert not all(rows["price"].equals(frame["price"]) for rows in seen)
+
+
+def test_with_a_time_the_fix_is_to_shift():
+    assert "shift" in failures(check(group_mean, time="day"))[0].fix
+    assert "shift" not in failures(check(group_mean))[0].fix
+
+
+def test_a_fitted_transformer_is_said_to_be_so():
+    frame, scaler = sales(rows=120), make_column_transformer((StandardScaler(), ["price"]))
+    assert "fitted already" not in check(scaler, frame).scope
+    assert "fitted already" in check(scaler.fit(frame), frame).scope
+
+
+def test_means_that_were_worked_out_beforehand_fail():
+    frame = sales(rows=120, towns=8)
+    rates = frame.groupby("town")["sold"].mean()
+    assert causes(check(lambda rows: rows.assign(rate=rows["town"].map(rates)), frame)) == ["own label"]
+
+
+def test_gaps_filled_with_the_median_of_the_class():
+    frame = sales()
+    frame["rooms"] = (3 + 2 * frame["sold"] * (frame.index % 3 > 0)).mask(frame.index % 20 == 0)
+    leak = column(
+        lambda rows, labels: rows["rooms"].fillna(rows["rooms"].groupby(labels).transform("median"))
+    )
+    assert causes(check(leak, frame)) == ["own label"]
+    assert causes(check(column(lambda rows, _: rows["rooms"].fillna(rows["rooms"].median())), frame)) == []
+
+
+def test_columns_chosen_by_their_correlation_on_all_rows():
+    frame = sales()
+    noise = np.random.default_rng(0).normal(size=(600, 20))
+    frame = frame.join(pd.DataFrame(noise + np.outer(frame["sold"], np.linspace(0, 2, 20))).add_prefix("x"))
+
+    def choosing(on_all):
+        def encode(rows):
+            known = rows if on_all else rows[~rows["is_test"]]
+            return rows[
+                ["price", *(name for name in rows.filter(like="x") if known[name].corr(known["sold"]) > 0.3)]
+            ]
+
+        return encode
+
+    assert [check(choosing(on_all), frame, holdout="is_test").verdict for on_all in (True, False)] == [
+        "fail",
+        "pass",
+    ]
+
+
+def panel():
+    """Twelve shops on ten days, sorted by shop. No two have the same visitors."""
+    frame = sales(rows=120, target="numeric").assign(town=[f"shop {at // 10:02}" for at in range(120)])
+    visitors = np.random.default_rng(0).choice(100_000, 120, replace=False)
+    return frame.assign(day=np.arange(120) % 10, visitors=visitors).drop(columns=["customer", "is_test"])
+
+
+def lagged(frame):
+    return frame.assign(lag=frame.groupby("town")["sold"].shift())
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        lambda frame: lagged(frame.sort_values(["town", "day"]).reset_index(drop=True)),
+        lambda frame: lagged(frame).set_index(["town", "day"]),
+        lambda frame: frame.groupby("town").apply(lambda rows: rows.assign(lag=rows["sold"].shift())),
+        lambda frame: frame.assign(code=pd.factorize(frame["town"])[0]),
+    ],
+    ids=["sorted and renumbered", "indexed by its keys", "applied to groups", "numbered"],
+)
+def test_everyday_ways_to_handle_a_panel_pass(code):
+    report = check(code, panel(), time="day")
+    assert (report.verdict, causes(report)) == ("pass", [])
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda rows, _: rows.groupby("town")["visitors"].shift(-1), "later value"),
+        (lambda rows, _: rows.groupby("town")["day"].diff(-1), "later value"),
+        (
+            lambda rows, labels: (
+                rows["day"].map(labels[70:80].set_axis(range(10))).mask(rows["town"] == "shop 07")
+            ),
+            "same moment's label",
+        ),
+    ],
+    ids=["whole numbers that all differ", "the days to the next row", "one shop's label of today"],
+)
+def test_a_panels_leaks_fail(make, cause):
+    assert cause in causes(check(column(make), panel(), time="day", groups="town"))
+
+
+def test_a_column_that_takes_no_other_values_is_named():
+    def checked(rows):
+        assert rows["size"].equals(frame["size"])
+        return rows.assign(centred=rows["price"] - rows["price"].mean())
+
+    frame = sales(rows=120)
+    report = check(checked, frame, holdout="is_test")
+    assert (causes(report), report.scope.endswith("no other values tried in size")) == (
+        ["fitted on all rows"],
+        True,
+    )
+
+
+def test_whole_numbers_scaled_by_their_largest_on_all_rows():
+    scaled = column(lambda rows, _: rows["size"] / rows["size"].max())
+    assert causes(check(scaled, sales(), holdout="is_test")) == ["fitted on all rows"]
+
+
+def test_a_scaler_between_steps_brings_no_finding():
+    encoder = make_column_transformer((TargetEncoder(), ["town"]), ("passthrough", ["price", "size"]))
+    assert causes(check(make_pipeline(encoder, StandardScaler(), PolynomialFeatures()), sales())) == []
+
+
+def test_what_the_code_fits_is_left_as_the_real_rows_make_it():
+    frame, kept = sales(rows=120), {}
+    check(lambda rows: kept.update(labels=rows["sold"]) or rows, frame)
+    assert kept["labels"].equals(frame["sold"])
 
 
 @pytest.mark.parametrize(
@@ -194,7 +347,6 @@ def test_every_way_to_name_the_holdout(holdout):
         (group_mean, {"holdout": [500]}, "positions from 0 to 119"),
         (group_mean, {"time": "town"}, "dates written as"),
         (group_mean, {"time": "dya"}, "Did you mean day"),
-        (group_mean, {"groups": "town"}, "give holdout too"),
     ],
 )
 def test_wrong_usage_gives_no_verdict(encoder, options, said):
@@ -226,7 +378,10 @@ def test_the_manuals_command_and_call():
         "report.sarif",
     )
     statuses = {one["rule"]: one["status"] for one in json.loads(done.stdout)["results"]}
-    assert (done.returncode, [*statuses.values()]) == (1, ["fail", "pass", "fail", "fail", "pass"])
+    assert (done.returncode, [*statuses.values()]) == (
+        1,
+        ["fail", "pass", "fail", "warn", "fail", "fail", "pass"],
+    )
     assert sorted(path.name for path in Path().iterdir()) == [
         "features.py",
         "report.html",

@@ -191,9 +191,9 @@ def test_another_releases_folds_or_sessions_verify_nothing(site):
     )
 
 
-def test_leakage_is_not_called_verified_for_a_model_that_the_folds_do_not_speak_for(site):
+def test_the_verdict_names_a_model_that_the_folds_do_not_speak_for(site):
     write_release(site.folder, [exported("binary", 0)])
-    assert site.audit(select=["leakage"]).scope.endswith("leakage verified, but not for model")
+    assert "leakage not found, but not for model" in site.audit(select=["leakage"]).scope
     for name in ("leakage", "leakage.grids", "provenance"):
         assert site.audit(select=name, require=name).verdict == "incomplete"
     with Site("ours binary") as plain:

@@ -5,17 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from audit.arrays import Bools, Floats, Ints
-from audit.checks.leakage.encoder.table import Table
+from audit.arrays import Bools, Ints
+from audit.checks.leakage.table import Table
 
 MOST_CLASSES = 20
-EXTRA_CLASSES = 3
 
 
 class Labels:
     """Labels for the experiments: the real ones shuffled, and for each row a lower and a higher one.
 
-    An unlabelled row stays so.
+    An unlabelled row stays so. No report may show what the code gives for the `real` ones.
     """
 
     def __init__(self, table: Table, random: np.random.Generator) -> None:
@@ -24,8 +23,12 @@ class Labels:
         self._is_number = pd.api.types.is_numeric_dtype(known.dtype)
         codes = pd.factorize(known if self._is_number else known.astype(str), sort=True)[0]
         distinct = known.iloc[np.unique(codes, return_index=True)[1]]
+        self.is_amount = bool(self._is_number and len(distinct) > MOST_CLASSES)
         n_rows, n_values, self._in_order = len(column), len(distinct), np.sort(codes)
-        if self._is_number and n_values > MOST_CLASSES:
+        if self.is_amount:
+            amounts = column.to_numpy(float, na_value=np.nan)
+            places = np.searchsorted(distinct.to_numpy(float), amounts).clip(max=n_values - 1)
+            places[~table.labelled] = -1
             distinct = _in_between(distinct)
             # Half of the lower labels are as common as in the data, so that a heap of zeros is tried too.
             as_in_data, evenly = random.choice(self._in_order, n_rows), random.integers(n_values, size=n_rows)
@@ -33,13 +36,15 @@ class Labels:
             pairs = np.stack([lower, random.integers(n_values // 2, n_values, n_rows)])
             steps = [(0, n_values * 9 // 10), (0, n_values - 1)]
         else:
+            places = pd.Index(distinct.astype(str)).get_indexer(pd.Index(column.astype(str)))
             first = random.permutation(n_rows) % n_values
             pairs = np.sort([first, (first + random.integers(1, n_values, n_rows)) % n_values], axis=0)
             commonest, *others = np.argsort(-np.bincount(codes), kind="stable").tolist()
-            steps = [(commonest, other) for other in [others[-1], *others[:-1][:EXTRA_CLASSES]]]
+            steps = [(commonest, other) for other in [others[-1], *others[:-1][:MOST_CLASSES]]]
         self.values, self._missing = pd.concat([distinct, column[~table.labelled][:1]]), n_values
         self.lower, self.higher = np.where(table.labelled, pairs, self._missing)
         self.base = self.shuffled(random)
+        self.real = np.where(places >= 0, places, self.base)
         # The changes to try on one row at a time, the main one first.
         self.steps: list[tuple[int, int]] = steps
 
@@ -55,10 +60,12 @@ class Labels:
     def changed_in(self, rows: Bools, labels: Ints) -> Ints:
         return np.where(rows, self.either(labels != self.higher), labels)
 
-    def as_numbers(self, labels: Ints, step: tuple[int, int]) -> list[Floats]:
-        """The ways in which feature code might count them."""
-        ways = [(labels == end).astype(float) for end in step]
-        return [*ways, self.values.to_numpy(float, na_value=np.nan)[labels]] if self._is_number else ways
+    def opposite_in(self, rows: Bools) -> Ints:
+        """The real labels, but in these rows as far from them as can be."""
+        if not self.is_amount:
+            return self.changed_in(rows, self.real)
+        is_low = self.real <= np.median(self._in_order)
+        return np.where(rows, np.where(is_low, self._missing - 1, 0), self.real)
 
     def spelled(self, label: int) -> str:
         return (

@@ -22,6 +22,7 @@ class Table:
     holdout: Bools | None
     time: Ints | None  # each row's place among the distinct times
     groups: Ints | None  # -1 where it is missing
+    roles: dict[str, Any]  # the columns that were named as "holdout", "time" or "groups"
 
     @property
     def training(self) -> Bools:
@@ -39,8 +40,6 @@ def read_table(frame: Any, target: Any, holdout: Any, time: Any, groups: Any) ->
         raise UsageError(
             f"target: there is no column {target}. {suggestion(str(target), map(str, frame.columns))}"
         )
-    if groups is not None and holdout is None:
-        raise UsageError("groups are checked against a hold-out, so give holdout too")
     _refuse_stray_spaces(frame[target], "target")
     table = Table(
         frame,
@@ -49,6 +48,11 @@ def read_table(frame: Any, target: Any, holdout: Any, time: Any, groups: Any) ->
         None if holdout is None else _holdout(frame, holdout),
         None if time is None else _time(_column(frame, time, "time")),
         None if groups is None else pd.factorize(_names(frame, groups, "groups"))[0].astype(np.int64),
+        {
+            role: given if given in frame.columns else given.partition("=")[0]
+            for role, given in {"holdout": holdout, "time": time, "groups": groups}.items()
+            if isinstance(given, str)
+        },
     )
     if table.training.sum() < FEWEST_ROWS:
         raise UsageError(f"the gate needs at least {FEWEST_ROWS} labelled rows outside the hold-out")
@@ -143,7 +147,7 @@ def _time(column: "pd.Series[Any]") -> Ints:
         raise UsageError(f"time is missing in {column.isna().sum():,} of the rows")
     is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
     values = column if is_ordered else pd.Series(column.to_numpy())
-    if not is_ordered and isinstance(values.iloc[0], str):
+    if not is_ordered and values.dtype.kind == "O" and any(isinstance(value, str) for value in values):
         try:
             values = pd.to_datetime(values, format="ISO8601", utc=True)
         except ValueError:

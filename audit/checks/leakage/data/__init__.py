@@ -1,0 +1,1 @@
+"""Leaks that are in the tables themselves."""
