@@ -21,18 +21,18 @@ from tests.support.helpers import causes
 
 # For each table: its target and the kind of that, a category, and two numbers.
 TABLES = {
-    "modeldata/mlc_churn": ("churn", "binary", "state", "total_day_minutes", "account_length"),
-    "modeldata/credit_data": ("Status", "binary", "Home", "Price", "Age"),
-    "modeldata/attrition": ("Attrition", "binary", "JobRole", "MonthlyIncome", "Age"),
-    "modeldata/stackoverflow": ("Remote", "binary", "Country", "Salary", "YearsCodedJob"),
-    "modeldata/lending_club": ("Class", "rare", "addr_state", "annual_inc", "num_il_tl"),
-    "modeldata/taxi": ("tip", "rare", "company", "distance", "hour"),
-    "modeldata/Sacramento": ("price", "numeric", "zip", "latitude", "sqft"),
-    "modeldata/ames": ("Sale_Price", "numeric", "Neighborhood", "Lot_Area", "Year_Built"),
-    "ggplot2/diamonds": ("price", "numeric", "clarity", "carat", "table"),
-    "modeldata/hpc_data": ("class", "classes", "protocol", "compounds", "input_fields"),
-    "modeldata/wa_churn": ("contract", "classes", "payment_method", "monthly_charges", "tenure"),
-    "carData/Chile": ("education", "classes", "region", "statusquo", "age"),
+    "ISLR/OJ": ("Purchase", "binary", "StoreID", "LoyalCH", "WeekofPurchase"),
+    "ISLR/College": ("Private", "binary", "Top10perc", "Outstate", "PhD"),
+    "modeldata/cat_adoption": ("event", "binary", "intake_condition", "latitude", "time"),
+    "carData/Arrests": ("released", "binary", "checks", "age", "year"),
+    "carData/Wells": ("switch", "binary", "education", "arsenic", "distance"),
+    "ISLR/Default": ("default", "rare", "student", "balance", "income"),
+    "modeldata/hotel_rates": ("avg_price_per_room", "numeric", "agent", "historical_adr", "lead_time"),
+    "modeldata/deliveries": ("time_to_delivery", "numeric", "day", "distance", "hour"),
+    "modeldata/check_times": ("check_time", "numeric", "authors", "r_size", "imports"),
+    "ggplot2/txhousing": ("median", "numeric", "city", "inventory", "listings"),
+    "MASS/Melanoma": ("status", "classes", "year", "thickness", "age"),
+    "carData/BEPS": ("vote", "classes", "Europe", "age", "Blair"),
 }
 ROWS_FOR_CODE = 1_500
 
@@ -45,9 +45,7 @@ def real_table(folder, name):
     if kind != "numeric":
         place = labels.map({label: at for at, label in enumerate(labels.value_counts().index)})
         labels = place.clip(upper=2).map({0: "none", 1: "some", 2: "all"}) if kind == "classes" else place
-    frame = frame.rename(columns={"day": "weekday"}).assign(
-        sold=labels.astype(float) if kind == "numeric" else labels
-    )
+    frame = frame.assign(sold=labels.astype(float) if kind == "numeric" else labels)
     return frame.sample(frac=1, random_state=0, ignore_index=True)
 
 
@@ -56,7 +54,7 @@ def as_sales(frame, name, n_rows):
     town, price, size = TABLES[name][2:]
     frame = frame.dropna(subset=[town, price, size])[:n_rows].reset_index(drop=True)
     return sales(rows=len(frame)).assign(
-        town=frame[town].astype(object),
+        town=frame[town].astype(str).astype(object),
         price=(frame[price] - frame[price].mean()) / frame[price].std(),
         size=frame[size],
         sold=frame["sold"],

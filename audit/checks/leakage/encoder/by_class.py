@@ -12,7 +12,7 @@ from audit.checks.leakage.encoder.trial import Trial
 from audit.checks.leakage.perturbation import Perturbation
 from audit.report.findings import Finding
 
-MOST_COLUMNS, ROWS_TRIED = 4, 2
+MOST_COLUMNS, ROWS_TRIED = 4, 4
 STANDS_ALONE = 3  # times the largest move of another cell
 
 
@@ -21,20 +21,20 @@ def leaks_near_real_labels(trial: Trial, accused: list[str]) -> Iterator[Finding
     labels, before = trial.labels, trial.on_real_labels()
     is_changed = trial.table.training & (trial.random("by class").random(len(labels.real)) < 0.5)
     others = labels.changed_in(is_changed, labels.real)
-    # A column that moves in every row has been tried enough.
-    moves = [
-        (name, moved) for name, moved in trial.run(Perturbation(others)).moves(before) if not moved.all()
-    ]
+    moves = sorted(trial.run(Perturbation(others)).moves(before), key=lambda one: np.count_nonzero(one[1]))
     for name, moved in [one for one in moves if one[0] not in accused][:MOST_COLUMNS]:
         rows = np.flatnonzero(is_changed & (moved != 0))
-        tried = rows[np.argsort(-np.abs(moved[rows]), kind="stable")[:ROWS_TRIED]].tolist()
-        if tried and all(_moves_alone(trial, name, row, int(others[row])) for row in tried):
+        by_size = rows[np.argsort(-np.abs(moved[rows]), kind="stable")].tolist()
+        # The largest may have moved with the others' labels alone.
+        spread = by_size[:: -(-len(by_size) // ROWS_TRIED) or 1]
+        tried = [row for row in spread if _moves_alone(trial, name, row, int(others[row]))]
+        if tried and len(tried) >= len(spread) / 2:
             yield Finding(
                 f"It moves with the row's own label, as in row {tried[0]}.",
                 trial.name,
                 rows=tried,
                 cause="own label",
-                fix="A new row has no label, so do not group or choose by it. Fill gaps from the other columns.",
+                fix="A new row has no label, so do not group by it. Fill gaps from the other columns.",
                 column=name,
             )
 

@@ -41,7 +41,7 @@ def dependence(trial: Trial, name: str, series: Series, moves: list[Move], n_tri
     """`moves` are those among `n_tried` flips in which a watched cell moved."""
     shared = [move for move in moves if _is_shared(move, series, trial)]
     # What moves no further than every other cell does is the work of a scaler.
-    special = [move for move in moves if move not in shared and _stands_out(move, series, trial)]
+    special = [move for move in moves if move not in shared and abs(move.size) > STANDS_OUT * move.usual]
     # A prior gives each label just the same weight. A scaler's weights vary.
     shared = [
         move for move in shared if abs(move.size) * ALIKE >= np.abs(series.by_strangers(move, trial)).min()
@@ -90,13 +90,6 @@ def repeated(
 
 def _is_direct(move: Move) -> bool:
     return abs(move.size) >= DIRECT * move.largest and abs(move.size) > STANDS_OUT * move.usual
-
-
-def _stands_out(move: Move, series: Series, trial: Trial) -> bool:
-    """Behind a scaler, a cell far from the mean moves far with any label, its own or a stranger's."""
-    others = np.abs(series.by_strangers(move, trial))
-    by_any_label = np.median(others) if move.usual and len(others) > ATTEMPTS else 0
-    return bool(abs(move.size) > max(STANDS_OUT * move.usual, 2 * by_any_label))
 
 
 def _stands_alone(move: Move) -> bool:

@@ -53,12 +53,16 @@ def own_label(trial: "Trial") -> Observations:
     """
     from audit.checks.leakage.encoder.by_class import leaks_near_real_labels
     from audit.checks.leakage.encoder.own_label import judge_own_label, leaks_own_label, moving_columns
-    from audit.checks.leakage.encoder.stored_means import stored_means
+    from audit.checks.leakage.encoder.stored_means import scaled_means, stored_means
 
     yield looked_at("own labels")
-    for name in moving_columns(trial):
-        yield from judge_own_label(trial, name)
     accused = [name for name in moving_columns(trial) if leaks_own_label(trial, name)]
+    yield from (
+        means := list(scaled_means(trial, [name for name in moving_columns(trial) if name not in accused]))
+    )
+    for name in moving_columns(trial):
+        yield from () if any(finding.column == name for finding in means) else judge_own_label(trial, name)
+    accused += [str(finding.column) for finding in means]
     yield from (by_class := list(leaks_near_real_labels(trial, accused)))
     moving = [*moving_columns(trial), *(finding.column for finding in by_class)]
     still = [name for name in trial.real().places if name not in (*moving, trial.real().ignored)]

@@ -1,13 +1,22 @@
-"""Means of the real labels that were worked out earlier, so that no change of label can move them."""
+"""Means of the real labels that changing one label does not show: stored ones, and scaled ones."""
 
 from collections.abc import Iterator
 
+from audit.checks.leakage.encoder.own_label import CROSS_FIT
 from audit.checks.leakage.encoder.trial import Trial
 from audit.checks.leakage.label_means import is_mean_of_labels
 from audit.report.findings import Finding
 from audit.wording import Lines
 
 MOST_COLUMNS = 500
+
+
+def scaled_means(trial: Trial, names: list[str]) -> Iterator[Finding]:
+    """Over few categories, a label moves the others' cells as far as its own."""
+    for name in names:
+        if is_mean_of_labels(trial.real().numbers(name), trial.table, may_be_scaled=True):
+            message = "Apart from its scale, it is the mean label of the rows that share its value."
+            yield Finding(message, trial.name, cause="own label", fix=CROSS_FIT, column=name)
 
 
 def stored_means(trial: Trial, names: list[str]) -> Iterator[Finding]:

@@ -23,7 +23,7 @@ from audit.report.findings import Finding
 from audit.report.observations import NotRun, Observations, Passed
 from audit.wording import Lines, count
 
-CUTS, MOST_KEYS = 8, 4
+CUTS, MOST_KEYS, MOST_MOMENTS = 8, 12, 4
 LOOK_BACK = (
     "Use only earlier rows: a window that ends at the row, with no center=True, negative shift or bfill; and "
     "an expanding statistic in place of one over a whole group."
@@ -141,7 +141,7 @@ def _within_moments(trial: Trial) -> Iterator[tuple[Perturbation, Bools]]:
             # Among several classes, one change may not touch the class that a feature counts.
             moments = trial.random("moments").permutation(np.unique(times[is_first]))
             for moment in moments[
-                : 1 if trial.labels.is_amount else min(MOST_KEYS, 2 * len(trial.labels.steps) - 1)
+                : 1 if trial.labels.is_amount else min(MOST_MOMENTS, 2 * len(trial.labels.steps) - 1)
             ]:
                 changed = is_first & (times == moment)
                 yield other_labels(trial, changed), (times <= moment) & ~changed

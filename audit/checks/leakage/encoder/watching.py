@@ -51,7 +51,7 @@ def _moved(before: Features, after: Features, watched: Bools, positions: Ints) -
         if len(rows := np.flatnonzero(watched & (moved != 0))):
             row, values = int(rows[np.abs(moved[rows]).argmax()]), before.numbers(name)[watched]
             change = f"from {before.spelled(name, row)} to {after.spelled(name, row)}"
-            stays = len(cells) == 2 and np.array_equal(*map(np.isnan, cells))
+            stays = len(cells) == 2 and np.array_equal(np.isnan(cells[0]), np.isnan(cells[1]))
             found[name] = Moved(
                 positions[rows],
                 f"In row {positions[row]} it goes {change}.",

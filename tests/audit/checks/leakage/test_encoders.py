@@ -21,7 +21,7 @@ from colorpoly.training import Settings, load_training_data
 from colorpoly.training.encode import encode
 from colorpoly.training.plan import plan_release
 from tests.campaign import encoders
-from tests.campaign.encoder_faults import TWINS, by_day, column, fitted_on
+from tests.campaign.encoder_faults import TWINS, by_day, column, fitted_on, standardised
 from tests.campaign.encoders import ENCODERS, FIVE_FOLDS, earlier_rows, group_mean, out_of_fold, sales
 from tests.support.commands import run
 from tests.support.helpers import causes, code_blocks, failures, result
@@ -211,6 +211,13 @@ def test_gaps_filled_with_the_median_of_the_class():
     )
     assert causes(check(leak, frame)) == ["own label"]
     assert causes(check(column(lambda rows, _: rows["rooms"].fillna(rows["rooms"].median())), frame)) == []
+
+
+def test_a_standardised_mean_over_few_uneven_categories():
+    frame = sales(rows=1500, towns=5)
+    assert causes(check(column(lambda rows, _: standardised(group_mean(rows)["rate"])), frame)) == [
+        "own label"
+    ]
 
 
 def test_columns_chosen_by_their_correlation_on_all_rows():
