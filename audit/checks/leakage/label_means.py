@@ -39,4 +39,4 @@ def _as_numbers(labels: "pd.Series[float]") -> Iterator[Floats]:
         yield labels.to_numpy(float)
     codes, classes = pd.factorize(labels)
     for code in range(len(classes)) if len(classes) <= MOST_CLASSES else ():
-        yield np.where(codes == code, 1.0, 0.0)
+        yield np.asarray(codes == code, np.float64)
