@@ -6,10 +6,19 @@ from typing import TYPE_CHECKING, Any
 from audit.errors import UsageError
 
 if TYPE_CHECKING:
-    from audit.api import check, check_data, check_encoder, check_folds, diff
+    from audit.api import check, check_data, check_encoder, check_folds, check_script, diff
     from audit.report.results import Report
 
-__all__ = ["Report", "UsageError", "check", "check_data", "check_encoder", "check_folds", "diff"]
+__all__ = [
+    "Report",
+    "UsageError",
+    "check",
+    "check_data",
+    "check_encoder",
+    "check_folds",
+    "check_script",
+    "diff",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""The gate's ways in: a release or an artifact, two versions, a folds file, feature code and tables."""
+"""The gate's ways in: a release or an artifact, two versions, folds, feature code, tables and scripts."""
 
 import os
 import platform
@@ -20,7 +20,7 @@ from audit.checks import catalogue
 from audit.checks.compare.context import CompareContext, DiffContext
 from audit.checks.compare.versions.opening import Side, runs_code
 from audit.checks.export.context import ExportContext
-from audit.checks.leakage.context import DataContext, EncoderContext, FoldsContext
+from audit.checks.leakage.context import DataContext, EncoderContext, FoldsContext, ScriptContext
 from audit.checks.rule import Context
 from audit.checks.survey import attestation
 from audit.checks.survey.context import SurveyContext
@@ -37,6 +37,7 @@ from audit.options.declared import (
     EncoderOptions,
     FoldsOptions,
     RuleOptions,
+    ScriptOptions,
     TableOptions,
 )
 from audit.options.option import build, files_in, with_keywords
@@ -99,6 +100,12 @@ def check_data(train: Any, test: Any = None, **keywords: Any) -> Report:
     Each is a DataFrame or a path. For one table, `holdout` picks its test rows, as in `check_encoder`.
     """
     return Audit().check_data(train, test, keywords)
+
+
+@with_keywords(ScriptOptions)
+def check_script(script: File, arguments: Sequence[str] = (), **keywords: Any) -> Report:
+    """Look for leaks in a script or a notebook, as `audit leakage` does. It runs that a few times."""
+    return Audit().check_script(values.path(script, "script"), arguments, keywords)
 
 
 @dataclass
@@ -183,6 +190,18 @@ class Audit:
         with Workspace() as workspace:
             context = DataContext(workspace, train, test, options)
             return self._report([context], context.path, options, {})
+
+    def check_script(self, path: Path, arguments: Sequence[str], keywords: dict[str, Any]) -> Report:
+        if isinstance(arguments, str):
+            raise UsageError("arguments takes a list of strings")
+        options = self._options(ScriptOptions, ["script"], keywords)
+        _refuse_absent([path])
+        self._refuse_to_overwrite([path, *map(Path, arguments)])
+        by_runs, self.progress = self.progress, lambda *_: None
+        with Workspace() as workspace:
+            context = ScriptContext(workspace, path, [*map(str, arguments)], options, by_runs)
+            self._refuse_to_overwrite(context.files)
+            return self._report([context], path, options, {})
 
     def _options(
         self,

@@ -11,6 +11,7 @@ from itertools import groupby
 from pathlib import Path
 
 import lightgbm
+import numpy as np
 import pandas as pd
 from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_diabetes
@@ -69,9 +70,17 @@ def prepare_leaky_tables(folder):
     orders[800:].to_csv(folder / "test.csv", index=False)
 
 
+def prepare_genes(folder):
+    """Labels that are coin flips, and 500 columns of noise."""
+    random = np.random.default_rng(0)
+    genes = pd.DataFrame(random.normal(size=(150, 500)).round(3)).add_prefix("gene")
+    genes.join(pd.Series(random.integers(2, size=150), name="sick")).to_csv(folder / "genes.csv", index=False)
+
+
 # Each page that has commands to run, with what makes the files that it takes for granted.
 PAGES = {
     "README.md": prepare_for_the_readme,
+    "docs/scripts.md": prepare_genes,
     "docs/data.md": prepare_leaky_tables,
     **dict.fromkeys(("docs/walkthrough.md", "docs/pipelines.md", "docs/diff.md"), lambda folder: None),
 }

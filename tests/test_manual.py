@@ -4,7 +4,14 @@ import re
 
 import pytest
 
-from docs.make_examples import follow, output_of, prepare_for_the_readme, prepare_leaky_tables, rules_page
+from docs.make_examples import (
+    follow,
+    output_of,
+    prepare_for_the_readme,
+    prepare_genes,
+    prepare_leaky_tables,
+    rules_page,
+)
 from tests.support.helpers import code_blocks
 from tests.support.machine import ROOT, served
 
@@ -53,6 +60,12 @@ def test_the_leaky_tables_give_what_the_page_shows(tmp_path):
     prepare_leaky_tables(tmp_path)
     page = ROOT / "docs/data.md"
     assert follow(page, tmp_path) == page.read_text()
+
+
+def test_the_leaky_script_gives_what_the_page_shows(tmp_path):
+    prepare_genes(tmp_path)
+    page = ROOT / "docs/scripts.md"
+    assert without_figures(follow(page, tmp_path)) == without_figures(page.read_text())
 
 
 def test_the_page_of_rules_is_current():

@@ -8,9 +8,10 @@ from audit.checks.compare.context import CompareContext, DiffContext
 from audit.checks.export import manifest, other_inputs, parity, pipelines, replay, schema, skew, structure
 from audit.checks.export.context import ExportContext
 from audit.checks.leakage import fold_rules
-from audit.checks.leakage.context import DataContext, EncoderContext, FoldsContext
+from audit.checks.leakage.context import DataContext, EncoderContext, FoldsContext, ScriptContext
 from audit.checks.leakage.data import rules as data
 from audit.checks.leakage.encoder import rules as encoder
+from audit.checks.leakage.script import rules as script
 from audit.checks.rule import Context, Rule, rules_in
 from audit.checks.survey.context import SurveyContext
 from audit.checks.survey.rules import disclosure, leakage, properties, provenance, shipped_grids, verification
@@ -27,6 +28,7 @@ RULES: dict[type[Context], list[Rule]] = {
     SurveyContext: rules_in(properties, shipped_grids, leakage, provenance, verification, disclosure),
     EncoderContext: rules_in(encoder),
     DataContext: rules_in(data),
+    ScriptContext: rules_in(script),
 }
 
 

@@ -17,6 +17,7 @@ from audit.options.declared import (
     FoldsOptions,
     OutputOptions,
     ProbesOptions,
+    ScriptOptions,
     TableOptions,
 )
 from audit.options.option import build
@@ -139,6 +140,21 @@ def encoder(
             # The code may have left handlers that save at exit. The last one to be registered runs first.
             if can_restrict():
                 atexit.register(restrict_writes)
+    outputs.deliver(report)
+
+
+@app.command()
+@with_flags(keywords=ScriptOptions, output=OutputOptions)
+def leakage(
+    script: Annotated[Path, typer.Argument(help="A Python script, or a Jupyter notebook.")],
+    keywords: Keywords,
+    output: Keywords,
+    arguments: Annotated[list[str] | None, typer.Argument(help="The script's own, after --.")] = None,
+) -> None:
+    """Find leaks in an unchanged script or notebook. This runs it a few times, in a scratch folder."""
+    outputs = Outputs(output)
+    with outputs.audit() as audit:
+        report = audit.check_script(script, arguments or [], keywords)
     outputs.deliver(report)
 
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 FUNCTION = values.text("NAME", r"(?!\d)[\w$]+(\.[\w$]+)*", "a name, such as score or Model.score")
 INPUT = values.text("float32", "float32|float64", "float32 or float64")
+NAME = values.text("COLUMN", "(?s).+", "a column's name")
 DOMAIN = values.text("rows", "rows", "the word rows")
 
 
@@ -113,9 +114,23 @@ class TableOptions(RuleOptions):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class EncoderOptions(TableOptions):
+class GuardOptions:
     unguarded: bool = option(
         SWITCH, "Run the code with nothing to keep it from changing your files.", is_setting=False
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class EncoderOptions(GuardOptions, TableOptions):
+    pass
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ScriptOptions(GuardOptions, RuleOptions):
+    target: str | None = option(NAME, "The column of labels, if the gate cannot tell.", is_setting=False)
+    groups: str | None = option(NAME, "The column that says whose row it is.", is_setting=False)
+    timeout: float | None = option(
+        values.SECONDS, "The longest that one run may take, in place of 600.", is_setting=False
     )
 
 

@@ -58,6 +58,12 @@ def _tolerance(value: Any, name: str) -> float:
     return value
 
 
+def _seconds(value: Any, name: str) -> float:
+    if not (isinstance(value, int | float) and 0 < value < 1e8):
+        raise UsageError(f"{name} takes a number of seconds")
+    return value
+
+
 def _number_from_flags(texts: list[str], flag: str) -> float:
     try:
         return float(_only_one(texts, flag))
@@ -150,6 +156,7 @@ SWITCH = ValueType("", _switch, bool)
 FILE = ValueType("FILE", path)
 VERSION = ValueType("OLD", _model, merge=lambda _, given: given)
 SIZE = ValueType("BYTES", _size)
+SECONDS = ValueType("SECONDS", _seconds, from_flags=_number_from_flags)
 TOLERANCE = ValueType("X", _tolerance, from_flags=_number_from_flags)
 # The table that it refers to is what checks it.
 COLUMN = ValueType("COLUMN", lambda value, _: value)

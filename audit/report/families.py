@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 class Family(NamedTuple):
     title: str
     area: str  # the part of the verdict's line that its rules speak for
-    about: Literal["release", "versions", "features", "tables"] = "release"
+    about: Literal["release", "versions", "features", "tables", "script"] = "release"
 
 
 FAMILIES = {
@@ -24,6 +24,7 @@ FAMILIES = {
     "diff": Family("the new version can replace the old", "new version", "versions"),
     "encoder": Family("nothing leaks into the features", "leakage", "features"),
     "data": Family("the tables show no leak", "leakage", "tables"),
+    "script": Family("the script's scores are honest", "leakage", "script"),
 }
 
 

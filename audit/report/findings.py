@@ -68,3 +68,5 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     line: int | None = None
     column: str | None = None
     rows_in_all: int | None = None  # if `rows` was cut
+    cell: int | None = None  # of a notebook; `line` then counts within it
+    line_in_file: int | None = None  # where the notebook's file has that line

@@ -41,6 +41,13 @@ WORDINGS = {
         "The gate checks the tables as they are. Even a full pass does not rule out a leak through several "
         "columns together, or in the code that made them.",
     ),
+    "script": Wording(
+        "trust this script's scores",
+        "rely on its scores",
+        "No leak was found",
+        "The gate checks what the script does when it runs. Even a full pass does not rule out a leak in how "
+        "the data was made, or in choices that were made by hand.",
+    ),
     "features": Wording(
         "use these features",
         "rely on them",

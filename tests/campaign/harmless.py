@@ -21,6 +21,7 @@ from tests.campaign.lone_artifacts import HARMLESS_LONE
 from tests.campaign.models import labelled_rows, train
 from tests.campaign.pipeline import GRIDS
 from tests.campaign.preprocessing_faults import HARMLESS_IN_PIPELINES
+from tests.campaign.script_faults import HONEST_SCRIPTS
 from tests.campaign.table_faults import HONEST_TABLES
 from tests.campaign.versions import HARMLESS_VERSIONS
 from tests.support.machine import FIXTURES
@@ -148,6 +149,7 @@ HARMLESS = [
     *HARMLESS_LONE,
     *HONEST_ENCODERS,
     *HONEST_TABLES,
+    *HONEST_SCRIPTS,
     *HARMLESS_VERSIONS,
     Change("a better model than the last release", ("ours regression",), train_longer_since_baseline),
     Change("a classifier with its labels", ("ours binary", "ours multiclass"), lambda site: site.label()),

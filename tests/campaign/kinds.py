@@ -5,6 +5,7 @@ from tests.campaign.library_faults import LIBRARY_FAULTS
 from tests.campaign.lone_artifacts import BLACK_BOX_FAULTS, ONNX_FAULTS
 from tests.campaign.preprocessing_faults import PIPELINE_FAULTS
 from tests.campaign.release_faults import CODE_FAULTS, GRID_FAULTS, MANIFEST_FAULTS
+from tests.campaign.script_faults import SCRIPT_FAULTS
 from tests.campaign.site import Site
 from tests.campaign.table_faults import TABLE_FAULTS
 from tests.campaign.tree_faults import TREE_FAULTS
@@ -22,6 +23,7 @@ FAULTS = {
     "Manifest and files": MANIFEST_FAULTS,
     "Feature code": ENCODER_FAULTS,
     "Tables": TABLE_FAULTS,
+    "Training scripts": SCRIPT_FAULTS,
     "Grids": GRID_FAULTS,
     "Folds": FOLD_FAULTS,
     "Bucket and feature code": CODE_FAULTS,

@@ -5,7 +5,7 @@ import hashlib
 import json
 import shutil
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from functools import cache
 from pathlib import Path
 
@@ -29,7 +29,7 @@ def exported(flavour, seed):
 
 
 class Site(ExitStack):
-    """`base` is "trained", "folds", "encoder", "tables", "other", or an origin and a flavour: "ours binary".
+    """`base` is an origin and a flavour, as in "ours binary", or the name of what is audited, as in "folds".
 
     The flavour "simple" is binary or regression.
     The origin is "ours", "foreign", or "lone" for one that has only its booster until `subject` is set.
@@ -54,7 +54,7 @@ class Site(ExitStack):
             self.folds = self.pipeline.folds(self.usable, self.random)
         elif self.origin == "ours":
             write_release(self.folder, [exported(self.flavour, seed)])
-        elif self.origin in ("encoder", "tables", "other"):
+        elif self.origin in ("encoder", "tables", "script", "other"):
             return
         elif self.origin == "lone":
             self.model = train(self.flavour, seed, trees=12)
@@ -140,6 +140,9 @@ class Site(ExitStack):
             return audit.check_encoder(self.subject, **self.options | options)
         if self.origin == "tables":
             return audit.check_data(*self.subject, **self.options | options)
+        if self.origin == "script":
+            with chdir(self.root):
+                return audit.check_script(self.subject, **self.options | options)
         if self.origin == "versions":
             return audit.diff(*self.subject, **self.options | options)
         if self.origin != "folds":

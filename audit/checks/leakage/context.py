@@ -1,7 +1,8 @@
 """What the leakage checks were given: a folds file, or feature code with its table."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from importlib import import_module
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,10 +13,11 @@ from audit.checks.leakage.folds import Fold, read_folds
 from audit.checks.rule import Context, Subject
 from audit.io.guard import Guard
 from audit.io.python_code import Imported
+from audit.io.repository import relative
 from audit.io.source import Source
 from audit.io.workspace import Workspace
 from audit.once import once
-from audit.options.declared import EncoderOptions, TableOptions
+from audit.options.declared import EncoderOptions, ScriptOptions, TableOptions
 from audit.report.findings import Finding
 from audit.report.observations import (
     Failed,
@@ -27,7 +29,8 @@ from audit.report.observations import (
 )
 from audit.report.results import Report, Table
 
-ENCODER_CALLS = 60
+ENCODER_CALLS, SCRIPT_RUNS = 60, 4
+SCRIPT_SECONDS = 600
 
 
 class FoldsContext(Context):
@@ -155,3 +158,48 @@ class DataContext(Context):
 
     def add_sections(self, report: Report, measurements: list[Measurement]) -> Report:
         return replace(report, subject=" and ".join(map(str, self._paths)) or report.subject)
+
+
+class ScriptContext(Context):
+    """A script or a notebook. Making the context runs it once."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        path: Path,
+        arguments: list[str],
+        options: ScriptOptions,
+        progress: Callable[[str, int, int], None],
+    ) -> None:
+        from audit.checks.leakage.script.program import read_program
+        from audit.checks.leakage.script.records import Plan
+        from audit.checks.leakage.script.runs import Runs
+
+        super().__init__(workspace)
+        read_program(path)
+
+        def on_run(n_runs: int) -> None:
+            progress(f"running {path.name}", n_runs, max(n_runs + 1, SCRIPT_RUNS))
+
+        runs = Runs(
+            path, arguments, options.target, options.timeout or SCRIPT_SECONDS, not options.unguarded, on_run
+        )
+        workspace.enter_context(closing(runs)).start(Plan(is_first=True))
+        # pandas and scikit-learn are slow to import, so that goes on beside the first run.
+        import_module("audit.checks.leakage.script.table_checks")
+        from audit.checks.leakage.script.investigation import Investigation
+
+        self.case = Investigation(runs, options.groups)
+        self.files = [
+            Path(relative(Path(file), Path.cwd())) for file in self.case.trace.files if Path(file).is_file()
+        ]
+        for file in self.files:
+            workspace.file(file, "script.overlap").content()
+
+    def presented(self, finding: Finding, model: str | None) -> Finding:
+        from audit.checks.leakage.script.program import line_in_notebook
+
+        if not (finding.file and finding.cell and finding.line):
+            return finding
+        text = Path(finding.file).read_text(errors="replace")
+        return replace(finding, line_in_file=line_in_notebook(text, finding.cell, finding.line))

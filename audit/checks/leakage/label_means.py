@@ -1,6 +1,7 @@
 """Whether a column is the mean of the labels by some category, each row's own label included."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ def is_mean_of_labels(values: Floats, table: Table, may_be_scaled: bool = False)
     return False
 
 
-def _as_numbers(labels: "pd.Series[float]") -> Iterator[Floats]:
+def _as_numbers(labels: "pd.Series[Any]") -> Iterator[Any]:
     """The labels themselves, and whether each is of one class."""
     if labels.dtype.kind in "fiub":
         yield labels.to_numpy(float)

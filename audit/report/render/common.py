@@ -58,6 +58,8 @@ def is_skipped(result: Result) -> bool:
 def place(finding: Finding) -> str:
     parts = (
         ("", finding.file),
+        ("cell ", finding.cell),
+        ("line ", finding.line if finding.tree is None else None),
         ("tree ", finding.tree),
         ("node ", finding.node),
         ("column ", finding.column),

@@ -70,7 +70,7 @@ def _location(report: Report, finding: Finding) -> dict[str, Any]:
         or files.get("manifest.json")
         or next(iter(files.values()), report.location)
     )
-    line = finding.line if finding.file in files else None
+    line = (finding.line_in_file if finding.cell else finding.line) if finding.file in files else None
     return {"artifactLocation": {"uri": quote(place, errors="replace")}, "region": {"startLine": line or 1}}
 
 

@@ -24,6 +24,7 @@ KEYWORDS = {
     audit.check_folds: "folds sessions select ignore require strict",
     audit.check_encoder: "encoder frame target holdout time groups select ignore require strict unguarded",
     audit.check_data: "train test target holdout time groups select ignore require strict",
+    audit.check_script: "script arguments target groups timeout unguarded select ignore require strict",
 }
 
 

@@ -1,0 +1,71 @@
+"""A script's or a notebook's code, as plain Python."""
+
+import ast
+import json
+import re
+import textwrap
+import tokenize
+from dataclasses import dataclass
+from pathlib import Path
+
+from audit.errors import UsageError
+
+# These only measure or quieten the Python that follows them.
+AROUND_PYTHON = ("time", "timeit", "capture", "prun")
+MAGIC = re.compile(r"(\s*)(?:[\w, ]+=\s*)?[%!?]|(\s*)[\w.]+\?\??\s*$")
+TIMED = re.compile(r"%time\s+")
+CHANGE_OF_FOLDER = re.compile(r"(\s*)%cd\s+(.+)")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A whole script, or one cell. Cells of every type count, from one."""
+
+    cell: int | None
+    text: str
+
+    def parse(self, file: str) -> ast.Module:
+        if self.cell is None:
+            return ast.parse(self.text, file)
+        lines = textwrap.dedent(self.text).split("\n")
+        if magic := re.match(r"\s*%%(\w+)", self.text):
+            lines = [re.sub(r"^%%.*", "", line) for line in lines] if magic[1] in AROUND_PYTHON else []
+        # Only the parser can tell a magic from a line of Python that begins with % or !=.
+        while True:
+            try:
+                return ast.parse("\n".join(lines), file)
+            except SyntaxError as error:
+                at = (error.lineno or 1) - 1
+                if at >= len(lines) or (python := _without_magic(lines[at])) == lines[at]:
+                    raise
+                lines[at] = python
+
+
+def read_program(path: Path) -> list[Part]:
+    try:
+        if path.suffix != ".ipynb":
+            with tokenize.open(path) as file:
+                return [Part(None, file.read())]
+        cells = enumerate(json.loads(path.read_bytes())["cells"], 1)
+        return [Part(at, "".join(cell["source"])) for at, cell in cells if cell["cell_type"] == "code"]
+    except (OSError, ValueError, SyntaxError, LookupError, TypeError) as error:
+        kind = "a Jupyter notebook" if path.suffix == ".ipynb" else "Python"
+        raise UsageError(f"{path} cannot be read as {kind}: {type(error).__name__}") from None
+
+
+def line_in_notebook(text: str, cell: int, line: int) -> int | None:
+    """Where a cell's line is in the file, if that has one line for each, as Jupyter writes it."""
+    lines = text.split("\n")
+    sources = [at for at, one in enumerate(lines, 1) if re.match(r'\s*"source": ', one)]
+    if len(sources) < cell:
+        return None
+    return sources[cell - 1] + line * lines[sources[cell - 1] - 1].rstrip().endswith("[")
+
+
+def _without_magic(line: str) -> str:
+    if TIMED.search(line):
+        return TIMED.sub("", line, count=1)
+    if folder := CHANGE_OF_FOLDER.match(line):
+        return f"{folder[1]}__import__('os').chdir({folder[2].strip().strip(chr(34) + chr(39))!r})"
+    magic = MAGIC.match(line)
+    return f"{magic[1] or magic[2] or ''}pass" if magic else line
