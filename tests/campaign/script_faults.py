@@ -269,6 +269,83 @@ TWINS = [
         """,
     ),
     Twins(
+        "a file read twice",
+        "hold-out label",
+        """
+        READ
+        -rates = pd.read_csv("sales.csv", usecols=["town", "sold"]).groupby("town")["sold"].mean()
+        +rates = pd.Series(np.arange(40), [f"town {at}" for at in range(40)])
+        df["size"] = df["town"].map(rates)  # here
+        TAKE
+        SPLIT
+        TEST
+        """,
+    ),
+    Twins(
+        "a centred window on each side",
+        "later value",
+        """
+        DAYS
+        old, new = df[df.date < "2025-10"], df[df.date >= "2025-10"]
+        -old, new = (one.assign(x=one.price.rolling(5, 1, center=True).mean()) for one in (old, new))  # here
+        +old, new = (one.assign(x=one.price.rolling(5, 1).mean()) for one in (old, new))
+        print(Ridge().fit(old[["x"]], old.sold).score(new[["x"]], new.sold))
+        """,
+    ),
+    Twins(
+        "windows that end with their target",
+        "own label",
+        """
+        series = pd.read_csv("days.csv")["sold"].to_numpy()
+        -X, y = np.array([series[at - 4 : at + 1] for at in range(5, 365)]), series[5:]  # here
+        +X, y = np.array([series[at - 5 : at] for at in range(5, 365)]), series[5:]
+        print(Ridge().fit(X[:270], y[:270]).score(X[270:], y[270:]))
+        """,
+    ),
+    Twins(
+        "a fit on all rows, scored by hand",
+        "trained on test rows",
+        """
+        READ
+        TAKE
+        SPLIT
+        print(cross_val_score(Ridge(), X_train, y_train))
+        -model = LogisticRegression().fit(X, y)  # here
+        +model = LogisticRegression().fit(X_train, y_train)
+        print((model.predict(X_test) == y_test).mean())
+        """,
+    ),
+    Twins(
+        "training that goes on from a saved model",
+        "trained on test rows",
+        """
+        from lightgbm import Booster, Dataset, train
+        READ
+        TAKE
+        SPLIT
+        settings = {"verbose": -1, "num_threads": 1}
+        -train(settings, Dataset(X, y), 5).save_model("first.txt")
+        +train(settings, Dataset(X_train, y_train), 5).save_model("first.txt")
+        train(settings, Dataset(X_train, y_train), 5, init_model="first.txt").save_model("last.txt")  # here
+        print(roc_auc_score(y_test, Booster(model_file="last.txt").predict(X_test)))
+        """,
+    ),
+    Twins(
+        "a threshold chosen, and scored by hand",
+        "tuned on test rows",
+        """
+        from sklearn.metrics import roc_curve
+        READ
+        TAKE
+        SPLIT
+        likely = LogisticRegression().fit(X_train, y_train).predict_proba(X_test)[:, 1]
+        wrong, right, cuts = roc_curve(y_test, likely)
+        -guesses = likely > cuts[np.argmax(right - wrong)]
+        +guesses = likely > 0.5
+        print(np.mean(guesses == y_test))  # here
+        """,
+    ),
+    Twins(
         "a setting chosen",
         "tuned on test rows",
         """

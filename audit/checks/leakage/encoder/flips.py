@@ -7,7 +7,7 @@ import pandas as pd
 
 from audit.arrays import Bools, Floats, Ints
 from audit.checks.leakage.encoder.features import Features, as_numbers
-from audit.checks.leakage.encoder.shapes import moves_as_a_whole
+from audit.checks.leakage.encoder.shapes import is_only_rescaled, moves_as_a_whole
 from audit.checks.leakage.encoder.suspects import suspects
 from audit.checks.leakage.encoder.trial import Trial
 from audit.checks.leakage.perturbation import Perturbation
@@ -77,7 +77,7 @@ def flips(trial: Trial) -> dict[str, list[Series]]:
                 series.sizes[at] = moved[watched]
                 series.has_moved.append(at)
                 series.n_with_group += bool(len(mates[at]))
-                if moved[row]:
+                if moved[row] and not (moved.all() and is_only_rescaled(before.numbers(name), moved, row)):
                     series.own.append(_move(trial, name, row, row, step, before, after, moved))
                 if moved[mates[at]].any():
                     mate = int(mates[at][np.abs(moved[mates[at]]).argmax()])

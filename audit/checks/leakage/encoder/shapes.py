@@ -26,6 +26,15 @@ def is_rescaled(values: Floats, moved: Floats) -> bool:
     return bool(np.abs(left).max() <= 1e-3 * np.abs(moved).max())
 
 
+def is_only_rescaled(values: Floats, moved: Floats, row: int) -> bool:
+    """Whether that cell and several others moved by one shift and scale, as a fold does behind a scaler."""
+    is_other = np.isfinite(values) & (values != values[row])
+    others = np.unique(values[is_other] + 1j * moved[is_other])  # each distinct pair
+    slopes = np.sort((others.imag - moved[row]) / (others.real - values[row]))
+    lowest, highest = slopes[:-FEWEST_VALUES], slopes[FEWEST_VALUES:]
+    return bool(((highest - lowest <= 1e-7 * np.abs(highest)) & (np.abs(highest) > 1e-12)).any())
+
+
 def is_renumbered(values: Floats, moved: Floats) -> bool:
     """Whether they are codes for categories, of which each got another."""
     pairs = np.unique(np.nan_to_num(np.column_stack([values, values + moved])), axis=0)

@@ -19,10 +19,10 @@ LOOKS_LIKE_A_DATE = r".*(\d{4}.\d|\d.\d{1,2}.\d{2}|[A-Za-z]{3}.\d{2})"
 
 @dataclass(frozen=True, eq=False)
 class Clock:
-    """By position in the source. With no `column`, it is only the order of the rows or their index."""
+    """By position in the source. With no `column`, it is only the order of the rows."""
 
     times: Any
-    column: int | None
+    column: str | None
     is_dated: bool
 
     def of(self, rows: Ints) -> Any:
@@ -42,14 +42,14 @@ def clock_of(test: Evaluation) -> Clock | None:
 
 
 def _candidates(frame: pd.DataFrame) -> Iterator[Clock]:
-    columns: list[tuple[int | None, Any]] = [(None, frame.index.to_series())] * (frame.index.nlevels == 1)
-    for at, cells in [*columns, *((at, frame.iloc[:, at]) for at in range(frame.shape[1]))]:
+    index = [frame.index.to_series()] if frame.index.nlevels == 1 else []
+    for cells in [*index, *(cells for _, cells in frame.items())]:
         if cells.dtype.kind in "fiu" and NAMED_AS_A_TIME.search(str(cells.name)):
-            yield Clock(cells.to_numpy(float, na_value=np.nan), at, is_dated=True)
+            yield Clock(cells.to_numpy(float, na_value=np.nan), str(cells.name), is_dated=True)
         elif cells.dtype.kind in "MO" and cells.dropna()[:20].astype(str).str.match(LOOKS_LIKE_A_DATE).all():
             # The split itself shows which reading is right.
             for is_day_first in (False, True):
                 with warnings.catch_warnings(action="ignore"):
                     dates = pd.to_datetime(cells, errors="coerce", dayfirst=is_day_first, utc=True)
-                yield Clock(dates.rank(method="dense").to_numpy(float), at, is_dated=True)
+                yield Clock(dates.rank(method="dense").to_numpy(float), str(cells.name), is_dated=True)
     yield Clock(np.arange(len(frame)), None, is_dated=False)

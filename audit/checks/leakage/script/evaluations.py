@@ -1,6 +1,7 @@
 """What one run shows: on which rows each model was trained, and on which it was then tested."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ import numpy as np
 
 from audit.arrays import Ints
 from audit.checks.leakage.script.records import (
+    BY_HAND,
     FEWEST_ROWS,
     ROWS_IN_A_SOURCE,
     UNKNOWN,
@@ -21,6 +23,7 @@ from audit.checks.leakage.script.records import (
     Version,
     known,
 )
+from audit.wording import count
 
 E = TypeVar("E")
 
@@ -48,7 +51,7 @@ class Evaluation:
 
     @cached_property
     def trained(self) -> Ints:
-        return known(self._side(self.training, 0))
+        return np.union1d(known(self._side(self.training, 0)), known(self.fit.earlier_rows))
 
     @cached_property
     def tested(self) -> Ints:
@@ -60,7 +63,9 @@ class Evaluation:
 
     @property
     def is_scored(self) -> bool:
-        return self.prediction is None or bool(self.scores)
+        # What stands beside a prediction may be an id, where there are no labels.
+        by_hand = bool(self.scores) and self.scores[0].name == BY_HAND
+        return bool(self.label_sites) if by_hand else self.prediction is None or bool(self.scores)
 
     @property
     def is_on_training_rows(self) -> bool:
@@ -80,23 +85,25 @@ class Evaluation:
     @cached_property
     def label_sites(self) -> list[tuple[Site, Ints]]:
         """Where the held-out labels can be changed, with their rows there."""
-        site, versions = self.fit.labels.site, self.trace.versions
-        rows = self.held_out
-        if self.prediction is None and self.fit.fold and self.fit.labels.rows is not None:
-            labelled = self.fit.labels.rows
+        versions, rows = self.trace.versions, self.held_out if len(self.held_out) else self.tested
+        if self.prediction is None and self.fit.fold and (labelled := self.fit.labels.rows) is not None:
             rows = np.setdiff1d(known(labelled[self.fit.fold[1]]), known(labelled[self.fit.fold[0]]))
-        sites = [site] if site else []
-        # The test rows may come from a file of their own.
-        for source in self.trace.sources:
-            names = versions[source.version].names if source.frame is not None else None
-            if site and site.name and names and site.name in names:
-                sites.append(Site(source.version, names.index(site.name), site.name))
-        if found := [
-            (one, rows)
-            for one in dict.fromkeys(sites)
+        # A loop's later turns go by its first.
+        first_turn = self.trace.events.get(self.fit.key._replace(number=1))
+        site = self.fit.labels.site or (first_turn.labels.site if isinstance(first_turn, Fit) else None)
+        if (
+            site
+            and versions[site.version].parents
+            and np.isin(rows, known(versions[site.version].rows)).all()
+        ):
+            return [(site, rows)]
+        sites = [
+            one
+            for one in self._in_each_reading(site)
             if np.isin(rows, known(versions[one.version].rows)).any()
-        ]:
-            return found[:1] if np.isin(rows, known(versions[found[0][0].version].rows)).all() else found
+        ]
+        if sites:
+            return [(one, rows) for one in sites]
         truths = (one.labels for one in self.scores if one.labels)
         return [(one.site, known(one.rows)) for one in truths if one.site][:1]
 
@@ -104,6 +111,23 @@ class Evaluation:
     def has_labels(self) -> bool:
         """Predictions for a file with no labels are no test."""
         return self.is_scored or bool(self.label_sites)
+
+    def _in_each_reading(self, site: Site | None) -> Iterator[Site]:
+        """A file may be read twice, and the test rows may have a file of their own."""
+        for at in readings(self.trace) if site else ():
+            names = self.trace.versions[at].names
+            if site and site.name and names and site.name in names:
+                yield Site(at, names.index(site.name), site.name)
+            elif (
+                site
+                and not names
+                and self.trace.versions[at].width == self.trace.versions[site.version].width
+            ):
+                yield site._replace(version=at)
+
+    def share_of_training(self, n_rows: int) -> str:
+        everyone = count(len(self.trained), "training row")
+        return f"all {everyone}" if n_rows == len(self.trained) else f"{n_rows:,} of the {everyone}"
 
     def _side(self, version: Version, side: int) -> Ints | None:
         if version.rows is None or self.prediction or not self.fit.fold:
@@ -115,9 +139,15 @@ def events(trace: Trace, kind: type[E]) -> list[E]:
     return [one for one in trace.events.values() if isinstance(one, kind)]
 
 
+def readings(trace: Trace) -> list[int]:
+    """The versions that the script read from its sources."""
+    return [at for at, one in enumerate(trace.versions) if not one.parents and one.rows is not None]
+
+
 def evaluations_in(trace: Trace) -> dict[Key, Evaluation]:
     scores: dict[Any, list[Score]] = defaultdict(list)
-    for score in events(trace, Score):
+    # A library's metric says more than a comparison by hand, so it comes first.
+    for score in sorted(events(trace, Score), key=lambda score: score.name == BY_HAND):
         scores[score.prediction].append(score)
     found = {}
     for key, event in trace.events.items():

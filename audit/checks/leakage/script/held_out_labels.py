@@ -1,32 +1,28 @@
 """The experiment with other held-out labels. No feature may move, and no other model may be chosen."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
-from audit.arrays import Ints
+from audit.checks.leakage.script import plans
 from audit.checks.leakage.script.clock import clock_of
 from audit.checks.leakage.script.evaluations import Evaluation
 from audit.checks.leakage.script.investigation import Investigation, Rerun, Split
+from audit.checks.leakage.script.kept_rows import SPLIT_FIRST, other_rows_kept
 from audit.checks.leakage.script.moves import (
+    Culprit,
+    behind,
     common_positions,
-    first_moved,
+    find_culprit,
     moved_column,
     moved_rows,
-    place_of,
     saw,
-    step_behind,
 )
-from audit.checks.leakage.script.records import Edit, Place, Plan, Site, Version, known
-from audit.checks.leakage.script.tracer.label_site import ancestors
+from audit.checks.leakage.script.records import BY_HAND, Place, Site, Version, known
 from audit.once import once
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
 from audit.report.observations import NotRun
-from audit.wording import count
 
-SPLIT_FIRST = "Split first, and work this out from the training rows alone."
 # Labels that are scaled or binned on all rows shift a little, and keep their order.
 SAME_ORDER = 0.8
 
@@ -34,40 +30,22 @@ SAME_ORDER = 0.8
 @once
 def with_other_labels(case: Investigation, split: Split) -> Rerun:
     first = split.first
-    if not first.label_sites:
-        raise NotRun(
-            f"{case.where(first.fit.key.place)}: The gate cannot tell where these labels come from. "
-            "Pass --target."
-        )
     for level in range(2):
-        rerun = _run(case, split, first.label_sites, level)
+        rerun = _at_their_site(case, split, level)
         if later := _after_the_filters(case, first, rerun):
-            rerun = _run(case, split, [(later, first.held_out)], level)
+            rerun = case.rerun(plans.other_labels(split, [(later, first.held_out)], level))
         if not (trouble := _trouble(case, split, rerun)):
             return rerun
     case.require_repeat(first)
     raise NotRun(f"With other held-out labels, {trouble}.")
 
 
-def _run(case: Investigation, split: Split, sites: list[tuple[Site, Ints]], level: int) -> Rerun:
-    trained = known(split.first.fit.labels.rows)
-    edits = tuple(
-        Edit(
-            "labels",
-            case.trace.versions[site.version].key,
-            rows,
-            np.union1d(rows, trained),
-            site.column,
-            level,
-        )
-        for site, rows in sites
-    )
-    own_folds = frozenset(
-        one.fit.key for one in split.tests if not one.prediction and one.fit.name != "cross_val_predict"
-    )
-    # Any later line may choose a model by these labels.
-    last = list(case.trace.events)[-1] if any(one.prediction for one in split.tests) else split.tests[-1].key
-    return case.rerun(Plan(edits=edits, stop_after=last, not_fitted_again=own_folds))
+@once
+def _at_their_site(case: Investigation, split: Split, level: int) -> Rerun:
+    if not split.first.label_sites:
+        where = case.where(split.first.fit.key.place)
+        raise NotRun(f"{where}: The gate cannot tell where these labels come from. Pass --target.")
+    return case.rerun(plans.other_labels(split, split.first.label_sites, level))
 
 
 def _after_the_filters(case: Investigation, one: Evaluation, rerun: Rerun) -> Site | None:
@@ -76,8 +54,11 @@ def _after_the_filters(case: Investigation, one: Evaluation, rerun: Rerun) -> Si
     That is the first table with just the rows that are then split. This run has shown that it does not move.
     """
     rows, name = np.union1d(one.trained, one.held_out), one.label_sites[0][0].name
-    behind = ancestors(case.trace, case.trace.versions.index(one.training))
-    whole = [at for at in behind if np.isin(rows, known(case.trace.versions[at].rows)).all()]
+    whole = [
+        at
+        for at in case.trace.ancestors(one.fit.features)
+        if np.isin(rows, known(case.trace.versions[at].rows)).all()
+    ]
     others = {version.key: version for version in rerun.trace.versions}
     for at in whole:
         ours = case.trace.versions[at]
@@ -99,8 +80,7 @@ def _trouble(case: Investigation, split: Split, rerun: Rerun) -> str | None:
     """Checks that the held-out labels changed and no others. That also checks the rows' ids."""
     first, again = split.first, rerun.evaluations.get(split.first.key)
     if not again or (rerun.trace.error and split.tests[-1].key not in rerun.evaluations):
-        place, what = rerun.trace.error or (None, "it takes another course")
-        return f"the script stops{f' at {case.where(place)}' if place else ''} ({what.partition(':')[0]})"
+        return case.why_it_stopped(rerun)
     where = case.where(first.fit.key.place)
     ours, theirs = first.fit.labels, again.fit.labels
     trained = known(
@@ -119,7 +99,9 @@ def _trouble(case: Investigation, split: Split, rerun: Rerun) -> str | None:
         is_same = np.array_equal(ours.values, theirs.values)
     else:
         is_same = any(
-            one.digests == other.digests for one, other in zip(first.scores[:1], again.scores, strict=False)
+            one.digests == other.digests
+            for one, other in zip(first.scores[:1], again.scores, strict=False)
+            if one.name != BY_HAND
         )
     return (
         f"the labels that are scored at {case.where(first.key.place)} stay the same. Pass --target"
@@ -131,122 +113,68 @@ def _trouble(case: Investigation, split: Split, rerun: Rerun) -> str | None:
 @once
 def leaks_of_labels(case: Investigation, split: Split) -> list[Finding | Caveat]:
     rerun, found = with_other_labels(case, split), dict[Place | None, Finding | Caveat]()
-    for one in distinct_inputs(split):
-        if again := rerun.evaluations.get(one.key):
-            for place, result in _judge(case, one, again, found):
-                found.setdefault(place, result)
-    return list(found.values())
+    for one in split.distinct_inputs():
+        if not (again := rerun.evaluations.get(one.key)):
+            continue
+        if culprit := find_culprit(one, again, one.trained):
+            if (place := culprit.place(one.held_out)) not in found:
+                found[place] = _into_training(case, one, again, culprit)
+        elif len(moved := moved_rows(one.test, again.test, one.held_out)):
+            case.require_repeat(one)
+            clock = clock_of(one)
+            if clock and clock.of(moved).min() > clock.of(one.held_out).min():
+                found[None] = Caveat("with earlier held-out labels known to", "later rows")
+            else:
+                column = moved_column(one.test, again.test, one.held_out)
+                place = _where_it_joins(case, one, column)
+                found[place] = _into_test(case, one, place, column, len(moved))
+    kept = other_rows_kept(case, split.first, _at_their_site(case, split, 0), "labels")
+    return [*found.values(), *filter(None, [kept])]
 
 
-def distinct_inputs(split: Split) -> list[Evaluation]:
-    """Of the models that get the same tables, the first stands for all."""
-    by_input: dict[tuple[bytes, bytes], Evaluation] = {}
-    for one in split.tests:
-        by_input.setdefault((one.training.hashes.tobytes(), one.test.hashes.tobytes()), one)
-    return list(by_input.values())
-
-
-def _judge(
-    case: Investigation, one: Evaluation, again: Evaluation, told: dict[Place | None, Finding | Caveat]
-) -> Iterator[tuple[Place | None, Finding | Caveat]]:
-    if len(moved := moved_rows(one.training, again.training, one.trained)):
-        case.require_repeat(one)
-        culprit, other = first_moved(case.trace, again.trace, one.training, one.trained) or (
-            one.training,
-            again.training,
+def _into_training(case: Investigation, one: Evaluation, again: Evaluation, culprit: Culprit) -> Finding:
+    case.require_repeat(one)
+    is_telling = np.array_equal(one.trained, again.trained) or culprit.has_seen(one.held_out)
+    if not (is_telling and _have_same_rows(culprit.version, culprit.other)):
+        where = case.where(one.fit.key.place)
+        raise NotRun(f"With other held-out labels, the model at {where} is trained on other rows.")
+    proof = f"With other test labels, {one.share_of_training(len(culprit.moved))} got other features."
+    if (step := culprit.step) and saw(step, one.held_out):
+        return case.finding(
+            step.key.place,
+            f"{step.name} was fitted on the test rows too, so it saw their labels.",
+            proof,
+            case.score_without_leak(one, step),
+            cause="hold-out label",
+            fix=f"Split first, or put {step.name} in a Pipeline.",
         )
-        place = place_of(case.trace, culprit, one.held_out)
-        if not (
-            _have_same_rows(culprit, other)
-            and (np.array_equal(one.trained, again.trained) or has_seen(case, culprit, one))
-        ):
-            raise NotRun(
-                f"With other held-out labels, the model at {case.where(one.fit.key.place)} is trained on "
-                "other rows."
-            )
-        if place not in told:
-            yield (
-                place,
-                _into_training(
-                    case,
-                    one,
-                    culprit,
-                    place,
-                    len(moved),
-                    moved_column(one.training, again.training, one.trained),
-                ),
-            )
-    elif len(moved := moved_rows(one.test, again.test, one.held_out)):
-        case.require_repeat(one)
-        clock = clock_of(one)
-        if clock and clock.of(moved).min() > clock.of(one.held_out).min():
-            yield None, Caveat("with earlier held-out labels known to", "later rows")
-            return
-        column = moved_column(one.test, again.test, one.held_out)
-        place, is_target = (
-            _where_it_joins(case, one, column),
-            column in {site.name for site, _ in one.label_sites} - {None},
-        )
-        yield (
-            place,
-            case.finding(
-                place,
-                "The target is among the features."
-                if is_target
-                else "A feature is made from the labels that are scored.",
-                f"With other test labels, {len(moved):,} of the {count(len(one.held_out), 'test row')} got "
-                "other features.",
-                cause="own label",
-                fix="Drop it from the features."
-                if is_target
-                else "Drop it, or use only the labels of earlier rows, with shift.",
-                column=column,
-            ),
-        )
-
-
-def has_seen(case: Investigation, version: Version, one: Evaluation) -> bool:
-    """Whether that table, or the transformer that made it, had held-out rows at all."""
-    step = step_behind(case.trace, version)
-    return bool(np.isin(one.held_out, known(version.rows)).any() or (step and saw(step, one.held_out)))
-
-
-def _into_training(
-    case: Investigation, one: Evaluation, culprit: Version, place: Place, n_moved: int, column: str | None
-) -> Finding:
-    step = step_behind(case.trace, culprit)
-    name = step.name if step and saw(step, one.held_out) else None
+    sentence, place = "The test rows' labels reach the features here.", culprit.version.key.place
     return case.finding(
-        place,
-        f"{name} was fitted on the test rows too, so it saw their labels."
-        if name
-        else "The test rows' labels reach the features here.",
-        f"With other test labels, {share_of_training(n_moved, one)} got other features.",
-        case.score_without_leak(one, culprit) if name else None,
-        cause="hold-out label",
-        fix=f"Split first, or put {name} in a Pipeline." if name else SPLIT_FIRST,
-        column=None if name else column,
+        place, sentence, proof, cause="hold-out label", fix=SPLIT_FIRST, column=culprit.column
     )
 
 
-def share_of_training(n_moved: int, one: Evaluation) -> str:
-    everyone = count(len(one.trained), "training row")
-    return f"all {everyone}" if n_moved == len(one.trained) else f"{n_moved:,} of the {everyone}"
+def _into_test(
+    case: Investigation, one: Evaluation, place: Place, column: str | None, n_moved: int
+) -> Finding:
+    if _is_the_target(one, column):
+        sentence, fix = "The target is among the features.", "Drop it from the features."
+    else:
+        sentence = "A feature is made from the labels that are scored."
+        fix = "Drop it, or use only the labels of earlier rows, with shift."
+    proof = f"With other test labels, {n_moved:,} of the {len(one.held_out):,} test rows got other features."
+    return case.finding(place, sentence, proof, cause="own label", fix=fix, column=column)
 
 
 def _where_it_joins(case: Investigation, one: Evaluation, column: str | None) -> Place:
     """Where that column is made; or if it was in the data, where the features are chosen."""
-    behind = [case.trace.versions[at] for at in ancestors(case.trace, case.trace.versions.index(one.test))]
-    with_column = [version for version in behind if column in (version.names or ())]
-    if with_column and with_column[0].parents and column not in {site.name for site, _ in one.label_sites}:
-        return with_column[0].key.place
-    return next(
-        (
-            version
-            for version in behind
-            if version.width == one.test.width
-            and version.parents
-            and (version.names == one.test.names or not one.test.names)
-        ),
-        one.test,
-    ).key.place
+    versions = behind(case.trace, one.test)
+    made = next((version for version in versions if column in (version.names or ())), None)
+    if made and made.parents and not _is_the_target(one, column):
+        return made.key.place
+    alike = (version for version in versions if version.parents and version.width == one.test.width)
+    return next((version for version in alike if one.test.names in (None, version.names)), one.test).key.place
+
+
+def _is_the_target(one: Evaluation, column: str | None) -> bool:
+    return column is not None and any(site.name == column for site, _ in one.label_sites)

@@ -15,7 +15,7 @@ from audit.checks.leakage.script.evaluations import (
     is_a_test,
     is_validation,
 )
-from audit.checks.leakage.script.records import Fit, Place, Plan, Prediction, Score, Trace, Version
+from audit.checks.leakage.script.records import Fit, Place, Plan, Prediction, Score, Step, Trace, Version
 from audit.checks.leakage.script.runs import OutOfTime, Runs, spelled
 from audit.errors import UsageError
 from audit.io.repository import relative
@@ -38,6 +38,13 @@ class Split:
     @property
     def held_out(self) -> Ints:
         return self.first.held_out
+
+    def distinct_inputs(self) -> list[Evaluation]:
+        """Of the models that get the same tables, the first stands for all."""
+        by_input: dict[tuple[bytes, bytes], Evaluation] = {}
+        for one in self.tests:
+            by_input.setdefault((one.training.hashes.tobytes(), one.test.hashes.tobytes()), one)
+        return list(by_input.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +126,11 @@ class Investigation:
             raise NotRun(f"A run took more than {self.runs.seconds:g} s. Pass a longer --timeout.") from None
         return Rerun(trace, evaluations_in(trace))
 
+    def why_it_stopped(self, rerun: Rerun) -> str:
+        """An error's own text may quote a value."""
+        place, what = rerun.trace.error or (None, "it takes another course")
+        return f"the script stops{f' at {self.where(place)}' if place else ''} ({what.partition(':')[0]})"
+
     @once
     def unchanged(self) -> Rerun:
         return self.rerun(Plan(stop_after=list(self.trace.events)[-1]))
@@ -137,12 +149,12 @@ class Investigation:
                 "Seed whatever is random, and do not go by the clock."
             )
 
-    def score_without_leak(self, one: Evaluation, culprit: Version) -> str | None:
-        """Fits the transformer that made this table again, on the training rows alone."""
+    def score_without_leak(self, one: Evaluation, step: Step) -> str | None:
+        """Fits that transformer again, on the training rows alone."""
         score = next((score for score in one.scores if score.value is not None), None)
-        if not (score and culprit.step):
+        if not score:
             return None
-        plan = Plan(stop_after=score.key, repaired=frozenset([culprit.step]), held_out=one.held_out)
+        plan = Plan(stop_after=score.key, repaired=frozenset([step.key]), held_out=one.held_out)
         again = self.rerun(plan).trace.events.get(score.key)
         if not isinstance(again, Score) or again.value is None:
             return None

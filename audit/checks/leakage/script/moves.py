@@ -1,10 +1,13 @@
 """What differs between two runs, and the line at which it first does."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from audit.arrays import Ints
-from audit.checks.leakage.script.records import Place, Step, Trace, Version
+from audit.checks.leakage.script.evaluations import Evaluation
+from audit.checks.leakage.script.records import Place, Step, Trace, Version, known
 
 
 def common_positions(before: Ints | None, after: Ints | None, among: Ints) -> tuple[Ints, Ints]:
@@ -34,28 +37,63 @@ def moved_column(before: Version, after: Version, among: Ints) -> str | None:
     return before.names[int((before.cells[ours] != after.cells[theirs]).sum(axis=0).argmax())]
 
 
-def first_moved(before: Trace, after: Trace, version: Version, among: Ints) -> tuple[Version, Version] | None:
-    """The earliest table behind a model's input that moved, as all after it did. It comes from both runs."""
-    others, found = {one.key: one for one in after.versions}, None
-    left, seen = [before.versions.index(version)], set[int]()
+@dataclass(frozen=True, eq=False)
+class Culprit:
+    """The first table that moved, in both runs. `column` is that of the model's input that moved most."""
+
+    version: Version
+    other: Version
+    step: Step | None
+    watched: Ints
+    moved: Ints
+    column: str | None
+
+    def has_seen(self, rows: Ints) -> bool:
+        """Whether it, or the transformer that made it, had any of these rows."""
+        return bool(np.isin(rows, known(self.version.rows)).any() or (self.step and saw(self.step, rows)))
+
+    def place(self, held_out: Ints) -> Place:
+        """Its own, or that of its transformer's fit if that saw the held-out rows."""
+        return self.step.key.place if self.step and saw(self.step, held_out) else self.version.key.place
+
+
+def find_culprit(one: Evaluation, again: Evaluation, watched: Ints) -> Culprit | None:
+    """If these training rows moved, walks back from the model through the tables in which they did."""
+    if not len(moved := moved_rows(one.training, again.training, watched)):
+        return None
+    # A label such as tomorrow's price rightly moves with later values, and must not draw the blame.
+    if np.isin(moved, steady := _with_the_same_labels(one, again, watched)).any():
+        watched = steady
+    trace, others = one.trace, {version.key: version for version in again.trace.versions}
+    earliest, other = one.fit.features, again.training
+    left, seen = list(one.training.parents), set[int]()
     while left:
         seen.add(at := left.pop())
-        ours = before.versions[at]
-        if (theirs := others.get(ours.key)) and len(moved_rows(ours, theirs, among)):
-            found = min(found or (at, theirs), (at, theirs), key=lambda pair: pair[0])
-            left += {*ours.parents} - seen - {*left}
-    return found and (before.versions[found[0]], found[1])
+        if (theirs := others.get(trace.versions[at].key)) and len(
+            moved_rows(trace.versions[at], theirs, watched)
+        ):
+            earliest, other = (at, theirs) if at < earliest else (earliest, other)
+            left += {*trace.versions[at].parents} - seen - {*left}
+    version, column = trace.versions[earliest], moved_column(one.training, again.training, watched)
+    return Culprit(
+        version, other, step_behind(trace, version), watched, moved_rows(version, other, watched), column
+    )
+
+
+def _with_the_same_labels(one: Evaluation, again: Evaluation, among: Ints) -> Ints:
+    ours, theirs = common_positions(one.training.rows, again.training.rows, among)
+    is_same = one.fit.labels.values[ours] == again.fit.labels.values[theirs]
+    return among if one.training.rows is None else np.unique(one.training.rows[ours[is_same]])
+
+
+def behind(trace: Trace, version: Version) -> list[Version]:
+    """The tables that it was made from and itself, the earliest first."""
+    return [trace.versions[at] for at in trace.ancestors(trace.versions.index(version))]
 
 
 def step_behind(trace: Trace, version: Version) -> Step | None:
     step = trace.events.get(version.step) if version.step else None
     return step if isinstance(step, Step) else None
-
-
-def place_of(trace: Trace, version: Version, held_out: Ints) -> Place:
-    """That of the table, or of the fit of its transformer if that saw the held-out rows."""
-    step = step_behind(trace, version)
-    return step.key.place if step and saw(step, held_out) else version.key.place
 
 
 def saw(step: Step, rows: Ints) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from audit.arrays import Ints
 from audit.checks.leakage.script.evaluations import Evaluation, is_made_up
 from audit.checks.leakage.script.investigation import Investigation, Split
 from audit.checks.leakage.script.moves import moved_rows
@@ -81,9 +82,7 @@ def _same_rows(case: Investigation, one: Evaluation) -> tuple[Place, str, dict[s
                 f"Rows are repeated here, before the split. {sentence}",
                 {"cause": "resampled before the split", "fix": RESAMPLE_AFTER},
             )
-        if len(moved_rows(one.training, one.test, both)) > len(both) / 2:
-            # The same row would have the same features, so the ids must be wrong.
-            raise NotRun(f"{case.where(one.test.key.place)}: The gate lost track of the rows here.")
+        _require_same_features(case, one, both)
         return one.key.place, sentence, {"cause": "trained on test rows", "fix": FIT_ON_TRAINING}
     if any(other.fit is one.fit and other.prediction for other in case.tests) or not one.prediction:
         return None
@@ -91,11 +90,18 @@ def _same_rows(case: Investigation, one: Evaluation) -> tuple[Place, str, dict[s
     trained = one.trained[~is_made_up(case.trace, one.trained)]
     is_a_part = FEWEST_ROWS <= len(both) < len(trained) / 2
     if is_a_part or not (case.tests or any(case.gaps())):
+        _require_same_features(case, one, both)
         sentence = (
             f"All {count(len(both), 'row')} that are scored at {case.where(one.key.place)} were trained on."
         )
         return one.fit.key.place, sentence, {"cause": "trained on test rows", "fix": FIT_ON_TRAINING}
     return None
+
+
+def _require_same_features(case: Investigation, one: Evaluation, both: Ints) -> None:
+    """The same row would have the same features. If not, the gate's ids may be wrong."""
+    if len(moved_rows(one.training, one.test, both)) > len(both) / 2:
+        raise NotRun(f"{case.where(one.test.key.place)}: The gate lost track of the rows here.")
 
 
 def _first_with_repeats(case: Investigation, one: Evaluation) -> Place | None:

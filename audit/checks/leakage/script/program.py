@@ -14,6 +14,7 @@ from audit.errors import UsageError
 AROUND_PYTHON = ("time", "timeit", "capture", "prun")
 MAGIC = re.compile(r"(\s*)(?:[\w, ]+=\s*)?[%!?]|(\s*)[\w.]+\?\??\s*$")
 TIMED = re.compile(r"%time\s+")
+SAVED_AS_A_FILE = re.compile(r"\s*%%writefile +(\S+) *\n(.*)", re.DOTALL)
 CHANGE_OF_FOLDER = re.compile(r"(\s*)%cd\s+(.+)")
 
 
@@ -24,9 +25,14 @@ class Part:
     cell: int | None
     text: str
 
+    def runs_other_code(self) -> bool:
+        return bool(re.search(r"(?m)^\s*%run\s", self.text))
+
     def parse(self, file: str) -> ast.Module:
         if self.cell is None:
             return ast.parse(self.text, file)
+        if saved := SAVED_AS_A_FILE.match(self.text):
+            return ast.parse(f"__import__('pathlib').Path({saved[1]!r}).write_text({saved[2]!r})", file)
         lines = textwrap.dedent(self.text).split("\n")
         if magic := re.match(r"\s*%%(\w+)", self.text):
             lines = [re.sub(r"^%%.*", "", line) for line in lines] if magic[1] in AROUND_PYTHON else []

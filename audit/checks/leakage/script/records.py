@@ -16,6 +16,8 @@ UNKNOWN = -1
 ROWS_IN_A_SOURCE = 1 << 32
 # Fewer rows are no table, but an example or a summary.
 FEWEST_ROWS = 8
+# The name of a score that the script works out with no metric of scikit-learn's.
+BY_HAND = "by hand"
 
 
 class Place(NamedTuple):
@@ -56,6 +58,7 @@ class Source:
     version: int
     frame: Any = None
     made_from: Ints | None = None
+    path: str | None = None
 
 
 class Site(NamedTuple):
@@ -94,6 +97,7 @@ class Fit:
     digest: int  # of all that decides the model
     watches_rows: bool = False  # as for early stopping
     fold: tuple[Ints, Ints] | None = None
+    earlier_rows: Ints | None = None  # those of the model that it goes on from
     chosen: dict[str, str] | None = None  # the settings that a search chose
 
 
@@ -139,6 +143,15 @@ class Trace:
     gaps: list[tuple[Place | None, str]] = field(default_factory=list)
     refused: list[Place] = field(default_factory=list)
     error: tuple[Place | None, str] | None = None
+
+    def ancestors(self, version: int) -> list[int]:
+        """With itself, the earliest first."""
+        found, left = {version}, [version]
+        while left:
+            new = {*self.versions[left.pop()].parents} - found
+            found |= new
+            left += new
+        return sorted(found)
 
 
 @dataclass(frozen=True, eq=False)

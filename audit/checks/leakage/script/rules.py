@@ -14,6 +14,8 @@ from audit.wording import count, some
 if TYPE_CHECKING:
     from audit.checks.leakage.script.investigation import Investigation, Split
 
+FIX_THE_OVERLAP = "Some rows are on both sides of the split. Fix that first."
+
 
 def the_script(context: ScriptContext) -> list[Subject]:
     return [Subject(context.case)]
@@ -26,12 +28,14 @@ def each_split(
     clean: bool = True,
 ) -> Observations:
     """One finding for each place and cause. A split with rows on both sides cannot be experimented on."""
-    from audit.checks.leakage.script.overlap import spoilt
+    from audit.checks.leakage.script.overlap import findings_of_overlap, spoilt
 
+    if not case.tests and findings_of_overlap(case):
+        raise NotRun(FIX_THE_OVERLAP)
     found: dict[object, Any] = {}
     for split in case.splits():
         if clean and spoilt(case, split):
-            found["spoilt"] = NotRun("Some rows are on both sides of the split. Fix that first.")
+            found["spoilt"] = NotRun(FIX_THE_OVERLAP)
             continue
         try:
             for one in judge(case, split):
@@ -100,9 +104,15 @@ def tuning(case: "Investigation") -> Observations:
     other rows give the final score. It only warns if several settings are tried on the test rows, or the best
     model is kept, without a score that follows. The gate cannot see a choice that you made by hand.
     """
+    from audit.checks.leakage.script.records import BY_HAND
     from audit.checks.leakage.script.tuning import tuning
 
     yield looked_at("tuning")
+    if any(
+        all(score.name == BY_HAND for one in split.tests for score in one.scores) and split.first.prediction
+        for split in (case.splits() if case.tests else ())
+    ):
+        yield not_looked_at("thresholds in a score that is worked out by hand")
     yield from each_split(case, tuning, "the test labels choose nothing")
 
 
@@ -111,17 +121,18 @@ def look_ahead(case: "Investigation") -> Observations:
     """If the split follows time, no row's features move with the values of the rows just after it.
 
     A centred window or a backward fill knows the future. The gate finds the time by itself: a date, or else
-    the order of the rows, by which no test row comes before a training row.
+    the order of the rows, by which no test row comes before a training row. It changes the
+    test rows' values, and then those after a moment in training.
     """
     from audit.checks.leakage.script.clock import clock_of
-    from audit.checks.leakage.script.held_out_values import LATER_VALUE, leaks_of_values
+    from audit.checks.leakage.script.held_out_values import looking_ahead
 
-    if not any(clock_of(split.first) for split in case.splits()):
+    if case.tests and not any(clock_of(split.first) for split in case.splits()):
         raise NotApplicable("No split follows time.", caveat=not_looked_at("time"))
     yield looked_at("later rows")
     yield from each_split(
         case,
-        lambda *both: (one for one in leaks_of_values(*both) if one.cause == LATER_VALUE),
+        looking_ahead,
         "no row looks ahead",
     )
 

@@ -11,7 +11,6 @@ from audit.checks.leakage.data.groups import likely_groups
 from audit.checks.leakage.data.tables import Tables
 from audit.checks.leakage.script.clock import clock_of
 from audit.checks.leakage.script.evaluations import is_made_up
-from audit.checks.leakage.script.held_out_labels import distinct_inputs
 from audit.checks.leakage.script.investigation import Investigation, Split
 from audit.checks.leakage.script.records import ROWS_IN_A_SOURCE
 from audit.checks.leakage.script.tracer.cells import GAP
@@ -88,7 +87,7 @@ def possible_groups(case: Investigation, split: Split) -> list[str]:
 def telling_features(case: Investigation, split: Split) -> Iterator[Finding]:
     """In a series, the last value nearly gives the next, and rightly so."""
     clock = clock_of(split.first)
-    for one in distinct_inputs(split)[:MOST_INPUTS] if not (clock and clock.is_dated) else ():
+    for one in split.distinct_inputs()[:MOST_INPUTS] if not (clock and clock.is_dated) else ():
         if (cells := one.training.cells) is None:
             continue
         names = one.training.names

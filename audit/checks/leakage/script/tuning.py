@@ -48,13 +48,22 @@ def tuning(case: Investigation, split: Split) -> Iterator[Finding]:
         case.require_repeat(tests[-1])
         yield case.finding(chosen_at, sentence, cause=CHOSEN, fix=VALIDATE, warning=True)
     else:
-        settings = _by_place(((one.fit.key.place, one.fit.name), str(one.fit.settings)) for one in tests)
-        for (place, name), tried in settings.items():
-            if len(tried) >= TURNS_OF_A_SEARCH:
-                sentence = (
-                    f"{len(tried)} settings of {name} are tried on the test rows, which flatters the best."
-                )
-                yield case.finding(place, sentence, cause=CHOSEN, fix=VALIDATE, warning=True)
+        for place, tried in _sweeps(tests):
+            sentence = f"{tried} are tried on the test rows, which flatters the best."
+            yield case.finding(place, sentence, cause=CHOSEN, fix=VALIDATE, warning=True)
+
+
+def _sweeps(tests: list[Evaluation]) -> Iterator[tuple[Place, str]]:
+    settings = _by_place(((one.fit.key.place, one.fit.name), str(one.fit.settings)) for one in tests)
+    for (place, name), tried in settings.items():
+        if len(tried) >= TURNS_OF_A_SEARCH:
+            yield place, f"{len(tried)} settings of {name}"
+    scores = [score for one in tests for score in one.scores if score.value is not None]
+    # One argument stays the same, unlike in a loop over classes or resamples.
+    forms = _by_place(((one.key.place, one.prediction, one.digests[0]), one.digests[1]) for one in scores)
+    for (place, *_), tried in forms.items():
+        if len(tried) > TURNS_OF_A_SEARCH:
+            yield place, f"{len(tried)} thresholds or blends"
 
 
 def _has_same_input(one: Evaluation, again: Evaluation) -> bool:
@@ -89,7 +98,7 @@ def _other_model(
             return (
                 one,
                 one.fit.key.place,
-                "Training stops early by the test rows: with other labels for those, "
+                "This fit is given the test rows too, as for early stopping. With other labels for those, "
                 "it gives other predictions.",
             )
     return None

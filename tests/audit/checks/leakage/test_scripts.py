@@ -163,13 +163,27 @@ def test_a_column_that_looks_like_a_group_is_named():
             "Two unchanged runs differ",
         ),
         (HONEST + "input()", "waits for input"),
+        (HONEST + "from csv import reader\nlist(reader(open('sales.csv')))", "the csv module"),
+        (
+            "from subprocess import run\nrun(['cp', 'days.csv', 'b.csv'])\npd.read_csv('b.csv')\n" + HONEST,
+            "written during the run",
+        ),
         (
             HONEST + "from threading import Thread\n"
             "(other := Thread(target=lambda: Ridge().fit(X, y))).start(); other.join()",
             "another thread",
         ),
     ],
-    ids=["made-up data", "totals", "no model", "not repeatable", "input", "a thread"],
+    ids=[
+        "made-up data",
+        "totals",
+        "no model",
+        "not repeatable",
+        "input",
+        "csv",
+        "another process",
+        "a thread",
+    ],
 )
 def test_what_the_gate_cannot_follow_is_incomplete(text, said):
     report = check(text)
@@ -189,6 +203,10 @@ def test_what_the_gate_cannot_follow_is_incomplete(text, said):
 def test_a_script_that_fails_by_itself_gives_no_verdict(text, said):
     done = run("audit", "leakage", written(text))
     assert (done.returncode, said in done.stderr) == (2, True)
+
+
+def contents(folder):
+    return {path: (path.stat().st_mode, path.is_file() and path.read_bytes()) for path in folder.rglob("*")}
 
 
 def test_the_users_files_stay_as_they_are(project):
@@ -211,12 +229,17 @@ def test_the_users_files_stay_as_they_are(project):
         with open("{outside}/new/log.txt", "w") as file:
             file.write("made up")
         Path("sales.csv").unlink()
+        assert [path.read_text() for path in Path("{outside}/new").glob("*")] == ["made up"]
+        Path("{outside}/model.txt").chmod(0o400)
+        Path("{outside}/clean.csv").rename("{outside}/moved.csv")
+        from sqlite3 import connect
+        connect("{outside}/runs.db").execute("create table runs (score)")
         print(roc_auc_score(y_test, model.predict(X_test)))
         """)
-    before = {path: path.is_file() and path.read_bytes() for path in outside.rglob("*")}
+    before = contents(outside)
     report = audit.check_script(script)
-    assert {path: path.is_file() and path.read_bytes() for path in outside.rglob("*")} == before
-    assert (causes(report), "without the write at train.py, line 17" in report.scope) == (
+    assert contents(outside) == before
+    assert (causes(report), "without the write at train.py, line 24" in report.scope) == (
         ["fitted on all rows"],
         True,
     )

@@ -32,16 +32,16 @@ def main(scratch: Path, is_guarded: bool) -> None:
     os.dup2(2, 1)
     from audit.checks.leakage.script.tracer import adapters, imports, writes
 
-    writes.redirect_writes(scratch, scratch / "stand-in")
+    (stand_in := writes.StandIn(scratch)).take_over()
     setting = pickle.loads((scratch / "records/setting").read_bytes())
     adapters.import_and_adapt(imports.all_imported_by(setting.script))
     while os.read(requests, 1):
-        shutil.rmtree(scratch / "stand-in", ignore_errors=True)
+        shutil.rmtree(stand_in.folder, ignore_errors=True)
         has_ended, is_running = os.pipe()
         if not (child := os.fork()):
             os.close(requests)
             os.close(replies)
-            _trace(setting, is_running)
+            _trace(setting, stand_in, is_running)
         os.close(is_running)
         # The script's own children may keep that pipe open.
         while (
@@ -53,7 +53,7 @@ def main(scratch: Path, is_guarded: bool) -> None:
         os.write(replies, b".")
 
 
-def _trace(setting: Any, is_running: int) -> NoReturn:
+def _trace(setting: Any, stand_in: Any, is_running: int) -> NoReturn:
     from audit.checks.leakage.script.tracer.run import Run
 
     try:
@@ -61,7 +61,7 @@ def _trace(setting: Any, is_running: int) -> NoReturn:
         os.dup2(
             os.open(setting.records / "output" if plan.is_first else os.devnull, os.O_WRONLY | os.O_CREAT), 1
         )
-        (run := Run(setting, plan)).execute()
+        (run := Run(setting, plan, stand_in)).execute()
         with suppress(Exception):
             sys.stdout.flush()
         if os.getpid() == own:

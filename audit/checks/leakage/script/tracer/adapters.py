@@ -14,17 +14,10 @@ IMPORTED_AHEAD = (
     *("pandas", "numpy", "scipy", "sklearn", "imblearn", "category_encoders", "feature_engine", "joblib"),
     *("lightgbm", "xgboost", "catboost", "matplotlib", "seaborn", "plotly", "statsmodels"),
 )
-# Libraries whose models the gate would not see.
-UNKNOWN_LEARNERS = (
-    "torch",
-    "tensorflow",
-    "keras",
-    "jax",
-    "pyspark",
-    "h2o",
-    "pycaret",
-    "autogluon",
-    "prophet",
+# Libraries whose tables or models the gate would not see.
+NOT_FOLLOWED = (
+    *("polars", "duckdb", "dask", "modin", "pyspark"),
+    *("torch", "tensorflow", "keras", "jax", "h2o", "pycaret", "autogluon", "prophet"),
 )
 METRICS = ("_score", "_error", "_loss", "_report", "confusion_matrix", "_curve", "corrcoef")
 
@@ -86,6 +79,19 @@ def _boosting(library: Any, containers: str, models: str) -> None:
     for name in models.split():
         _estimators(getattr(library, name))
         hook(getattr(library, name), "inplace_predict", model_calls.predict)
+        for kind in _descendants(getattr(library, name)):
+            hook(kind, "save_model", model_calls.save_model)
+            hook(kind, "load_model __init__" if name == "Booster" else "load_model", model_calls.load_model)
+
+
+def _statsmodels(base: Any) -> None:
+    for kind in _descendants(base.Results):
+        hook(kind, "predict forecast", data_calls.cannot_follow("the models of statsmodels"))
+
+
+def _csv(csv: Any) -> None:
+    for owner, name in ((csv, "reader"), (csv.DictReader, "__init__")):
+        hook(owner, name, data_calls.cannot_follow("rows that are read with the csv module"))
 
 
 def _descendants(kind: type) -> Iterator[type]:
@@ -98,7 +104,9 @@ def _descendants(kind: type) -> Iterator[type]:
 ADAPTERS: dict[str, Callable[[Any], None]] = {
     "pandas": _pandas,
     "numpy": _numpy,
+    "csv": _csv,
     "joblib": _joblib,
+    "statsmodels.base.model": _statsmodels,
     "sklearn.base": lambda base: _estimators(base.BaseEstimator),
     "sklearn.model_selection": _splitters,
     "sklearn.datasets": _datasets,
@@ -107,6 +115,6 @@ ADAPTERS: dict[str, Callable[[Any], None]] = {
         metrics, " ".join(name for name in metrics.__all__ if name.endswith(METRICS)), model_calls.metric
     ),
     "lightgbm": lambda library: _boosting(library, "Dataset", "Booster"),
-    "xgboost": lambda library: _boosting(library, "DMatrix QuantileDMatrix", "Booster"),
+    "xgboost": lambda library: _boosting(library, "DMatrix QuantileDMatrix", "Booster XGBModel"),
     "catboost": lambda library: _boosting(library, "Pool", "CatBoost"),
 }

@@ -20,24 +20,38 @@ PATH_NAMES = ("filepath_or_buffer", "path_or_buf", "path", "io", "fname", "file"
 
 
 def read(run: "Run", call: Call) -> Any:
-    table, path = call.proceed(), _path(call.argument(0, *PATH_NAMES))
+    table, path = call.proceed(), whole_path(call.argument(0, *PATH_NAMES))
     if not is_table(table):
         return table
     place, saved = run.origin().place, run.saved.get(path or "")
     if path in run.saved and saved is None:
         run.note_gap("It reads a file that the gate kept it from writing.")
-    if saved is not None and (rows := run.trace.versions[saved].rows) is not None:
-        run.tables.add(table, place, rows if len(rows) == table.shape[0] else None, [saved])
+    elif saved is None and path and run.is_new(path):
+        run.note_gap("This file was written during the run, in a way that the gate cannot follow.")
+    versions = run.trace.versions
+    if saved is not None and any(versions[at].rows is not None for at in run.trace.ancestors(saved)):
+        version = versions[saved]
+        is_whole = version.rows is not None and len(version.rows) == table.shape[0]
+        run.tables.add(table, place, version.rows if is_whole else None, [saved])
     else:
-        run.tables.add_source(table, place, Path(path or "").name or call.name)
+        sheet = call.argument(1, "sheet_name", "key") if call.name in ("read_excel", "read_hdf") else ""
+        run.tables.add_source(table, place, Path(path or "").name or call.name, path and f"{path}{sheet}")
     return table
+
+
+def cannot_follow(what: str) -> Callable[["Run", Call], Any]:
+    def note(run: "Run", call: Call) -> Any:
+        run.note_gap(f"The gate cannot follow {what}.")
+        return call.proceed()
+
+    return note
 
 
 def saving(table_at: int, path_at: int) -> Callable[["Run", Call], Any]:
     """A file that the script writes and reads back is no new source."""
 
     def save(run: "Run", call: Call) -> Any:
-        table, path = call.argument(table_at, "arr", "X"), _path(call.argument(path_at, *PATH_NAMES))
+        table, path = call.argument(table_at, "arr", "X"), whole_path(call.argument(path_at, *PATH_NAMES))
         if not (path and is_table(table)):
             return call.proceed()
         run.saved[path] = None
@@ -187,5 +201,5 @@ def take(table: Any, positions: Ints) -> Any:
     return table.tocsr()[positions] if hasattr(table, "tocsr") else table[positions]
 
 
-def _path(given: Any) -> str | None:
+def whole_path(given: Any) -> str | None:
     return str(Path(given).resolve()) if isinstance(given, str | os.PathLike) else None

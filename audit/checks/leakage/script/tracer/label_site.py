@@ -19,7 +19,7 @@ def find_site(trace: Trace, cells: dict[int, Cells], labels: int, target: str | 
     sample = sample[:: max(1, len(sample) // SAMPLE)]
     values = pd.Series(label_values(cells[labels])[sample])
     own_name = version.names[0] if version.names and version.width == 1 else None
-    for at in ancestors(trace, labels):
+    for at in trace.ancestors(labels):
         other = trace.versions[at]
         if other.rows is None or at not in cells:
             continue
@@ -48,16 +48,6 @@ def find_site(trace: Trace, cells: dict[int, Cells], labels: int, target: str | 
 def label_values(labels: Cells) -> Floats:
     """Several columns of labels, such as dummies, count as one."""
     return labels.matrix[:, 0] if labels.width == 1 else labels.hashes.astype(np.float64)
-
-
-def ancestors(trace: Trace, version: int) -> list[int]:
-    """With itself, the earliest first."""
-    found, left = {version}, [version]
-    while left:
-        new = {*trace.versions[left.pop()].parents} - found
-        found |= new
-        left += new
-    return sorted(found)
 
 
 def _settles(column: Floats, labels: "pd.Series[float]", is_named: bool) -> bool:

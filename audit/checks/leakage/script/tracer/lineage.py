@@ -17,6 +17,7 @@ from audit.checks.leakage.script.tracer.cells import GAP, Cells
 
 SAMPLE, MOST_JOINED = 1_000, 24
 FOUND_ENOUGH = 0.5
+LONGEST_HORIZON = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,8 @@ def follow(
     """`selectors` are masks or positions that the statement names."""
     evidence, best, best_score = Evidence(table), None, 0.0
     for parent in parents:
+        if _are_windows_over(table, parent.cells, evidence):
+            return parent.rows[-table.n_rows :]
         for positions in _ways_to_take(table, parent.cells, selectors):
             if (score := evidence.of(parent.cells.matrix, positions)) > best_score:
                 best, best_score = parent.rows[positions], score
@@ -76,6 +79,20 @@ class Evidence:
         return min(
             self.of(part.cells.matrix, np.arange(sizes[at]), sum(sizes[:at])) for at, part in enumerate(parts)
         )
+
+
+def _are_windows_over(table: Cells, parent: Cells, evidence: Evidence) -> bool:
+    """Each row then has several of the parent's, and belongs to the one that it leads up to."""
+    is_a_little_shorter = 0 < parent.n_rows - table.n_rows < table.width + LONGEST_HORIZON
+    if not (is_a_little_shorter and _has_lags(table) and not _has_lags(parent)):
+        return False
+    return bool(0 < evidence.of(parent.matrix, np.arange(table.n_rows)) <= evidence.weights.max())
+
+
+def _has_lags(table: Cells) -> bool:
+    left, right = table.matrix[:SAMPLE, :-1], table.matrix[:SAMPLE, 1:]
+    is_shifted = (left[1:] == right[:-1]).all(axis=0) | (left[:-1] == right[1:]).all(axis=0)
+    return bool((is_shifted & (np.diff(left, axis=0) != 0).any(axis=0)).any())
 
 
 def _ways_to_take(table: Cells, parent: Cells, selectors: Sequence[Any]) -> Iterator[Ints]:

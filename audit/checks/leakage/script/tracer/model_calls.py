@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from audit.arrays import Ints
-from audit.checks.leakage.script.records import FEWEST_ROWS, Fit, Key, Labels, Prediction, Score, Step
+from audit.checks.leakage.script.records import FEWEST_ROWS, Fit, Key, Labels, Prediction, Score, Step, known
 from audit.checks.leakage.script.tracer.cells import digest_of, is_table, is_table_or_list
-from audit.checks.leakage.script.tracer.data_calls import best_known, length, take
+from audit.checks.leakage.script.tracer.data_calls import best_known, length, take, whole_path
 from audit.checks.leakage.script.tracer.hooks import Call
 from audit.checks.leakage.script.tracer.label_site import find_site, label_values
 from audit.checks.leakage.script.tracer.statements import FITTED_BY
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 CONTENTS, STEP = "_audit_contents", "_audit_step"
 # A loop's later turns are recorded, but not in the detail that an experiment needs.
 TURNS_IN_DETAIL = 3
+EARLIER_MODELS = ("init_model", "xgb_model")
 
 
 def keep_contents(run: "Run", call: Call) -> Any:
@@ -50,6 +51,8 @@ def fit(run: "Run", call: Call) -> Any:
     is_search = hasattr(model, "refit") and hasattr(model, "cv")
     fold = _one_fold(model, model.estimator, model.cv, features, labels, call) if is_search else None
     event = _fit_event(run, call, type(model).__name__, settings_of(model), features, labels, fold)
+    if getattr(model, "warm_start", False):
+        _go_on_from(run, event, vars(model).get(FITTED_BY))
     if (fitted := _once(run, call, event)) is not model:
         _become(model, fitted)
     if is_search:
@@ -104,7 +107,11 @@ def predict(run: "Run", call: Call) -> Any:
     run.record(event)
     result = call.proceed()
     if call.name != "score":
-        event.digest = digest_of(result) if is_table(result) else 0
+        if is_table(result) and length(result) == length(features):
+            made = run.tables.add(
+                result, event.key.place, run.trace.versions[event.features].rows, [event.features]
+            )
+            event.digest, run.predicted[made] = digest_of(result), event
     elif is_table_or_list(labels := call.argument(2, "y")):
         event.digest = digest_of(model.predict(features)) if _watched_rows(run, event.fit) else 0
         _record_score(run, "score", result, event, labels, (digest_of(labels), event.digest))
@@ -125,6 +132,28 @@ def metric(run: "Run", call: Call) -> Any:
     prediction = next((one for one in made if one.digest in digests), made[0] if made else None)
     is_swapped = prediction and prediction.digest == digests[0] != digests[1]
     _record_score(run, call.name, result, prediction, given[1 if is_swapped else 0], digests)
+    return result
+
+
+def save_model(run: "Run", call: Call) -> Any:
+    """For a boosting library's own files, which it writes from C."""
+    if len(call.arguments) < 2:
+        return call.proceed()
+    model, path, *others = call.arguments
+    run.saved_models[whole_path(path)] = vars(model).get(FITTED_BY)
+    call.arguments = model, str(run.stand_in.to_write(path)), *others
+    return call.proceed()
+
+
+def load_model(run: "Run", call: Call) -> Any:
+    """For load_model, and for a constructor that takes a model_file."""
+    if call.name == "load_model" and whole_path(path := call.argument(1)):
+        call.arguments = call.arguments[0], str(run.stand_in.to_read(path)), *call.arguments[2:]
+    elif whole_path(path := call.keywords.get("model_file")):
+        call.keywords["model_file"] = str(run.stand_in.to_read(path))
+    result = call.proceed()
+    if key := run.saved_models.get(whole_path(path)):
+        vars(call.arguments[0])[FITTED_BY] = key
     return result
 
 
@@ -195,8 +224,23 @@ def _fit_event(
         zlib.crc32(repr(parts).encode()),
     )
     event.fold, event.watches_rows = fold, bool(others)
+    for earlier in (call.keywords[name] for name in EARLIER_MODELS if call.keywords.get(name) is not None):
+        known_as = getattr(earlier, "__dict__", {}).get(FITTED_BY) or run.saved_models.get(
+            whole_path(earlier)
+        )
+        _go_on_from(run, event, known_as) if known_as else run.note_gap(
+            "The gate did not see the earlier model being fitted."
+        )
     run.record(event)
     return event
+
+
+def _go_on_from(run: "Run", event: Fit, key: Key | None) -> None:
+    if key and isinstance(earlier := run.trace.events.get(key), Fit):
+        event.earlier_rows = np.union1d(
+            known(run.trace.versions[earlier.features].rows), known(earlier.earlier_rows)
+        )
+        event.digest = zlib.crc32(repr((event.digest, earlier.digest)).encode())
 
 
 def _once(run: "Run", call: Call, event: Fit) -> Any:

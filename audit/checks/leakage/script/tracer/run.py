@@ -5,13 +5,17 @@ import builtins
 import itertools
 import os
 import random
+import re
+import sqlite3
 import sys
 import threading
+import time
 import traceback
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
+from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
@@ -25,8 +29,10 @@ from audit.checks.leakage.script.tracer.instrument import WATCHERS, Statement, i
 from audit.checks.leakage.script.tracer.recording import Recording
 from audit.checks.leakage.script.tracer.statements import Watcher
 from audit.checks.leakage.script.tracer.tables import RECENT, Origin, Tables
+from audit.checks.leakage.script.tracer.writes import StandIn
 
 LONGEST_ERROR = 500
+REFUSAL = re.compile(r"Permission denied|Can't create .* dir")
 
 
 class Done(BaseException):
@@ -34,16 +40,20 @@ class Done(BaseException):
 
 
 class Run:
-    def __init__(self, setting: Setting, plan: Plan) -> None:
+    def __init__(self, setting: Setting, plan: Plan, stand_in: StandIn) -> None:
+        self.stand_in, self._started = stand_in, time.time()
         self.plan, self.target, self.is_guarded = plan, setting.target, setting.is_guarded
         self.trace, self.recording = Trace(), Recording(setting.records, plan.is_first)
         self.tables, self.is_busy = Tables(self.trace, plan), False
         self.watchers: list[Any] = []
         self.under_way: list[tuple[Origin, int]] = []  # each statement's, with the versions there were before
         self.predictions: list[Prediction] = []
+        self.predicted: dict[int, Prediction] = {}  # by the version of its result
+        self.saved_models: dict[str | None, Key | None] = {}
         self.saved: dict[str, int | None] = {}  # by path, the version written; None if that was refused
         self._setting, self._counts = setting, Counter[tuple[str, Place]]()
         self._places: dict[str, Place] = {}  # by the file name that the user's code was compiled with
+        self._imported: set[str] = set()
         self._home = os.getpid(), threading.get_ident()
 
     def execute(self) -> None:
@@ -62,10 +72,21 @@ class Run:
             self.trace.gaps.append((self._place_of(error), "It waits for input, so the rest was not run."))
         except BaseException as error:
             what = f"{type(error).__name__}: {' '.join(str(error).split())[:LONGEST_ERROR]}"
-            self.trace.error = self._place_of(error), what
+            if self.plan.is_first and self._is_the_guards(error):
+                self.trace.gaps.append(
+                    (self._place_of(error), f"It stops at a write that the gate refused ({what}).")
+                )
+            else:
+                has_magics = script.suffix == ".ipynb" and isinstance(
+                    error, NameError | ImportError | OSError
+                )
+                self.trace.error = (
+                    self._place_of(error),
+                    what + ". The gate leaves out ! lines and most magics" * has_magics,
+                )
         self.is_busy = True
-        if learners := [name for name in adapters.UNKNOWN_LEARNERS if name in sys.modules]:
-            self.trace.gaps.append((None, f"It uses {learners[0]}, whose models the gate cannot follow."))
+        for name in sorted(self._imported & {*adapters.NOT_FOLLOWED}):
+            self.trace.gaps.append((None, f"It uses {name}, which the gate cannot follow."))
         if (elsewhere := self._setting.records / "elsewhere").exists():
             self.trace.gaps.append((None, f"It calls {elsewhere.read_text()} in another thread or process."))
         self.recording.save()
@@ -119,6 +140,11 @@ class Run:
         if name in ("fit", "fit_transform", "train", "cross_val_score", "cross_validate", "train_test_split"):
             (self._setting.records / "elsewhere").write_text(name)
 
+    def is_new(self, path: str) -> bool:
+        """Whether it was written during this run, when there were rows that could have gone into it."""
+        has_had_rows = bool(self.trace.sources) or "subprocess" in self._imported
+        return has_had_rows and Path(path).is_file() and Path(path).stat().st_mtime > self._started
+
     def is_elsewhere(self) -> bool:
         return (os.getpid(), threading.get_ident()) != self._home
 
@@ -167,6 +193,9 @@ class Run:
         self._places[name] = Place(file, 1, part.cell)
         self.trace.files += [] if file in self.trace.files else [file]
         tree: ast.Module = part.parse(name)
+        self._imported |= {module.partition(".")[0] for module in imported_by(tree)}
+        if part.cell and part.runs_other_code():
+            self.trace.gaps.append((self._places[name], "The gate cannot follow %run."))
         with self.busy():
             adapters.import_and_adapt(imported_by(tree))
         return compile(instrumented(tree, self._places[name], self._watch), name, "exec", dont_inherit=True)
@@ -174,6 +203,16 @@ class Run:
     def _watch(self, statement: Statement) -> int:
         self.watchers.append(Watcher(self, statement, len(self.watchers)))
         return len(self.watchers) - 1
+
+    def _is_the_guards(self, error: BaseException) -> bool:
+        """A library that writes from C tells of that only in its error's text."""
+        is_refusal = (
+            isinstance(error, PermissionError)
+            or getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_READONLY
+        )
+        return self.is_guarded and (
+            is_refusal or bool(self.trace.refused) or bool(REFUSAL.search(str(error)))
+        )
 
     def _place_of(self, error: BaseException) -> Place | None:
         lines = [(one.filename, one.lineno) for one in traceback.extract_tb(error.__traceback__)]

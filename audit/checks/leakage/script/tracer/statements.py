@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from audit.checks.leakage.script.records import Choice
+from audit.checks.leakage.script.tracer.by_hand import note_comparison, note_if_predicted
 from audit.checks.leakage.script.tracer.cells import is_table, is_table_or_list
 from audit.checks.leakage.script.tracer.instrument import Statement
 from audit.checks.leakage.script.tracer.tables import RECENT, Origin
@@ -51,6 +52,10 @@ class Watcher:
         self._turns += 1
         values = [] if run.is_busy else list(_values(sys._getframe(1), self.statement.reads))
         with run.busy(), suppress(Exception):
+            # An argument such as rows[:n] was made in the caller's statement, and never had a name there.
+            for one in values if run.under_way and self._turns <= TURNS_IN_PLACE else ():
+                if is_table(one) and not run.tables.as_parents(one, False) and run.under_way[-1][0].parents:
+                    run.tables.see(one, run.under_way[-1][0])
             parents = [
                 at for one in values for at in run.tables.as_parents(one, self._turns <= TURNS_IN_PLACE)
             ]
@@ -81,13 +86,15 @@ class Watcher:
         run, statement = self._run, self.statement
         if run.plan.is_first and self._draws(frame):
             run.recording.keep_random(run.key("drawing", statement.place))
+        if self._turns <= TURNS_IN_FULL:
+            note_comparison(run, statement.place, origin.parents)
         for value in _values(frame, statement.writes):
             if fit := getattr(value, "__dict__", {}).get(FITTED_BY):
                 run.record(Choice(run.key("choice", statement.place), fit))
             elif is_table(value) and origin.parents:
                 self._has_met_tables = True
                 if self._turns <= (TURNS_IN_FULL if run.tables.last_seen(value) is None else TURNS_IN_PLACE):
-                    run.tables.see(value, origin)
+                    note_if_predicted(run, run.tables.see(value, origin))
                 else:
                     run.tables.put_off(
                         value,

@@ -93,13 +93,14 @@ class Tables:
         self._put_off.pop(id(table), None)
         return self._add(table, Cells(table), place, rows, parents, step)
 
-    def add_source(self, table: Any, place: Place, name: str) -> int:
+    def add_source(self, table: Any, place: Place, name: str, path: str | None = None) -> int:
+        """A file may be read twice, and in two ways."""
         sources, frame = self._trace.sources, pd.DataFrame(table).copy()
-        # A file may be read twice.
-        number = next((at for at, one in enumerate(sources) if frame.equals(one.frame)), len(sources))
-        if number == len(sources):
-            sources.append(Source(name, len(self._trace.versions), frame))
-        return self.add(table, place, number * ROWS_IN_A_SOURCE + np.arange(len(frame)), [])
+        for number, one in enumerate(sources):
+            if frame.equals(one.frame) or (path and one.path == path and len(frame) == len(one.frame)):
+                return self.add(table, place, number * ROWS_IN_A_SOURCE + np.arange(len(frame)), [])
+        sources.append(Source(name, len(self._trace.versions), frame, path=path))
+        return self.add(table, place, (len(sources) - 1) * ROWS_IN_A_SOURCE + np.arange(len(frame)), [])
 
     def made_up_rows(self, name: str, n_rows: int, made_from: Ints) -> Ints:
         self._trace.sources.append(Source(name, len(self._trace.versions), made_from=made_from))

@@ -1,43 +1,83 @@
-"""Sending the writes that the guard would refuse to a stand-in, from which the script can read them back."""
+"""A stand-in for the files that the guard keeps the script from writing. The script can read them back."""
 
 import builtins
+import functools
 import io
 import os
+import shutil
+import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+LARGEST_DATABASE = 64 << 20
 
-def redirect_writes(scratch: Path, stand_in: Path) -> None:
-    """Covers what Python opens. A library that writes from C is refused."""
-    real_open, real_mkdir, real_stat = builtins.open, os.mkdir, os.stat
 
-    def other_path(path: Any) -> Path | None:
+class StandIn:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch, self.folder = scratch, scratch / "stand-in"
+
+    def to_read(self, path: Any) -> Any:
+        other = self._other(path)
+        # The stand-in has a folder for each real one that is written into, and the real one has more in it.
+        is_there = (
+            other
+            and os.path.lexists(other)
+            and not (other.is_dir() and os.path.lexists(os.path.realpath(path)))
+        )
+        return other if is_there else path
+
+    def to_write(self, path: Any) -> Any:
+        """A path in a folder that is not there stays, so that the script gets its usual error."""
+        if not ((other := self._other(path)) and Path(path).parent.is_dir()):
+            return path
+        other.parent.mkdir(parents=True, exist_ok=True)
+        return other
+
+    def take_over(self) -> None:
+        """Covers what Python opens, and SQLite. Any other library that writes from C is refused."""
+        builtins.open = io.open = _redirected(builtins.open, self._to_open)
+        sqlite3.connect = _redirected(sqlite3.connect, self._database)
+        os.mkdir = _redirected(
+            os.mkdir, lambda path, *_, **__: path if Path(path).exists() else self.to_write(path)
+        )
+        for name in ("stat", "remove", "unlink", "rmdir", "chdir", "listdir", "scandir"):
+            setattr(os, name, _redirected(getattr(os, name), lambda path, *_, **__: self.to_read(path)))
+        # Landlock does not cover a file's permissions and times.
+        for name in ("chmod", "utime"):
+            setattr(os, name, self._only_on_our_own(getattr(os, name)))
+
+    def _other(self, path: Any) -> Path | None:
         if not isinstance(path, str | os.PathLike):
             return None
         whole = os.path.realpath(path)
-        return None if whole.startswith((f"{scratch}/", "/dev/", "/proc/")) else Path(f"{stand_in}{whole}")
+        is_writable = f"{whole}/".startswith((f"{self._scratch}/", "/dev/", "/proc/"))
+        return None if is_writable else Path(f"{self.folder}{whole}")
 
-    def redirected_open(file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
-        if other := other_path(file):
-            if {*mode} & {*"wax"} and Path(file).parent.is_dir():
-                other.parent.mkdir(parents=True, exist_ok=True)
-                file = other
-            elif os.path.lexists(other):
-                file = other
-        return real_open(file, mode, *arguments, **keywords)
+    def _to_open(self, path: Any, mode: str = "r", *_: Any, **__: Any) -> Any:
+        return self.to_write(path) if {*mode} & {*"wax"} else self.to_read(path)
 
-    def redirected_mkdir(path: Any, *arguments: Any, **keywords: Any) -> None:
-        if (other := other_path(path)) and not Path(path).exists():
-            return other.mkdir(parents=True)
-        return real_mkdir(path, *arguments, **keywords)
+    def _database(self, path: Any, *_: Any, **__: Any) -> Any:
+        if not self._other(path) or str(path).startswith(("file:", ":")) or self.to_read(path) != path:
+            return self.to_read(path)
+        if not Path(path).is_file():
+            return self.to_write(path)
+        is_small = Path(path).stat().st_size <= LARGEST_DATABASE
+        return shutil.copyfile(path, self.to_write(path)) if is_small else path
 
-    def redirected_stat(path: Any, *arguments: Any, **keywords: Any) -> os.stat_result:
-        try:
-            return real_stat(path, *arguments, **keywords)
-        except FileNotFoundError:
-            if (other := other_path(path)) and os.path.lexists(other):
-                return real_stat(other)
-            raise
+    def _only_on_our_own(self, change: Callable[..., None]) -> Callable[..., None]:
+        def changed(path: Any, *arguments: Any, **keywords: Any) -> None:
+            if not self._other(path := self.to_read(path)):
+                change(path, *arguments, **keywords)
 
-    builtins.open = io.open = redirected_open
-    os.mkdir, os.stat = redirected_mkdir, redirected_stat
+        return changed
+
+
+def _redirected(function: Callable[..., Any], path_for: Callable[..., Any]) -> Any:
+    @functools.wraps(function)
+    def redirected(*arguments: Any, **keywords: Any) -> Any:
+        if arguments and keywords.get("dir_fd") is None:
+            arguments = path_for(*arguments, **keywords), *arguments[1:]
+        return function(*arguments, **keywords)
+
+    return redirected
