@@ -18,6 +18,8 @@ import psutil
 
 from audit.io.guard import restrict_writes
 
+assert sys.platform != "win32"  # the gate refuses to start it there, for want of fork
+
 PR_SET_CHILD_SUBREAPER = 36
 
 
