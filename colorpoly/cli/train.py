@@ -36,6 +36,10 @@ def train(
     folds: Annotated[
         Path | None, typer.Option(help="The folds file, or a folder for it, instead of beside the sessions.")
     ] = None,
+    record: Annotated[
+        Path | None,
+        typer.Option(help="The record of releases, or a folder for it, instead of beside the sessions."),
+    ] = None,
     min_age: MinAge = 6,
     max_age: MaxAge = 68,
     keep_repeats: KeepRepeats = False,
@@ -44,7 +48,7 @@ def train(
         bool,
         typer.Option(
             "--force",
-            help="Replace others' files, or an unpublished release of nearly the same sessions.",
+            help="Replace others' files, and allow nearly the same sessions as an unpublished release.",
         ),
     ] = False,
 ) -> None:
@@ -56,7 +60,9 @@ def train(
     show_data(data)
     settings = Settings(trees=trees, split=split.value, encoding=encoding.value, jobs=jobs)
     with tree_progress("Training") as progress:
-        trained = train_release(data, out, settings, folds=folds, force=force, progress=progress)
+        trained = train_release(
+            data, out, settings, folds=folds, record=record, force=force, progress=progress
+        )
     say(f"Pass one, on {trained.holdout_rows:,} held-out sessions ({split} split):")
     _show_scores(trained)
     if data.simulated:
@@ -90,4 +96,5 @@ def _show_files(trained: "TrainedRelease") -> None:
         say(f"  {head.tree_file:<19}{size}")
     say("  tree_walker.js")
     say("An outside feature extractor needs the new grids: bucket_scores.npz or .json.")
-    say(f"Personal data, to keep with the sessions: {trained.folds}")
+    private = " and ".join(str(path) for path in (trained.folds, trained.record) if path)
+    say(f"Personal data, to keep with the sessions: {private}")

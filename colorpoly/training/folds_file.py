@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from colorpoly.buckets import read_grids
+from colorpoly.buckets.disclosure import Published
 from colorpoly.errors import InputError
-from colorpoly.outputs import check_output, check_unpublished, opening
+from colorpoly.outputs import check_output, opening
 from colorpoly.sessions.write import private_file
 from colorpoly.training.encode import EncodedFold
+from colorpoly.training.plan import RELEASE
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class FoldsFile:
 
 
 def prepare_folds_file(
-    folds: Sequence[EncodedFold], sessions: Path, release: Path, wanted: Path | None, *, force: bool
+    folds: Sequence[EncodedFold], sessions: Path, wanted: Path | None, *, force: bool
 ) -> FoldsFile:
     """The content, and a place for it: `wanted`, or folds-HASH.json in that folder or beside the sessions."""
     entries = [_entry(encoded) for outer in folds for encoded in (outer, *outer.inner)]
@@ -37,17 +40,27 @@ def prepare_folds_file(
     if path.is_dir():
         path /= f"folds-{sha256[:12]}.json"
     check_output(path, sessions)
-    check_unpublished(path)
     if path.is_file() and opening(path).strip() and path.read_bytes() != content and not force:
         raise InputError(
             f"{path} exists, and an older release may need it. Choose another --folds, or use --force"
         )
-    for private in (sessions, path):
-        if private.resolve().is_relative_to(release.resolve()):
-            raise InputError(
-                f"{private} is personal data, and would be published with the release in {release}"
-            )
     return FoldsFile(path, content, sha256)
+
+
+def folds_files_in(folders: Sequence[Path]) -> list[Path]:
+    """Those that training named itself."""
+    return [path for folder in folders for path in sorted(folder.glob(f"folds-{'[0-9a-f]' * 12}.json"))]
+
+
+def release_of(path: Path) -> Published | None:
+    """The grids that shipped with a folds file. None if it cannot be read."""
+    try:
+        folds = json.loads(path.read_bytes())["folds"]
+        shipped = [fold for fold in folds if fold["stage"] == RELEASE and "parent" not in fold]
+        grids = {name: grid for fold in shipped for name, grid in fold["grids"].items()}
+        return Published(read_grids(json.dumps(grids).encode()), len(shipped[0]["fit"]))
+    except (OSError, InputError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
 
 
 def _entry(encoded: EncodedFold) -> dict[str, Any]:

@@ -9,11 +9,15 @@ from typing import Any
 from lightgbm import Booster
 
 from colorpoly.buckets import grid_files
+from colorpoly.buckets.disclosure import Published
+from colorpoly.errors import InputError
 from colorpoly.export import export_head
 from colorpoly.heads import HEADS
+from colorpoly.outputs import check_output, check_unpublished
 from colorpoly.release import ExportedHead, Training, check_destination, write_release
+from colorpoly.release.record import record_beside
 from colorpoly.training.data import TrainingData
-from colorpoly.training.disclosure import refuse_to_reveal
+from colorpoly.training.disclosure import Guard
 from colorpoly.training.encode import EncodedFold, encode
 from colorpoly.training.fit import Fitter, Progress, raw_scores
 from colorpoly.training.folds_file import FoldsFile, prepare_folds_file
@@ -29,6 +33,7 @@ class TrainedRelease:
     scores: dict[str, dict[str, Score]]  # pass one's, by head and metric
     holdout_rows: int
     folds: Path
+    record: Path | None  # simulated sessions need none
 
 
 @dataclass(frozen=True)
@@ -50,24 +55,30 @@ def train_release(
     settings: Settings | None = None,
     *,
     folds: Path | str | None = None,
+    record: Path | str | None = None,
     force: bool = False,
     progress: Progress | None = None,
 ) -> TrainedRelease:
     """Score each head on a hold-out, train it again on every row, and write the release at `out`.
 
-    The folds file goes beside the sessions, or at `folds` (a file or a folder). `force` replaces files that
-    an earlier training did not write, and a release whose sessions differ from these by only a few. If
-    anything fails, the previous release is whole.
+    The folds file goes beside the sessions, or at `folds` (a file or a folder), and the record of releases
+    beside them too, or at `record`. `force` replaces files that an earlier training did not write, and allows
+    sessions that differ from an earlier release's by only a few. If anything fails, the previous release is
+    whole.
     """
     out, settings = Path(out), settings or Settings()
     plan = [encode(data, fold) for fold in plan_release(data, settings)]
     grids = {name: grid for each in plan if each.fold.stage == RELEASE for name, grid in each.grids.items()}
+    folds, record = Path(folds) if folds else None, _record_file(data, record)
+    folders = (data.path.parent, data.path.resolve().parent, *([folds] if folds else []))
+    guard = Guard(data, Published(grids, len(data.rows)), out, record, folders, force)
     # First, so that nobody is sent to --force for a lesser reason without hearing of this one.
-    if not force:
-        refuse_to_reveal(out, data, grids)
+    guard.check()
     check_destination(out, [head.name for head in HEADS], force=force)
-    folds_file = prepare_folds_file(plan, data.path, out, Path(folds) if folds else None, force=force)
-    # Now rather than after minutes of training, in case its folder cannot be written.
+    folds_file = prepare_folds_file(plan, data.path, folds, force=force)
+    _check_private(out, data.path, folds_file.path, *([record] if record else []))
+    # Now rather than after minutes of training, in case their folders cannot be written.
+    guard.record_folds(folds_file.path)
     folds_file.write()
 
     scored, shipped = _fit_both_passes(data, plan, settings, progress)
@@ -80,11 +91,39 @@ def train_release(
         scores={each.head: each.scores for each in scored},
         holdout_rows=max(len(each.fold.scored) for each in plan),
         folds=folds_file.path,
+        record=record,
     )
     versions = {name: version(name) for name in ("numpy", "scikit-learn")}
-    record = _record(data, settings, trained, folds_file, out)
-    write_release(out, trained.heads, training=Training(record, files, versions), force=force)
+    training = Training(_manifest_entry(data, settings, trained, folds_file, out), files, versions)
+    # Before the release exists, so that a crash cannot leave one that is not on record.
+    guard.record_release()
+    write_release(out, trained.heads, training=training, force=force)
     return trained
+
+
+def _record_file(data: TrainingData, wanted: Path | str | None) -> Path | None:
+    if data.simulated and not data.mixed:
+        return None
+    usual = record_beside(data.path)
+    path = Path(wanted or usual)
+    if path.is_dir():
+        path /= usual.name
+    if usual.exists() and path.resolve() != usual.resolve():
+        raise InputError(
+            f"{usual} has the record of earlier releases. Move it to {path}, or leave out --record"
+        )
+    check_output(path, data.path)
+    return path
+
+
+def _check_private(release: Path, sessions: Path, *written: Path) -> None:
+    if len({path.resolve() for path in written}) < len(written):
+        raise InputError(f"{written[0]} cannot be both the folds file and the record of releases")
+    for path in written:
+        check_unpublished(path)
+    for path in (sessions, *written):
+        if path.resolve().is_relative_to(release.resolve()):
+            raise InputError(f"{path} is personal data, and would be published with the release in {release}")
 
 
 def _fit_both_passes(
@@ -111,7 +150,7 @@ def _fit_both_passes(
     ]
 
 
-def _record(
+def _manifest_entry(
     data: TrainingData, settings: Settings, trained: TrainedRelease, folds_file: FoldsFile, out: Path
 ) -> dict[str, Any]:
     def relative(path: Path) -> str:

@@ -34,6 +34,7 @@ PERSONAL_DATA = {
     "a survey database": rb"\ASQLite format 3\0.{52}CPOL",
     "sessions": rb'"offered_json"\s*:|"[0-3]{21}"\s*,\s*\[',
     "a folds file": rb'\A\W*"(format_version|folds)".*"(fit|scored)"\s*:\s*\[\s*\d',
+    "a record of releases": rb'"fingerprint_key"\s*:',
     "respondents' predictions": rb'\Aid,row,\w+,girl_probability|"girl_probability"\s*:',
 }
 

@@ -73,11 +73,16 @@ class SurveyContext(Context):
         self.require_survey()
         return self.folder().training_record()
 
+    def sessions_file(self) -> Path | None:
+        return self._sessions or (
+            self.folder().recorded_path("sessions") if self.claims("training") else None
+        )
+
     @once
     def sessions(self) -> "under_test.Sessions":
         """The sessions that the manifest names. Any others would make a sound release look leaky."""
         given, is_trained = self._sessions, self.claims("training")
-        path = given or (self.folder().recorded_path("sessions") if is_trained else None)
+        path = self.sessions_file()
         if path is None and is_trained:
             raise self.leakage.needs("sessions")
         if path is None:

@@ -9,24 +9,29 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from colorpoly.buckets import discrete_deltas, smooth_deltas, trilinear_weights
-    from colorpoly.buckets.disclosure import FEWEST_SESSIONS, Published, few_changed
+    from colorpoly.buckets.disclosure import FEWEST_SESSIONS, Members, Published, count_few, estimate_few
     from colorpoly.errors import InputError
     from colorpoly.features import FEATURE_NAMES, extract_features
+    from colorpoly.release.record import read_record, record_beside
     from colorpoly.sessions import Sessions, parse_sessions, read_sessions, select_usable
 
-MODULES = ("errors", "sessions", "features", "buckets", "buckets.disclosure")
+MODULES = ("errors", "sessions", "features", "buckets", "buckets.disclosure", "release.record")
 
 __all__ = [
     "FEATURE_NAMES",
     "FEWEST_SESSIONS",
     "InputError",
+    "Members",
     "Published",
     "Sessions",
+    "count_few",
     "discrete_deltas",
+    "estimate_few",
     "extract_features",
-    "few_changed",
     "parse_sessions",
+    "read_record",
     "read_sessions",
+    "record_beside",
     "select_usable",
     "smooth_deltas",
     "trilinear_weights",
