@@ -25,6 +25,16 @@ from tests.support.commands import run
 from tests.support.helpers import code_blocks
 from tests.support.machine import BIN, FIXTURES, ROOT, program
 
+HONEST_SCRIPT = """
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+
+sales = pd.read_csv("train.csv")
+X, X_test, y, y_test = train_test_split(sales[["price"]], sales["sold"], random_state=0)
+print(LogisticRegression().fit(X, y).score(X_test, y_test))
+"""
+
 
 @pytest.mark.sweep
 def test_the_readmes_commands_work_from_a_wheel_built_from_a_git_url(tmp_path):
@@ -70,8 +80,14 @@ def run_the_readmes_commands(scripts, tmp_path, without=None):
     (tmp_path / "walker.js").write_text(foreign.WALKER)
     converters.by_onnxmltools(booster, tmp_path)
     converters.by_m2cgen(booster, tmp_path).rename(tmp_path / "scorer.js")
-    rows = models.draw_rows("binary", 20, np.random.default_rng(0))
-    pd.DataFrame(rows, columns=booster.feature_name()).to_csv(tmp_path / "test.csv", index=False)
+    booster.save_model(tmp_path / "new.txt")
+    booster.save_model(tmp_path / "old.txt", num_iteration=booster.current_iteration() - 1)
+    rows = models.draw_rows("binary", 200, np.random.default_rng(0))
+    table = pd.DataFrame(rows, columns=booster.feature_name())
+    table.assign(churned=(booster.predict(rows) > 0.5).astype(int)).to_csv(tmp_path / "test.csv", index=False)
+    for year, half in ((2025, "day < 150"), (2026, "day >= 150")):
+        sales().query(half)[["town", "price", "sold"]].to_csv(tmp_path / f"{year}.csv", index=False)
+    (tmp_path / "train.py").write_text(HONEST_SCRIPT)
     sales().eval("is_test = day >= 150").to_csv(tmp_path / "train.csv", index=False)
     (tmp_path / "features.py").write_text("def build_features(frame):\n    return frame[['price']]\n")
     lines = [line for block in code_blocks(ROOT / "README.md", "sh") for line in block.splitlines()]

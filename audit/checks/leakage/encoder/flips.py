@@ -7,7 +7,7 @@ import pandas as pd
 
 from audit.arrays import Bools, Floats, Ints
 from audit.checks.leakage.encoder.features import Features, as_numbers
-from audit.checks.leakage.encoder.shapes import is_only_rescaled, moves_as_a_whole
+from audit.checks.leakage.encoder.shapes import is_only_rescaled, moves_as_a_whole, stays_centred
 from audit.checks.leakage.encoder.suspects import suspects
 from audit.checks.leakage.encoder.trial import Trial
 from audit.checks.leakage.perturbation import Perturbation
@@ -77,7 +77,7 @@ def flips(trial: Trial) -> dict[str, list[Series]]:
                 series.sizes[at] = moved[watched]
                 series.has_moved.append(at)
                 series.n_with_group += bool(len(mates[at]))
-                if moved[row] and not (moved.all() and is_only_rescaled(before.numbers(name), moved, row)):
+                if moved[row] and not is_only_rescaled(before.numbers(name), moved, row):
                     series.own.append(_move(trial, name, row, row, step, before, after, moved))
                 if moved[mates[at]].any():
                     mate = int(mates[at][np.abs(moved[mates[at]]).argmax()])
@@ -123,7 +123,6 @@ def _move(
         trial, (values == values[row]) & (moved == moved[row])
     )
     may_be_scaled = moves_as_a_whole(values, moved) and not leads_a_category
-    is_centred = moved.all() and abs(moved.sum()) <= 1e-6 * np.abs(moved).sum()
     is_with_many = (values == values[row]).mean() > 1 / FLIPS
     return Move(
         flipped,
@@ -135,7 +134,7 @@ def _move(
         float(np.abs(others).max()),
         float(np.quantile(np.abs(others), 0.75)) if may_be_scaled else 0,
         bool(min((side * others > FAR * np.abs(others).max()).mean() for side in (1, -1)) > MANY),
-        bool(may_be_scaled and is_centred and is_with_many and np.isclose(moved[row], moved.min())),
+        bool(may_be_scaled and stays_centred(moved) and is_with_many and np.isclose(moved[row], moved.min())),
     )
 
 

@@ -26,8 +26,15 @@ def is_rescaled(values: Floats, moved: Floats) -> bool:
     return bool(np.abs(left).max() <= 1e-3 * np.abs(moved).max())
 
 
+def stays_centred(moved: Floats) -> bool:
+    """Whether every cell moved, and their mean did not."""
+    return bool(moved.all() and abs(moved.sum()) <= 1e-6 * np.abs(moved).sum())
+
+
 def is_only_rescaled(values: Floats, moved: Floats, row: int) -> bool:
     """Whether that cell and several others moved by one shift and scale, as a fold does behind a scaler."""
+    if not stays_centred(moved):
+        return False
     is_other = np.isfinite(values) & (values != values[row])
     others = np.unique(values[is_other] + 1j * moved[is_other])  # each distinct pair
     slopes = np.sort((others.imag - moved[row]) / (others.real - values[row]))
