@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# The lowest and highest answer that a respondent can give.
+AGES, MOODS = (6, 99), (0, 60)
+
 
 @dataclass(frozen=True)
 class Head:

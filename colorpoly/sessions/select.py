@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from colorpoly.errors import InputError
+from colorpoly.heads import MOODS
 from colorpoly.sessions.table import Ints, Sessions
 
 MIN_AGE, MAX_AGE = 6, 68
 OLDEST = 150
-MAX_MOOD = 60
 MIN_SECONDS, MAX_SECONDS = 15, 600
 REPEAT = "a repeat of an earlier session"
 
@@ -37,7 +37,7 @@ def select_usable(
         "age is blank or not a whole number": np.isnan(age),
         f"age is outside {min_age}-{max_age}": (age < min_age) | (age > max_age),
         "mood is blank or not a whole number": np.isnan(mood),
-        f"mood is outside 0-{MAX_MOOD}": (mood < 0) | (mood > MAX_MOOD),
+        f"mood is outside {MOODS[0]}-{MOODS[1]}": (mood < MOODS[0]) | (mood > MOODS[1]),
         f"finished in under {MIN_SECONDS} s": duration < 1000 * MIN_SECONDS,
         f"took over {MAX_SECONDS} s": duration > 1000 * MAX_SECONDS,
     }

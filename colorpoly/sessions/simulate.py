@@ -8,9 +8,10 @@ import numpy as np
 from numpy.random import Generator, SeedSequence
 
 from colorpoly.errors import InputError
+from colorpoly.heads import MOODS
 from colorpoly.outputs import check_output, check_replaceable, check_unpublished
 from colorpoly.sessions.read import MAX_ROWS, read_sessions
-from colorpoly.sessions.select import MAX_AGE, MAX_MOOD, MAX_SECONDS, MIN_AGE, MIN_SECONDS
+from colorpoly.sessions.select import MAX_AGE, MAX_SECONDS, MIN_AGE, MIN_SECONDS
 from colorpoly.sessions.table import QUESTIONS, SIMULATED_PREFIX, Floats, Ints
 from colorpoly.sessions.write import write_rows
 
@@ -95,7 +96,7 @@ def _respondents(rng: Generator, n: int) -> Iterator[Row]:
     girl = rng.random(n) < 0.5
     age = np.where(rng.random(n) < 0.65, rng.normal(13, 3, n), rng.normal(38, 13, n))
     age = age.round().clip(MIN_AGE, MAX_AGE).astype(int)
-    mood = (MAX_MOOD * rng.beta(3.5, 2, n)).round().astype(int)
+    mood = (MOODS[1] * rng.beta(3.5, 2, n)).round().astype(int)
     old, happy = np.log(age / 18) / 0.55, (mood - 38) / 11
     pulls = np.column_stack([1.5 * girl, 1.5 * ~girl, 0.7 * old, -0.7 * old, 0.5 * happy, -0.5 * happy])
     # Everyone departs from their group, and has a favourite colour of their own.

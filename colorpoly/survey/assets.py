@@ -10,7 +10,7 @@ from string import Template
 from starlette.requests import Request
 from starlette.responses import Response
 
-from colorpoly.heads import HEADS
+from colorpoly.heads import AGES, HEADS, MOODS
 from colorpoly.release import Release
 from colorpoly.scoring import trained_on_simulated
 
@@ -70,7 +70,12 @@ def model_assets(release: Release) -> dict[str, Asset]:
 def page_assets(release: Release) -> dict[str, Asset]:
     folder = files("colorpoly.survey") / "page"
     index = Template((folder / "index.html").read_text("utf-8")).substitute(
-        release=release_id(release), unless_simulated="" if trained_on_simulated(release) else "hidden"
+        release=release_id(release),
+        unless_simulated="" if trained_on_simulated(release) else "hidden",
+        min_age=AGES[0],
+        max_age=AGES[1],
+        min_mood=MOODS[0],
+        max_mood=MOODS[1],
     )
     names = [file.name for file in folder.iterdir() if file.name.endswith((".css", ".js", ".svg"))]
     others = {f"/{name}": Asset.of(name, (folder / name).read_bytes()) for name in names}

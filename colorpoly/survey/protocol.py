@@ -10,11 +10,11 @@ import msgspec
 from msgspec import Meta, Struct
 
 from colorpoly.errors import InputError
+from colorpoly.heads import AGES, MOODS
 from colorpoly.sessions import Sessions, parse_sessions
 from colorpoly.sessions.parse import LAST_SECOND
 
 GENDER_CODES = {"man": 0, "woman": 1, "non-binary": 2}
-AGES, MOODS = (6, 99), (0, 60)
 AGE_WITHIN, MOOD_WITHIN = 3, 10
 ID_NAMESPACE = uuid.UUID("7d0c3f5e-52b1-4c0e-9a57-c01090171d5a")
 

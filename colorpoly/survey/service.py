@@ -6,6 +6,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 from starlette.applications import Starlette
@@ -22,6 +23,7 @@ from colorpoly.errors import InputError
 from colorpoly.heads import HEADS
 from colorpoly.release import Release
 from colorpoly.scoring import head_rows, survey_grids
+from colorpoly.sessions import Sessions
 from colorpoly.survey import protocol
 from colorpoly.survey.assets import model_assets, page_assets, release_id
 from colorpoly.survey.store import Store
@@ -44,9 +46,19 @@ class _Surveys:
 
     async def submit(self, request: Request) -> Response:
         survey, session = protocol.read_submission(await self._body(request))
-        features = {name: rows[0].tolist() for name, rows in head_rows(session, self.grids).items()}
         await run_in_threadpool(self.store.add, survey)
-        reply = _json({"id": survey["id"], "features": features})
+        return self._features(survey["id"], session)
+
+    async def replace_picks(self, request: Request) -> Response:
+        survey, session = protocol.read_submission(await self._body(request))
+        survey["id"] = (await self._stored(request))["id"]
+        if not await run_in_threadpool(self.store.replace_picks, survey):
+            raise HTTPException(409, "this survey has an answer already, later picks, or other colours")
+        return self._features(survey["id"], session)
+
+    def _features(self, survey_id: str, session: Sessions) -> Response:
+        features = {name: rows[0].tolist() for name, rows in head_rows(session, self.grids).items()}
+        reply = _json({"id": survey_id, "features": features})
         reply.headers[RELEASE_HEADER] = self.release
         return reply
 
@@ -72,10 +84,13 @@ class _Surveys:
                     self._last_sent.popitem(last=False)
 
     async def show(self, request: Request) -> Response:
+        return _json(protocol.summary(await self._stored(request)))
+
+    async def _stored(self, request: Request) -> dict[str, Any]:
         survey = await run_in_threadpool(self.store.get, request.path_params["id"])
         if survey is None:
             raise HTTPException(404, UNKNOWN_SURVEY)
-        return _json(protocol.summary(survey))
+        return survey
 
     async def _body(self, request: Request) -> bytes:
         # Browsers send a plain-text POST to any site without asking, so CORS alone would let it be stored.
@@ -96,6 +111,7 @@ def create_app(release: Release, store: Store, allow_origins: Sequence[str] = ()
     routes = [
         Route("/survey", surveys.submit, methods=["POST"]),
         Route("/survey/{id}", surveys.show),
+        Route("/survey/{id}", surveys.replace_picks, methods=["POST"]),
         Route("/survey/{id}/{head}", surveys.confirm, methods=["POST"]),
         Route("/health", _health),
         *models,

@@ -37,6 +37,13 @@ VALUES
     (:id, :client_submitted_at, :offered_json, :r1_json, :r2_json, :final_color_json, :valg, :tider_json)
 ON CONFLICT (id) DO NOTHING
 """
+_REPLACE_PICKS = """
+UPDATE surveys SET
+    client_submitted_at = :client_submitted_at, r1_json = :r1_json, r2_json = :r2_json,
+    final_color_json = :final_color_json, valg = :valg, tider_json = :tider_json
+WHERE id = :id AND offered_json = :offered_json AND client_submitted_at <= :client_submitted_at
+    AND coalesce(confirmed_gender, confirmed_age, confirmed_mood) IS NULL
+"""
 _CONFIRM = {
     head: f"UPDATE surveys SET pred_{head} = ?, confirmed_{head} = ? WHERE id = ?"
     for head in ("gender", "age", "mood")
@@ -97,6 +104,11 @@ class Store:
         """A survey that is there already keeps its answers."""
         with self._lock:
             self._db.execute(_INSERT, survey)
+
+    def replace_picks(self, survey: Mapping[str, Any]) -> bool:
+        """False unless the survey is there with the same colours on offer, no later picks and no answer."""
+        with self._lock:
+            return self._db.execute(_REPLACE_PICKS, survey).rowcount == 1
 
     def confirm(self, survey_id: str, head: str, guess: float | None, answer: int | None) -> bool:
         """False if there is no such survey."""

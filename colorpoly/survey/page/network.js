@@ -31,9 +31,12 @@ export async function request(path, body) {
   const { response, reply } = await fetchJson(path, body && post).catch(() => {
     throw new Error("The survey’s server could not be reached.");
   });
-  if (!response.ok) throw new Error(`The server said: ${reply.error}.`);
+  if (!response.ok) throw Object.assign(new Error(`The server said: ${reply.error}.`), { status: response.status });
   return { reply, release: response.headers.get("Colorpoly-Release") };
 }
+
+// A refusal can come at once, so without a count another try would seem to do nothing.
+export const triesSoFar = (failures) => (failures > 1 ? `Tried ${failures} times.` : "");
 
 const downloads = new Map();
 

@@ -12,11 +12,12 @@ const now = () => performance.timeOrigin + performance.now();
 
 export function beginPicks() {
   const offered = Array.from({ length: 64 }, () => [...crypto.getRandomValues(new Uint8Array(3))]);
-  remember({ offered, picks: [], started: now() });
+  remember({ offered, picks: [], started: now(), storedAs: null });
 }
 
-// The clock is never set back, so the time spent on an undone pick counts toward the one that replaces it.
+// The time spent on an undone pick counts toward the one that replaces it, but time spent on the guesses does not.
 export function undoPick() {
+  if (visit.finished) remember({ started: now() - visit.picks.at(-1).ms, storedAs: visit.survey.id });
   remember({ picks: visit.picks.slice(0, -1), finished: null, survey: null });
 }
 
@@ -57,7 +58,7 @@ export function showQuestion() {
   });
 }
 
-export function listenForPicks(onPicked) {
+export function listenForPicks(isPicking, onPicked) {
   buttons.forEach((button, position) => {
     button.onclick = () => {
       pick(position);
@@ -66,6 +67,6 @@ export function listenForPicks(onPicked) {
   });
   document.addEventListener("keydown", (event) => {
     const isPlain = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey);
-    if (isPlain && !document.querySelector("#picking").hidden) buttons[Number(event.key) - 1]?.click();
+    if (isPlain && isPicking()) buttons[Number(event.key) - 1]?.click();
   });
 }

@@ -1,53 +1,60 @@
 // Which screen is shown, from the start of a visit to its end.
 
+import { isSettled, mayBeStored } from "./answers.js";
 import { offerGuess } from "./guesses.js";
-import { HEADS, loadModels, request } from "./network.js";
+import { HEADS, loadModels, request, triesSoFar } from "./network.js";
 import { beginPicks, hex, listenForPicks, payload, showQuestion, undoPick } from "./picks.js";
 import { pauseTaps } from "./taps.js";
-import { remember, startAgain, visit } from "./visit.js";
+import { enterHistory, listenForBack, remember, startAgain, visit } from "./visit.js";
 
 const pageRelease = document.documentElement.dataset.release;
 const byId = (id) => document.getElementById(id);
+const records = () => Object.values(visit.survey?.guesses ?? {});
 
-function show(id) {
-  if (!byId(id).hidden) return;
-  for (const section of document.querySelectorAll("section")) section.hidden = section.id !== id;
-  byId(id).querySelector("h1").focus();
+function screen() {
+  if (!visit.picks) return "intro";
+  if (!visit.finished) return "picking";
+  return visit.survey ? "results" : "waiting";
 }
 
 function showVisit() {
-  pauseTaps();
-  for (const id of ["restart", "give-up", "again"]) byId(id).textContent = "Start again";
-  if (!visit.picks) show("intro");
-  else if (!visit.finished) {
-    show("picking");
-    showQuestion();
-  } else if (!visit.survey) submit();
-  else showResults();
+  const id = screen();
+  pauseTaps(id === "results" ? "long" : "short");
+  const isNew = byId(id).hidden;
+  document.body.dataset.screen = id;
+  for (const section of document.querySelectorAll("section")) section.hidden = section.id !== id;
+  if (id === "picking") showQuestion();
+  if (id === "waiting") submit(0);
+  if (id === "results") showResults();
+  if (!isNew) return;
+  byId(id).querySelector("h1").focus();
+  scrollTo(0, 0);
+}
+
+function showWaiting({ failures, problem }) {
+  byId("waiting").querySelector("h1").textContent = problem ? "That did not work" : "Reading your colours…";
+  byId("failure").hidden = !failures;
+  byId("failure").querySelector(".problem").textContent = problem ? `${problem} ${triesSoFar(failures)}` : "Trying again…";
+  byId("retry").disabled = !problem;
+  byId("retry").onclick = () => submit(failures);
 }
 
 // The same picks and time get the same id, so sending them again stores nothing more.
-async function submit() {
-  show("waiting");
-  const heading = byId("waiting").querySelector("h1");
-  heading.textContent = "Reading your colours…";
-  heading.focus();
-  byId("failure").hidden = true;
+async function submit(failures) {
+  showWaiting({ failures });
   try {
     const submission = { payload: payload(), metadata: { client_submitted_at: visit.finished } };
-    const { reply, release } = await request("survey", submission);
+    const { reply, release } = await request(visit.storedAs ? `survey/${visit.storedAs}` : "survey", submission);
     const models = await loadModels(release ?? pageRelease);
     const guesses = {};
     HEADS.forEach((head, at) => {
       const raw = TreeWalker.score(models[at], reply.features[head]);
-      guesses[head] = { raw, prediction: head === "gender" ? TreeWalker.sigmoid(raw) : raw };
+      guesses[head] = { raw, prediction: head === "gender" ? TreeWalker.sigmoid(raw) : raw, status: "open" };
     });
     remember({ survey: { id: reply.id, guesses } });
-    showResults();
+    showVisit();
   } catch (error) {
-    heading.textContent = "That did not work";
-    byId("failure").hidden = false;
-    byId("failure").querySelector(".problem").textContent = error.message;
+    showWaiting({ failures: failures + 1, problem: error.message });
     byId("retry").focus();
     pauseTaps();
   }
@@ -56,20 +63,17 @@ async function submit() {
 function showResults() {
   byId("winner").style.background = byId("winner-hex").textContent = hex(payload().final);
   byId("cards").replaceChildren(...HEADS.map((head) => offerGuess(head, showTally)));
-  show("results");
   showTally();
-  pauseTaps("long");
 }
 
 let latestTally = 0;
 
 async function showTally() {
-  const records = Object.values(visit.survey.guesses);
   const turn = ++latestTally;
-  // Another last pick makes another survey, and an answer would stay behind with this one.
-  byId("repick").disabled = records.some((record) => record.mayBeStored);
+  // Another last pick brings other guesses, and an answer is stored with the guess that it was given to.
+  byId("repick").disabled = records().some(mayBeStored);
   byId("tally").textContent = "";
-  if (!records.every((record) => record.outcome)) return;
+  if (!records().every(isSettled)) return;
   // The answers are saved by now, so the count is not worth a retry.
   const right = await request(`survey/${visit.survey.id}`).then(({ reply }) => reply.correct_count, () => null);
   if (turn !== latestTally) return;
@@ -82,36 +86,39 @@ function stepBack() {
   showVisit();
 }
 
-// With an entry of the visit's own in the history, the browser's Back undoes a pick and does not leave.
 function stepForward() {
-  if (!history.state) history.pushState("visit", "");
+  enterHistory();
   showVisit();
 }
 
-function onHistory() {
-  if (history.state || byId("picking").hidden) return;
-  stepBack();
-  if (visit.picks) history.forward();
+function askToStartAgain() {
+  byId("picks-go").hidden = screen() === "results";
+  byId("guesses-go").hidden = screen() !== "results";
+  byId("unsure-stays").hidden = !records().some((record) => mayBeStored(record) && !isSettled(record));
+  byId("ask").showModal();
+  pauseTaps();
 }
 
-// It asks first if picks would be lost, or an answer that the person may not want would stay stored.
-function onStartAgain({ target }) {
-  const isSafe = visit.survey && Object.values(visit.survey.guesses).every((one) => one.outcome || !one.mayBeStored);
-  if (isSafe || target.textContent !== "Start again") return startAgain();
-  target.textContent = "Really start again?";
-  pauseTaps("long");
+function onBack() {
+  if (byId("ask").open) byId("ask").close();
+  else if (screen() === "picking") stepBack();
+  else askToStartAgain();
 }
 
 function start() {
-  listenForPicks(stepForward);
-  addEventListener("popstate", onHistory);
+  listenForPicks(() => screen() === "picking" && !byId("ask").open, stepForward);
+  listenForBack(onBack);
   byId("start").onclick = () => {
     beginPicks();
     stepForward();
   };
   byId("undo").onclick = byId("repick").onclick = stepBack;
-  byId("retry").onclick = submit;
-  byId("restart").onclick = byId("give-up").onclick = byId("again").onclick = onStartAgain;
+  byId("again").onclick = askToStartAgain;
+  byId("clear").onclick = startAgain;
+  byId("stay").onclick = () => {
+    byId("ask").close();
+    pauseTaps();
+  };
   byId("start").disabled = false;
   byId("unloaded").remove();
   if (visit.picks) showVisit();

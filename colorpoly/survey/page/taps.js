@@ -1,37 +1,41 @@
 // A tap that comes just after the screen changed was aimed at what was there before, so it is ignored.
 
-// The long pause is for changes that the person did not cause, or cannot take back.
-const PAUSE_MS = { short: 300, long: 1200 };
-const { dataset } = document.body; // the styles turn the controls off while `paused` is set
-let ignoreUntil = 0;
-let timer;
-let pressedEarly = false;
+// A double tap takes up to half a second. The long pause is for changes that the person did not cause.
+const PAUSE_MS = { short: 600, long: 1200 };
+const pauses = new Map(); // by the element that has changed
+let pressedDuring;
 
-export function pauseTaps(length = "short") {
-  if (performance.now() + PAUSE_MS[length] < ignoreUntil) return;
-  ignoreUntil = performance.now() + PAUSE_MS[length];
-  dataset.paused = length;
-  clearTimeout(timer);
-  timer = setTimeout(() => {
-    delete dataset.paused;
-    delete dataset.hurried;
+// The styles turn the controls off inside an element while it has `data-paused`.
+export function pauseTaps(length = "short", area = document.body) {
+  const until = performance.now() + PAUSE_MS[length];
+  if (until < pauses.get(area)?.until) return;
+  clearTimeout(pauses.get(area)?.timer);
+  area.dataset.paused = length;
+  const timer = setTimeout(() => {
+    delete area.dataset.paused;
+    delete area.dataset.hurried;
   }, PAUSE_MS[length]);
+  pauses.set(area, { area, until, timer });
+}
+
+function pauseAt({ target, timeStamp }) {
+  return [...pauses.values()].find(({ area, until }) => timeStamp < until && area.contains(target));
 }
 
 function onPress(event) {
-  pressedEarly = event.timeStamp < ignoreUntil;
+  pressedDuring = pauseAt(event);
   // A held Enter would press each button that gets the focus.
   if (event.repeat && event.key === "Enter") event.preventDefault();
 }
 
 function onClick(event) {
-  if (pressedEarly || event.timeStamp < ignoreUntil) {
-    event.preventDefault();
-    event.stopPropagation();
-    dataset.hurried = "";
-    pauseTaps(dataset.paused); // so that someone who keeps tapping does not get through either
-  }
-  pressedEarly = false;
+  const pause = pressedDuring ?? pauseAt(event);
+  pressedDuring = undefined;
+  if (!pause) return;
+  event.preventDefault();
+  event.stopPropagation();
+  pause.area.dataset.hurried = "";
+  pauseTaps(pause.area.dataset.paused, pause.area); // so that someone who keeps tapping does not get through either
 }
 
 addEventListener("pointerdown", onPress, { capture: true });

@@ -1,4 +1,4 @@
-// What one person has done so far. The tab keeps it through a reload, until it closes or they start again.
+// What one person has done so far. Only a reload keeps it: whoever comes by another way may be someone else.
 
 const KEY = "colorpoly-visit";
 let isOver = false;
@@ -12,7 +12,21 @@ function inStorage(use) {
   }
 }
 
-export const visit = inStorage((storage) => JSON.parse(storage.getItem(KEY))) ?? {};
+function forget() {
+  inStorage((storage) => storage.removeItem(KEY));
+  history.replaceState(null, "", location.pathname + location.search);
+}
+
+// A browser calls it a reload when the address that it shows is opened again. So a visit has an address of its own.
+function resume() {
+  const stored = inStorage((storage) => JSON.parse(storage.getItem(KEY)));
+  const isReload = performance.getEntriesByType("navigation")[0]?.type === "reload" || document.wasDiscarded;
+  if (isReload && stored?.hash === location.hash) return stored;
+  forget();
+  return { hash: `#${Date.now().toString(36)}` };
+}
+
+export const visit = resume();
 
 export function remember(changes) {
   Object.assign(visit, changes);
@@ -21,6 +35,25 @@ export function remember(changes) {
 
 export function startAgain() {
   isOver = true; // a late reply must not bring the visit back
-  inStorage((storage) => storage.removeItem(KEY));
+  document.body.hidden = true;
+  forget();
   location.reload();
 }
+
+// With an entry of the visit's own in the history, the browser's Back comes to the page and does not leave it.
+export function enterHistory() {
+  if (location.hash !== visit.hash) history.pushState(null, "", visit.hash);
+}
+
+export function listenForBack(onBack) {
+  addEventListener("popstate", () => {
+    if (!visit.picks || location.hash === visit.hash) return;
+    if (location.hash) return startAgain(); // a link that was copied during another visit
+    onBack();
+    if (visit.picks) history.forward();
+  });
+}
+
+// The back-forward cache would bring the page back just as the last person left it.
+addEventListener("pagehide", () => (document.body.hidden = true));
+addEventListener("pageshow", ({ persisted }) => persisted && startAgain());

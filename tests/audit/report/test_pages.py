@@ -7,13 +7,13 @@ import io
 import pytest
 from msgspec.structs import replace
 from pypdf import PdfReader
-from selenium import webdriver
 from selenium.webdriver.common.print_page_options import PrintOptions
 
 import audit
 from audit.report.render.html import render_html
 from tests.campaign.kinds import planted
-from tests.support.machine import FIXTURES, program
+from tests.support import browsers
+from tests.support.machine import FIXTURES
 
 PHONE = 360
 # Open what is folded, then list whatever passes the page's edge or hides part of its content.
@@ -40,10 +40,7 @@ def reports():
 
 @pytest.fixture(scope="module")
 def firefox():
-    options = webdriver.FirefoxOptions()
-    options.binary_location = program("firefox-esr")
-    options.add_argument("--headless")
-    with webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver"))) as driver:
+    with browsers.firefox() as driver:
         yield driver
 
 

@@ -14,7 +14,10 @@ class Respondent:
     def __init__(self, page, url, database, folder):
         self.page, self.url, self._database, self._dump = page, url, database, folder / "dump.json"
         self._earlier = len(self._all_surveys())
+        # The clock's stand-in for `performance` has no entries, by which the page knows a reload.
+        page.context.add_init_script("window.entries = performance.getEntriesByType.bind(performance)")
         page.clock.install(time=1_700_000_000)
+        page.context.add_init_script("performance.getEntriesByType = entries")
         page.clock.pause_at(1_700_000_100)
 
     def _all_surveys(self):
@@ -56,6 +59,11 @@ class Respondent:
     def finish(self):
         self.start(PICKS)
         self.sees("#age .value", "years old")
+
+    def start_again(self):
+        self.tap("#again")
+        with self.page.expect_event("load"):
+            self.tap("#clear")
 
     def sees(self, selector, text):
         expect(self.page.locator(selector)).to_be_visible()

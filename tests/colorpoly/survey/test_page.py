@@ -129,7 +129,8 @@ def test_a_save_that_arrives_after_its_removal_is_dropped(child, page):
     child.tap("#age .right")
     child.sees("#age .status", "may be stored")
     child.tap("#again")
-    child.sees("#again", "Really")
+    child.sees("#ask", "An answer may be stored")
+    child.tap("#stay")
     child.tap("#age .skip")
     child.sees("#age .status", "Skipped.")
     assert page.request.post(held[0].url, data=held[0].post_data).status == 409
@@ -162,19 +163,20 @@ def test_a_pick_can_be_undone_and_its_time_goes_to_the_new_one(child, page):
     for question in (4, 3, 2):
         page.evaluate("history.back()")
         child.is_at(question)
-        while not page.evaluate("history.state"):
+        while not page.evaluate("location.hash"):
             pass  # the page is going forward again, to be ready for the next Back
     child.pick(PICKS[1:-1] + "3")
     child.tap("#repick")
     child.is_at(21)
     child.pick(PICKS[-1])
     child.sees("#age .value", "years old")
-    session = parse_sessions(child.surveys()[-1:])
-    assert (session.faults[0], child.surveys()[-1]["valg"]) == ("", PICKS)
-    assert question_times(session)[0].tolist() == [2000, 12_000, *[2000] * 18, 6000]
+    (stored,) = child.surveys()
+    session = parse_sessions([stored])
+    assert (session.faults[0], stored["valg"]) == ("", PICKS)
+    assert question_times(session)[0].tolist() == [2000, 12_000, *[2000] * 18, 4000]
 
 
-def test_a_reload_or_leaving_keeps_the_picks_and_the_guesses(child, page):
+def test_a_reload_keeps_the_picks_and_the_guesses(child, page):
     child.start(PICKS[:17])
     offered = child.colours()
     page.reload()
@@ -184,10 +186,9 @@ def test_a_reload_or_leaving_keeps_the_picks_and_the_guesses(child, page):
     child.tap("#age .right")
     child.sees("#age .status", "Saved")
     shown = page.inner_text("#results")
-    for leave in (page.reload, page.go_back, lambda: (page.goto(child.url + "health"), page.go_back())):
-        leave()
-        child.sees("#age .status", "Saved")
-        assert page.inner_text("#results") == shown
+    page.reload()
+    child.sees("#age .status", "Saved")
+    assert page.inner_text("#results") == shown
     assert [survey["valg"] for survey in child.surveys()] == [PICKS]
     expect(page.locator("#repick")).to_be_hidden()
 
@@ -244,7 +245,7 @@ def test_with_a_correction_typed_the_guess_cannot_be_saved(child, page):
     assert child.stored("age") == 45
     child.tap("#mood .wrong")
     page.get_by_label("My mood").fill("3")
-    child.sees("#mood form", "My mood: Glum, 3 of 60")
+    child.sees("#mood form", "Glum, 3 of 60")
 
 
 @pytest.mark.parametrize("stalls", [True, False])
@@ -310,14 +311,14 @@ def test_the_next_person_starts_afresh(child, page):
     child.finish()
     child.tap("#age .wrong")
     page.get_by_label("My age").fill("45")
-    with page.expect_navigation():
-        child.tap("#again")
+    child.start_again()
     child.tap("#start")
     child.pick("000")
-    child.tap("#restart")
+    child.tap("#again")
+    child.pick("0")
     child.is_at(4)
-    with page.expect_navigation():
-        child.tap("#restart")
+    child.tap("#stay")
+    child.start_again()
     child.tap("#start")
     child.pick("1" * 21)
     child.tap("#age .wrong")

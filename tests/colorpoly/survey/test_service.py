@@ -61,6 +61,31 @@ def test_a_stored_session_gives_training_the_bits_that_were_served(url, database
     assert session.time[0] == 1_600_000_000 if metadata else before <= session.time[0] <= time.time()
 
 
+def test_picks_can_be_replaced_until_there_is_an_answer(url, database, tmp_path):
+    def body(position, time):
+        payload = BODY["payload"] | {
+            "valg": f"{ROW[6][:20]}{position}",
+            "final": BODY["payload"]["r2"][position],
+        }
+        return {"payload": payload, "metadata": {"client_submitted_at": time}}
+
+    def last_pick():
+        return dumped(database, tmp_path, first["id"]).picks[0, -1]
+
+    first = call(url, "/survey", body(0, 1e12))
+    path = f"/survey/{first['id']}"
+    second = call(url, path, body(1, 2e12))
+    assert second == call(url, path, body(1, 2e12))
+    assert second == call(url, "/survey", body(1, 2e12)) | {"id": first["id"]}
+    call(url, "/survey", body(0, 1e12))  # a copy of the first request, which was held up
+    (other,) = simulate_rows(1, seed=5, unusable=0)
+    refused = [body(2, 1.5e12), submission(other) | {"metadata": {"client_submitted_at": 3e12}}]
+    assert [fetch(url, path, each).status for each in refused] == [409, 409]
+    assert fetch(url, "/survey/unknown", body(2, 3e12)).status == 404
+    call(url, f"{path}/mood", {"pred_value": 30, "confirmed_value": 0})
+    assert (fetch(url, path, body(2, 3e12)).status, last_pick()) == (409, 1)
+
+
 @pytest.mark.parametrize(
     ("prefix", "label", "age", "mood", "right"),
     [("", "woman", 17, 40, 3), ("/color-polygraph", "man", 24, 19, 0), ("", "non-binary", 23, 0, 1)],

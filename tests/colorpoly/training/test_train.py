@@ -17,6 +17,7 @@ from colorpoly.buckets import build_grids, discrete_deltas, head_totals, smooth_
 from colorpoly.features import extract_features
 from colorpoly.heads import HEADS
 from colorpoly.release import read_release
+from colorpoly.release.record import RECORD_FILE, read_record
 from colorpoly.sessions import read_sessions, select_usable, simulate_rows
 from colorpoly.training import Settings, load_training_data, train_release
 from tests.support.commands import run
@@ -122,7 +123,8 @@ def test_the_folds_file_is_enough_to_rebuild_the_boosters_and_scores(trained, he
 def test_another_process_with_another_number_of_jobs_writes_the_same_bytes(trained, tmp_path):
     shutil.copy(trained / "sessions.json", tmp_path)
     result = run("colorpoly", "train", "sessions.json", "--trees", TREES, "--jobs", 1, cwd=tmp_path)
-    assert contents(tmp_path) == contents(trained)
+    # Each record has a key of its own.
+    assert contents(tmp_path) | {RECORD_FILE: None} == contents(trained) | {RECORD_FILE: None}
     for expected in (
         "200 usable sessions in 250 rows",
         "a repeat",
@@ -198,7 +200,7 @@ def test_a_refusal_names_its_cause_and_changes_nothing(command, copy, trained, o
 
 def test_an_older_releases_folds_file_is_not_overwritten(command, copy, trained):
     code, output = command(
-        "train", "sessions.json", "--min-age", 9, "--out", "new", "--folds", next(copy.glob("folds-*"))
+        "train", "sessions.json", "--split", "temporal", "--out", "new", "--folds", next(copy.glob("folds-*"))
     )
     assert (code, contents(copy)) == (2, contents(trained))
     assert "older release" in output
@@ -235,7 +237,8 @@ def test_a_write_that_fails_half_way_leaves_everything_as_it_was(command, copy, 
         code, output = command("train", "sessions.json", "--min-age", 9, "--force")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert (code, contents(copy)) == (2, contents(trained))
+    assert (code, contents(copy) | {RECORD_FILE: None}) == (2, contents(trained) | {RECORD_FILE: None})
+    assert read_record(copy / RECORD_FILE).releases == read_record(trained / RECORD_FILE).releases
     assert "cannot write" in output
 
 
