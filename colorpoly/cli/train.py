@@ -96,5 +96,5 @@ def _show_files(trained: "TrainedRelease") -> None:
         say(f"  {head.tree_file:<19}{size}")
     say("  tree_walker.js")
     say("An outside feature extractor needs the new grids: bucket_scores.npz or .json.")
-    private = " and ".join(str(path) for path in (trained.folds, trained.record) if path)
-    say(f"Personal data, to keep with the sessions: {private}")
+    say("Personal data, to keep with the sessions:")
+    say(*(f"  {path}" for path in (trained.folds, trained.record) if path))

@@ -63,7 +63,7 @@ class _File(Struct):
 
 def record_beside(sessions: Path) -> Path:
     """One for the folder, since each dump of a survey may have a name of its own."""
-    return sessions.resolve().with_name(RECORD_FILE)
+    return (sessions.resolve() if sessions.is_symlink() else sessions).with_name(RECORD_FILE)
 
 
 def read_record(path: Path) -> Record:
