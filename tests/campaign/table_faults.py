@@ -112,6 +112,23 @@ def sorted_by_label(frame, random):
     return train.sort_values("sold"), test
 
 
+def two_parts(noise):
+    def make(frame, random):
+        cash = frame["sold"].std() * random.normal(size=len(frame)) * 3
+        card = frame["sold"] - cash + noise * frame["sold"].std() * random.normal(size=len(frame))
+        return at_random(frame.assign(cash=cash.round(3), card=card.round(3)), random)
+
+    return make
+
+
+def messages(frame, random):
+    words = random.choice(
+        ["the", "a", "call", "me", "free", "now", "win", "home", "late", "soon", "you", "prize"],
+        (len(frame), 9),
+    )
+    return frame[["sold"]].assign(message=[" ".join(row) for row in words])
+
+
 def leaky_column(name, cause, make, column="extra", targets=ANY):
     """Its twin has the same values, in rows at random."""
     return Twins(name, cause, with_column(make, column), with_column(shuffled(make), column), {}, targets)
@@ -171,6 +188,13 @@ TWINS = [
     leaky_column("ids given out by label", "id predicts the target", ranks, "order_id"),
     leaky_column(
         "a mean label by batch", "mean of the target", means_by_batch, targets=("binary", "numeric")
+    ),
+    Twins("the amount in two parts", "adds up to the target", two_parts(0), two_parts(1), {}, ("numeric",)),
+    Twins(
+        "messages that were sent twice",
+        "copies",
+        before_the_split(lambda frame, random: with_repeats(messages(frame, random), random)),
+        before_the_split(messages),
     ),
     Twins("rows sorted by label", "row order", sorted_by_label, at_random),
 ]

@@ -11,7 +11,7 @@ from audit.checks.leakage.data.predictors import Sample, by_name, by_tree, sampl
 from audit.checks.leakage.data.tables import Tables
 from audit.checks.leakage.label_means import is_mean_of_labels
 from audit.report.findings import Finding
-from audit.wording import Lines, count
+from audit.wording import Lines, count, some
 
 # R2 on other rows. The strongest honest columns of common tables come to about 0.9.
 GIVES_A_CLASS, GIVES_AN_AMOUNT = 0.95, 0.98
@@ -19,6 +19,8 @@ GIVES_A_CLASS, GIVES_AN_AMOUNT = 0.95, 0.98
 ID_PREDICTS, ROWS_BY_CHANCE = 0.1, 20
 # Whether a cell is filled in gives a class if so many such rows, and nearly none but those, have it.
 FEWEST_ROWS, NEARLY_ALL, MUCH_OF_THE_CLASS = 30, 0.99, 0.25
+# A sum is exact if it is within this many standard deviations in every row, which allows for rounding.
+EXACT, ROWS_FOR_A_SUM, ROWS_PER_PART = 1e-3, 2000, 3
 NAMED_AS_AN_ID = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index|unnamed|rownames)([\W_]|$))|[a-z]I[Dd]$")
 
 WHEN = "When is it filled in? If after the outcome, drop it. If beforehand, add a waiver for this column."
@@ -27,11 +29,17 @@ SHUFFLE = "Keep it out of the features, and shuffle before you split. If it foll
 
 def telling_columns(tables: Tables) -> Iterator[Finding]:
     sample, table = sample_of(tables), tables.table
+    unremarked = []
     for name in tables.features():
         its = sample.among(table.training[sample.rows]) if name in tables.training_only else sample
         finding = _predicting_id(tables, its, name) or _giving_the_target(tables, its, name)
         if finding:
             yield finding
+        else:
+            unremarked.append(name)
+    if sample.is_amount and len(parts := _parts_of_the_target(tables, sample, unremarked)) > 1:
+        sentence = f"The target is exactly a weighted sum of {some(map(str, parts))}."
+        yield Finding(sentence, cause="adds up to the target", fix=WHEN, warning=True, column=str(parts[0]))
 
 
 def telling_order(tables: Tables) -> Finding | None:
@@ -67,6 +75,23 @@ def _giving_the_target(tables: Tables, sample: Sample, name: Any) -> Finding | N
     else:
         return None
     return Finding(sentence, cause=cause, fix=WHEN, warning=True, column=str(name))
+
+
+def _parts_of_the_target(tables: Tables, sample: Sample, names: list[Any]) -> list[Any]:
+    """The columns that add up to it exactly, if any, as the sales of each shop do to their total."""
+    frame = tables.table.frame.iloc[sample.rows[:: len(sample.rows) // ROWS_FOR_A_SUM + 1]]
+    numbers = frame[[*names, tables.table.target]].select_dtypes("number").astype(float)
+    numbers = numbers[numbers.columns[numbers.std(skipna=False) > 0]]  # no gaps, and not constant
+    if (
+        tables.table.target not in numbers
+        or len(numbers.drop_duplicates()) < ROWS_PER_PART * numbers.shape[1]
+    ):
+        return []
+    scaled = (numbers - numbers.mean()) / numbers.std()
+    target = scaled.pop(tables.table.target).to_numpy()
+    weights = np.linalg.lstsq(scaled.to_numpy(), target)[0]
+    is_exact = np.abs(scaled.to_numpy() @ weights - target).max() < EXACT
+    return list(scaled.columns[np.abs(weights) > EXACT]) if is_exact else []
 
 
 def _gaps_giving_a_class(tables: Tables, sample: Sample, name: Any) -> str | None:

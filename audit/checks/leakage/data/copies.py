@@ -85,7 +85,9 @@ class Rows:
                 * len(test)
                 * len(training)
             )
-            near = np.max([self._near_misses(name, distinct, known) for name in self._names], axis=0)
+            # Two people do not write the same sentence by chance, however few the other columns are.
+            plain = [name for name in self._names if not self._tables.is_free_text(name)]
+            near = np.max([self._near_misses(name, distinct, known) for name in plain], axis=0, initial=0)
             by_chance = max(by_chance, min(ceiling, float(near.sum())))
         return Copies(rows, original, self._aside, n_distinct, by_chance, not is_among.all())
 

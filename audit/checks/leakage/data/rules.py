@@ -151,7 +151,7 @@ def columns(tables: "Tables") -> Observations:
     The gate fits a shallow tree to each column alone, and scores it on other rows. It warns if that explains
     95% of a class's variance, or 98% of an amount's ranks; if whether the cell is missing all but settles the
     class; or if the column is the mean label of the rows that share its value. For an id or the row order, a
-    tenth is enough.
+    tenth is enough. It also warns if an amount is exactly a weighted sum of several columns.
 
     Only you know when a column is filled in, so these are questions, and only warn.
     """

@@ -16,6 +16,7 @@ from audit.options.declared import TableOptions
 from audit.wording import some
 
 NEARLY_ALL = 0.99
+WORDS_OF_TEXT = 5  # more than in a name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +49,16 @@ class Tables:
             return False
         sides = (codes[: self.first_test], codes[self.first_test :])
         return all(np.count_nonzero(np.bincount(side)) >= NEARLY_ALL * len(side) for side in sides)
+
+    @once
+    def is_free_text(self, name: Any) -> bool:
+        """Whether most rows differ in it, and its cells are mostly of several words."""
+        cells = self.table.frame[name]
+        if cells.dtype.kind != "O" or self.codes(name).max() < len(cells) / 2:
+            return False
+        return bool(
+            np.median([len(str(cell).split()) for cell in cells[:: len(cells) // 500 + 1]]) >= WORDS_OF_TEXT
+        )
 
     def tells_the_sides_apart(self, name: Any) -> bool:
         """Whether it is no measurement and the sides share no value, as when it names the split."""

@@ -89,7 +89,7 @@ def _same_rows(case: Investigation, one: Evaluation) -> tuple[Place, str, dict[s
     # It has no test of its own. A final fit on all rows is fine, unless this score poses as a test.
     trained = one.trained[~is_made_up(case.trace, one.trained)]
     is_a_part = FEWEST_ROWS <= len(both) < len(trained) / 2
-    if is_a_part or not (case.tests or any(case.gaps())):
+    if is_a_part or not (case.tests or case.trace.has_tiny_test or any(case.gaps())):
         _require_same_features(case, one, both)
         sentence = (
             f"All {count(len(both), 'row')} that are scored at {case.where(one.key.place)} were trained on."

@@ -142,6 +142,7 @@ class Trace:
     files: list[str] = field(default_factory=list)
     gaps: list[tuple[Place | None, str]] = field(default_factory=list)
     refused: list[Place] = field(default_factory=list)
+    has_tiny_test: bool = False  # a score on too few rows to follow
     error: tuple[Place | None, str] | None = None
 
     def ancestors(self, version: int) -> list[int]:

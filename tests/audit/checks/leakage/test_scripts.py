@@ -120,6 +120,20 @@ def test_a_notebook_with_magics_and_plots_is_marked_in_its_file():
     )
 
 
+def test_a_test_of_too_few_rows_is_incomplete_and_a_training_score_beside_it_is_no_leak():
+    report = check(
+        """import pandas as pd
+from sklearn.datasets import load_iris
+from sklearn.model_selection import train_test_split
+from sklearn.tree import DecisionTreeClassifier
+X, X_test, y, y_test = train_test_split(*load_iris(return_X_y=True), test_size=6)
+model = DecisionTreeClassifier().fit(X, y)
+print(model.score(X, y), model.score(X_test, y_test))
+"""
+    )
+    assert (report.verdict, "eight or more rows" in lacking(report)) == ("incomplete", True)
+
+
 def test_a_file_for_each_side():
     lines = Path("sales.csv").read_text().splitlines(True)
     Path("a.csv").write_text("".join(lines[:450]))

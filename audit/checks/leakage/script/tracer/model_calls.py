@@ -101,6 +101,7 @@ def transform(run: "Run", call: Call) -> Any:
 def predict(run: "Run", call: Call) -> Any:
     model, (features, _) = call.arguments[0], _unpacked(call.argument(1, "X", "data"), None)
     if not is_table_or_list(features) or (STEP in vars(model) and FITTED_BY not in vars(model)):
+        run.trace.has_tiny_test |= call.name == "score" and FITTED_BY in vars(model)
         return call.proceed()
     event = Prediction(run.key("prediction"), vars(model).get(FITTED_BY), run.see(features))
     run.keep_cells(event.features, event.key.number <= TURNS_IN_DETAIL)
@@ -122,6 +123,7 @@ def metric(run: "Run", call: Call) -> Any:
     given = call.argument(0, "y_true"), call.argument(1, "y_pred", "y_score", "y_proba", "y_prob")
     result = call.proceed()
     if not all(map(is_table_or_list, given)):
+        run.trace.has_tiny_test = True
         return result
     digests = digest_of(given[0]), digest_of(given[1])
     made = [
