@@ -167,6 +167,7 @@ class Audit:
         if keywords.get("target") is None:
             raise UsageError("target takes the name of the frame's column of labels")
         options = self._options(EncoderOptions, ["encoder"], keywords)
+        frame = Path(frame) if isinstance(frame, str | os.PathLike) else frame
         # Its rules share their calls of the code, so it is the calls that show how far it has come.
         by_calls, self.progress = self.progress, lambda *_: None
         with Workspace() as workspace, closing(Guard(is_enforced=not options.unguarded)) as guard:
@@ -229,7 +230,8 @@ class Audit:
         rules = {rule: context_of[rule] for rule in catalogue.all_rules() if rule.family in self._families}
         if not (selected := rules.keys() & catalogue.selected(options)):
             raise UsageError("no rule is selected")
-        ledger, measurements = runner.run(rules, selected, options, attested, self.progress)
+        now = datetime.now(UTC)
+        ledger, measurements = runner.run(rules, selected, options, attested, self.progress, now.date())
         repository = Repository(subject)
         report = Report(
             verdict=verdict.verdict(ledger),
@@ -240,7 +242,7 @@ class Audit:
             ledger=ledger,
             files=[],
             waivers=options.waivers,
-            run=self._run(repository, contexts[0].workspace),
+            run=self._run(repository, contexts[0].workspace, now),
         )
         for context in contexts:
             report = context.add_sections(report, measurements)
@@ -251,12 +253,12 @@ class Audit:
         scores = [replace(score, verified=not doubt_about(score, ledger)) for score in report.scores]
         return replace(report, files=files, scores=scores)
 
-    def _run(self, repository: Repository, workspace: Workspace) -> Run:
+    def _run(self, repository: Repository, workspace: Workspace, now: datetime) -> Run:
         versions = {"colorpoly": version("colorpoly"), **workspace.versions}
         for library in LIBRARIES:
             versions |= library.versions()
         return Run(
-            date=datetime.now(UTC).isoformat(timespec="seconds"),
+            date=now.isoformat(timespec="seconds"),
             command=self.command,
             git_commit=repository.commit,
             settings_file=relative(self._settings_file, Path.cwd()) if self._settings_file else None,

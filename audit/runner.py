@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import date
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -24,6 +25,7 @@ def run(
     options: RuleOptions,
     attestation: fill.Attestation,
     progress: Progress,
+    today: date,
 ) -> tuple[Ledger, list[Measurement]]:
     """Runs the selected rules. The ledger has the others too, as left out or as not applicable."""
     subjects = {rule: _subjects(rule, context) for rule, context in rules.items()}
@@ -34,7 +36,7 @@ def run(
     for rule, context in rules.items():
         found = observed[rule] if rule in selected else [_left_out(rule, one) for one in subjects[rule]]
         found = fill.with_attestation(rule.name, fill.with_damage(rule.name, found, failures), attestation)
-        for cell in fill.cells(rule.name, found, options.waivers, rule.grave, options.strict):
+        for cell in fill.cells(rule.name, found, options.waivers, rule.grave, options.strict, today):
             cells.append(
                 replace(cell, findings=[context.presented(one, cell.model) for one in cell.findings])
             )

@@ -1,6 +1,7 @@
 """Counts, lists and scores, as findings write them."""
 
 from collections.abc import Collection, Iterable
+from decimal import Decimal
 
 ROWS_LISTED = 200
 METRICS = {
@@ -58,9 +59,17 @@ def score(per_class: Collection[float]) -> str:
 
 def figure(value: float) -> str:
     """A score for a table. Three decimals suit AUC, but a price needs fewer and a tiny error more."""
-    if abs(value) >= 1000:
+    if 1000 <= abs(value) < 1e15:
         return f"{value:,.0f}"
-    return f"{value:.3f}" if abs(value) >= 0.01 or not value else f"{value:.3g}"
+    return f"{value:.3f}" if 0.01 <= abs(value) < 1000 or not value else rounded(value)
+
+
+def rounded(value: float, digits: int = 3) -> str:
+    """That many significant digits, as 24,700 and 0.0247. Only the vast and the tiny get an exponent."""
+    short = f"{value:.{digits}g}"
+    if not 1e-6 <= abs(value) < 1e15:
+        return short
+    return format(Decimal(short), ",f")
 
 
 def with_interval(value: float, low: float, high: float) -> str:

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from audit.cli.flags import with_flags
+from audit.cli.flags import InSections, with_flags
 from audit.cli.output import Outputs
+from audit.cli.progress import progress
 from audit.options.declared import (
     CheckOptions,
     DiffOptions,
@@ -47,7 +48,7 @@ def _options(
     """The pre-release gate for tree models. Exit codes: 0 pass, 1 fail, 2 no verdict, 3 incomplete."""
 
 
-@app.command()
+@app.command(cls=InSections)
 @with_flags(keywords=CheckOptions, output=OutputOptions)
 def check(
     path: Annotated[
@@ -67,7 +68,7 @@ def check(
     outputs.deliver(report)
 
 
-@app.command()
+@app.command(cls=InSections)
 @with_flags(keywords=DiffOptions, output=OutputOptions)
 def diff(
     old: Annotated[Path, typer.Argument(help="The version now in use.")],
@@ -86,7 +87,7 @@ def diff(
     outputs.deliver(report)
 
 
-@app.command()
+@app.command(cls=InSections)
 @with_flags(keywords=ProbesOptions)
 def probes(
     booster: Annotated[
@@ -103,7 +104,8 @@ def probes(
 
     options = build(ProbesOptions, keywords, {})
     out = options.out or Path("probes.csv")
-    n_rows = write_probes(booster, out, options)
+    with progress("making rows"):
+        n_rows = write_probes(booster, out, options)
     flags = [
         "--model" if holds_a_pickle(booster) else "--booster",
         str(booster),
@@ -116,7 +118,7 @@ def probes(
     print(printable(f"  {shlex.join(['audit', 'check', 'scores.csv', *flags])}"))
 
 
-@app.command()
+@app.command(cls=InSections)
 @with_flags(keywords=EncoderOptions, output=OutputOptions)
 def encoder(
     code: Annotated[
@@ -129,13 +131,11 @@ def encoder(
     """Find leakage in feature code. This runs that code, 50 to 100 times."""
     outputs = Outputs(output)
     outputs.refuse_to_overwrite(rows)
-    from audit.io.frames import read_whole_frame
     from audit.io.guard import can_restrict, restrict_writes
 
-    frame = read_whole_frame(rows, keywords["target"])
     with outputs.audit() as audit:
         try:
-            report = audit.check_encoder(code, frame, keywords)
+            report = audit.check_encoder(code, rows, keywords)
         finally:
             # The code may have left handlers that save at exit. The last one to be registered runs first.
             if can_restrict():
@@ -143,7 +143,7 @@ def encoder(
     outputs.deliver(report)
 
 
-@app.command()
+@app.command(cls=InSections)
 @with_flags(keywords=ScriptOptions, output=OutputOptions)
 def leakage(
     script: Annotated[Path, typer.Argument(help="A Python script, or a Jupyter notebook.")],
@@ -158,7 +158,7 @@ def leakage(
     outputs.deliver(report)
 
 
-@app.command()
+@app.command(cls=InSections)
 @with_flags(keywords=TableOptions, output=OutputOptions)
 def data(
     train: Annotated[Path, typer.Argument(help="Training rows with their labels: CSV or Parquet.")],
@@ -173,21 +173,21 @@ def data(
     outputs.deliver(report)
 
 
-@app.command()
+@app.command(cls=InSections)
 @with_flags(keywords=FoldsOptions, output=OutputOptions)
 def folds(
     folds: Annotated[Path, typer.Argument(help="A folds.json from any pipeline.")],
     keywords: Keywords,
     output: Keywords,
 ) -> None:
-    """Check a folds file for leakage, without a release."""
+    """Check the colour survey's folds file for leakage, without a release."""
     outputs = Outputs(output)
     with outputs.audit() as audit:
         report = audit.check_folds(folds, keywords)
     outputs.deliver(report)
 
 
-@app.command()
+@app.command(cls=InSections)
 @with_flags(output=OutputOptions)
 def report(
     saved: Annotated[Path, typer.Argument(help="A report written by --json.")], output: Keywords

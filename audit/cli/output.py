@@ -4,7 +4,7 @@ import codecs
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from itertools import pairwise
@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 import typer
 
+from audit.cli.progress import progress
 from audit.errors import UsageError
 from audit.options.declared import OutputOptions
 from audit.options.option import build
@@ -73,8 +74,8 @@ class Outputs:
     def audit(self) -> Iterator["Audit"]:
         from audit.api import Audit
 
-        with _progress() as progress:
-            yield Audit(shlex.join(["audit", *sys.argv[1:]]), progress, self.paths, self._options.force)
+        with progress("reading") as on_step:
+            yield Audit(shlex.join(["audit", *sys.argv[1:]]), on_step, self.paths, self._options.force)
 
     def deliver(self, report: "Report") -> NoReturn:
         from rich.console import Console
@@ -94,20 +95,6 @@ class Outputs:
             console.print(render_terminal(report, console.width, self._options.verbose), soft_wrap=True)
         _write(console.file, shown.get())
         raise typer.Exit(report.exit_code)
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[str, int, int], None]]:
-    if not sys.stderr.isatty():
-        yield lambda *_: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-
-    columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
-    with Progress(*columns, console=Console(file=sys.stderr), redirect_stdout=False, transient=True) as bar:
-        task = bar.add_task("reading", total=None)
-        yield lambda rule, done, total: bar.update(task, description=rule, completed=done, total=total)
 
 
 def _may_replace(path: Path, name: str) -> bool:

@@ -16,13 +16,14 @@ from audit.diagnosis.raw_rows import spelled
 from audit.diagnosis.readable import trees_finding
 from audit.models.reference import FLOAT32_AGREE
 from audit.report.findings import Counterexample, Finding
+from audit.report.gist import sentences
 from audit.report.observations import Unavailable
 from audit.trees import evaluate
 from audit.trees.alignment import align
 from audit.trees.contract import Contract
 from audit.trees.domain import roundest
 from audit.trees.equivalence import Difference
-from audit.wording import Lines, count, score
+from audit.wording import Lines, count, rounded, score
 
 SMALL_INTEGER = 1_000
 
@@ -71,9 +72,9 @@ def rounded_integers(comparison: PipelineComparison) -> Floats:
 
 def _rounded_intervals(comparison: PipelineComparison) -> Floats:
     """Each column and pair of cuts, of the pipeline and the file, that only rounding parts."""
-    exact, rounded = comparison.model.forest(), comparison.reference_forest()
-    nodes = np.flatnonzero(exact.is_numeric & (exact.cut != rounded.cut))
-    ends = np.sort([exact.cut[nodes], rounded.cut[nodes]], axis=0)
+    exact, as_float32 = comparison.model.forest(), comparison.reference_forest()
+    nodes = np.flatnonzero(exact.is_numeric & (exact.cut != as_float32.cut))
+    ends = np.sort([exact.cut[nodes], as_float32.cut[nodes]], axis=0)
     return np.unique(np.column_stack([exact.feature[nodes], *ends]), axis=0)
 
 
@@ -83,7 +84,7 @@ def effect_on_rows(comparison: PipelineComparison, rows: Ints, flag: str = ROWS)
         return f"none of your {count(len(expected), 'row')} shows it"
     delta = evaluate.max_delta(expected[rows], actual[rows])
     verb = "changes" if len(rows) == 1 else "change"
-    return f"{len(rows):,} of your {count(len(expected), 'row')} {verb}, by up to {delta:.3g}"
+    return f"{len(rows):,} of your {count(len(expected), 'row')} {verb}, by up to {rounded(delta)}"
 
 
 def _in_the_preprocessing(comparison: PipelineComparison) -> Finding | None:
@@ -107,6 +108,7 @@ def _in_the_preprocessing(comparison: PipelineComparison) -> Finding | None:
         cause=cause.name,
         fix=cause.fix or file.fix(),
         column=model.columns().names[at],
+        gist=sentences(cause.sentence)[0],
     )
     # A graph that is this wrong may not even run.
     with suppress(Unavailable):
@@ -116,14 +118,19 @@ def _in_the_preprocessing(comparison: PipelineComparison) -> Finding | None:
                 comparison.user_scores(ROWS), comparison.user_predictions(ROWS).scores, FLOAT32_AGREE
             )
         )
+        effect = effect_on_rows(comparison, changed)
         message = Lines(
-            f"{place}; {effect_on_rows(comparison, changed)}.",
+            f"{place}; {effect}.",
             cause.sentence,
             f"Such a row scores {score(expected)} in the pipeline and {score(actual)} in onnxruntime.",
         )
         shown = Counterexample.of(row, expected, actual)
         finding = structs.replace(
-            finding, message=message, counterexample=shown, rows=changed.tolist() or None
+            finding,
+            message=message,
+            counterexample=shown,
+            rows=changed.tolist() or None,
+            effect=f"{effect[0].upper()}{effect[1:]}.",
         )
     return finding
 

@@ -11,11 +11,13 @@ from audit.artifacts.comparison import Comparison
 from audit.artifacts.function import Function
 from audit.diagnosis.cause import Cause
 from audit.diagnosis.outputs import ROWS_TRIED, Case, diagnose_outputs
+from audit.diagnosis.pictures import differences
 from audit.diagnosis.raw_rows import shared_value
 from audit.models.predictor import Predictions
 from audit.report.findings import Counterexample, Finding
+from audit.report.gist import sentences
 from audit.trees import evaluate
-from audit.wording import Lines, count, score
+from audit.wording import Lines, count, rounded, score
 
 MOST_SUSPECTS = 500
 KEEPS_STATE = Cause("keeps state between calls: given the same rows in another order, it answers differently")
@@ -51,10 +53,11 @@ def diagnose_mismatch(
     isolated = isolate_column(comparison, rows[at], _off_thresholds(comparison, rows[at]))
     row, right, given, columns = isolated or (rows[at], expected[at], actual[at], [])
     judge = f"in {model.library}" if expected is reference_scores else "by the file's own trees"
+    which = f" for {artifact.name}" if comparison.data.is_one_of_several else ""
+    delta = rounded(evaluate.max_delta(expected, actual))
     facts = Lines(
-        f"A row for {artifact.name} scores {score(right)} {judge} and {score(given)} in {artifact.noun}.",
-        f"{is_wrong.sum():,} of {count(len(rows), 'row')} differ; max|delta| = "
-        f"{evaluate.max_delta(expected, actual):.3g}.",
+        f"A row{which} scores {score(right)} {judge} and {score(given)} in {artifact.noun}.",
+        f"{is_wrong.sum():,} of {count(len(rows), 'row')} differ; max|delta| = {delta}.",
     )
     forest = artifact.forest() if isinstance(artifact, TreeArtifact) else model.forest()
     contract, allowance = artifact.contract(), comparison.allowance()
@@ -77,7 +80,17 @@ def diagnose_mismatch(
         cause=cause.name,
         column=cause.column,
         fix=cause.fix or (artifact.fix_for_refusal() if np.isnan(given).all() else artifact.fix()),
+        gist=other_scores(comparison, cause),
+        effect=f"{is_wrong.sum():,} of {len(rows):,} made-up rows score differently, by up to {delta}.",
+        pictures=differences(expected, actual, f"{len(rows):,} rows that the gate made up"),
     )
+
+
+def other_scores(comparison: Comparison, cause: Cause) -> str:
+    noun, why = comparison.artifact.noun, f" ({cause.name})" if cause.name else ""
+    if cause.sentence.lower().startswith(noun):
+        return sentences(cause.sentence)[0]
+    return f"The scores in {noun} are not those of {comparison.model.library}{why}."
 
 
 def _cause(comparison: Comparison, case: Case, is_wrong: Bools) -> tuple[str, Cause]:

@@ -149,7 +149,7 @@ def _after_the_sum(sample: Case) -> Iterator[tuple[Cause, Mistake]]:
         )
     yield Cause(f"has lost the sigmoid's slope of {link.slope:g}"), with_link(link._replace(slope=1))
     if link.name == "sigmoid" and sample.forest.n_classes == 1:
-        yield Cause("gives the chance of the other class"), lambda case: 1 - case.expected
+        yield Cause("gives the probability of the other class"), lambda case: 1 - case.expected
         yield (
             Cause("gives the class, 0 or 1", fix="Audit the probability instead."),
             lambda case: (case.expected > 0.5).astype(float),

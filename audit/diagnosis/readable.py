@@ -33,6 +33,7 @@ def trees_finding(comparison: Comparison) -> Finding | None:
         )
     else:
         scores = f"scores {score(witness.expected)} in both: the rounding of the sum hides the difference."
+    why = f" ({cause.name})" if cause.name else ""
     return Finding(
         Lines(witness.difference, f"{witness.row_phrase} {scores}", cause.sentence),
         file.source.name,
@@ -41,6 +42,7 @@ def trees_finding(comparison: Comparison) -> Finding | None:
         Counterexample.of(witness.row, witness.expected, witness.actual, witness.deciding),
         cause=cause.name,
         fix=cause.fix or EXPORT_AGAIN,
+        gist=f"The trees in {file.source.path.name} are not the trained model's{why}.",
     )
 
 

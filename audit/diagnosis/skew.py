@@ -1,35 +1,64 @@
 """Which columns make served rows score differently."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from audit.arrays import Bools, Floats, Ints
+from audit.diagnosis.pictures import two_distributions, two_sets_of_names
 from audit.io.rows import Rows
 from audit.models.reference import ReferenceModel
+from audit.report.findings import Table
+from audit.report.pictures import Picture
 from audit.trees import evaluate
-from audit.wording import count, some
+from audit.wording import count, rounded
 
 ROWS_MEASURED = 500
+COLUMNS_DRAWN = 2
 
 
-def explain_skew(model: ReferenceModel, trained: Rows, served: Rows, wrong: Ints) -> Iterator[str]:
-    """Yields sentences on where the difference in the `wrong` rows comes from."""
-    names = model.columns().names
-    if model.has_trees() and (
-        columns := _skewed_columns(model, trained.numbers[wrong], served.numbers[wrong])
-    ):
-        named = (
-            f"{names[column]} (by {effect:.2g}, in {count(n_rows, 'row')})"
-            for effect, n_rows, column in columns
-        )
-        yield (
-            f"It comes from {count(len(columns), 'column')}, the worst first. Each, by itself, moves the raw "
-            f"score by at most this much: {', '.join(named)}."
-        )
-    if not model.has_trees() and (changed := _changed_columns(trained.take(wrong), served.take(wrong))):
-        listed = some(f"{names[column]} (in {n_rows:,})" for n_rows, column in changed)
-        yield f"Those rows differ under {listed}."
+class Skewed(NamedTuple):
+    column: int
+    rows: int
+    effect: float | None  # on the raw score, by itself. It is known only for trees
+
+
+def skewed_columns(model: ReferenceModel, trained: Rows, served: Rows, wrong: Ints) -> list[Skewed]:
+    """Where the difference in the `wrong` rows comes from, the worst first."""
+    if model.has_trees():
+        found = _by_effect(model, trained.numbers[wrong], served.numbers[wrong])
+        return [Skewed(column, n_rows, effect) for effect, n_rows, column in found]
+    return [
+        Skewed(column, n_rows, None)
+        for n_rows, column in _changed_columns(trained.take(wrong), served.take(wrong))
+    ]
+
+
+def skew_table(names: Sequence[str], columns: list[Skewed]) -> Table | None:
+    rows = [
+        [names[one.column], f"{one.rows:,}", "-" if one.effect is None else rounded(one.effect, 2)]
+        for one in columns
+    ]
+    headings = ["Column", "Rows", "Most that it moves the raw score"]
+    return Table("The columns that differ, the worst first", headings, rows) if rows else None
+
+
+def skew_pictures(
+    names: Sequence[str], columns: list[Skewed], trained: Rows, served: Rows
+) -> Iterator[Picture]:
+    for at in (one.column for one in columns[:COLUMNS_DRAWN]):
+        if at in trained.labels and at in served.labels:
+            yield from two_sets_of_names(names[at], trained.labels[at], served.labels[at])
+        else:
+            yield from two_distributions(names[at], trained.numbers[:, at], served.numbers[:, at])
+
+
+def explain_skew(names: Sequence[str], columns: list[Skewed], trained: Rows, served: Rows) -> Iterator[str]:
+    if len(columns) > 1:
+        yield f"It comes from {len(columns):,} columns, most of all from {names[columns[0].column]}."
+    elif columns:
+        yield f"It comes from {names[columns[0].column]}."
     for column in served.labels:
         if unseen := int((served.unseen(column) & _is_known(trained, column)).sum()):
             yield (
@@ -60,7 +89,7 @@ def _changed_columns(trained: Rows, served: Rows) -> list[tuple[int, int]]:
     )
 
 
-def _skewed_columns(model: ReferenceModel, trained: Floats, served: Floats) -> list[tuple[float, int, int]]:
+def _by_effect(model: ReferenceModel, trained: Floats, served: Floats) -> list[tuple[float, int, int]]:
     """Each column that changes a branch, the worst first: its effect alone, its rows, and its number."""
     forest = model.forest()
     blocks = zip(evaluate.in_blocks(forest, trained), evaluate.in_blocks(forest, served), strict=True)

@@ -24,6 +24,8 @@ from audit.options.values import (
 if TYPE_CHECKING:
     from audit.report.waivers import Waiver
 
+VERDICT, REPORTS, SURVEY = "Which rules count", "Reports", "Only for the colour survey"
+
 FUNCTION = values.text("NAME", r"(?!\d)[\w$]+(\.[\w$]+)*", "a name, such as score or Model.score")
 INPUT = values.text("float32", "float32|float64", "float32 or float64")
 NAME = values.text("COLUMN", "(?s).+", "a column's name")
@@ -34,10 +36,12 @@ DOMAIN = values.text("rows", "rows", "the word rows")
 class RuleOptions:
     """Which rules run, and how their findings count."""
 
-    select: list[str] = option(RULES, "Run only these families or rules.")
-    ignore: list[str] = option(RULES, "Leave these out.")
-    require: list[str] = option(MORE_RULES, "Exit with 3 unless these families or rules ran on every model.")
-    strict: bool = option(SWITCH, "Make warnings fail.")
+    select: list[str] = option(RULES, "Run only these families or rules.", section=VERDICT)
+    ignore: list[str] = option(RULES, "Leave these out.", section=VERDICT)
+    require: list[str] = option(
+        MORE_RULES, "Exit with 3 unless these families or rules ran on every model.", section=VERDICT
+    )
+    strict: bool = option(SWITCH, "Make warnings fail.", section=VERDICT)
     waivers: "list[Waiver]" = option(WAIVERS)
 
 
@@ -67,7 +71,7 @@ class PredictorOptions(ReadingOptions, InputOptions):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class FoldsOptions(RuleOptions):
-    sessions: Path | None = option(FILE, "The sessions that the model was trained on.")
+    sessions: Path | None = option(FILE, "The sessions that the model was trained on.", section=SURVEY)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -85,10 +89,13 @@ class CheckOptions(PredictorOptions, FoldsOptions):
     served_rows: dict[str, Any] = option(ROWS, "The same rows, as production computes them.")
     target: dict[str, Any] = option(TARGETS, "The label among your rows, for scores.")
     baseline: Any = option(VERSION, "The version now in use, as audit diff takes it. A pickle's code runs.")
-    folds: Path | None = option(FILE, "The folds file.")
-    grids: Path | None = option(FILE, "A bucket_scores.npz or .json kept outside the folder.")
+    folds: Path | None = option(FILE, "The folds file.", section=SURVEY)
+    grids: Path | None = option(FILE, "A bucket_scores.npz or .json kept outside the folder.", section=SURVEY)
     attest: bool = option(
-        SWITCH, "Write down that the checks on personal data passed, for CI.", is_setting=False
+        SWITCH,
+        "Write down that the checks on personal data passed, for CI.",
+        section=SURVEY,
+        is_setting=False,
     )
     max_bytes: int | None = option(SIZE)
     max_gzip_bytes: int | None = option(SIZE)
@@ -145,14 +152,14 @@ class ProbesOptions(InputOptions):
 class OutputOptions:
     """Where the command line sends a report."""
 
-    json: Path | None = option(FILE, "Write the report as JSON; - is standard output.")
-    html: Path | None = option(FILE, "Write it as one self-contained page.")
-    markdown: Path | None = option(FILE, "Write it for a pull request.")
-    junit: Path | None = option(FILE, "Write it as JUnit XML.")
-    sarif: Path | None = option(FILE, "Write it as SARIF 2.1.0.")
-    github_summary: bool = option(SWITCH, "Append it to the GitHub job's summary.")
-    force: bool = option(SWITCH, "Replace a file that is not an unedited report.")
-    verbose: bool = option(SWITCH, "List every rule, not only each family.", short_flag="-v")
+    json: Path | None = option(FILE, "Write the report as JSON; - is standard output.", section=REPORTS)
+    html: Path | None = option(FILE, "Write it as one self-contained page.", section=REPORTS)
+    markdown: Path | None = option(FILE, "Write it for a pull request.", section=REPORTS)
+    junit: Path | None = option(FILE, "Write it as JUnit XML.", section=REPORTS)
+    sarif: Path | None = option(FILE, "Write it as SARIF 2.1.0.", section=REPORTS)
+    github_summary: bool = option(SWITCH, "Append it to the GitHub job's summary.", section=REPORTS)
+    force: bool = option(SWITCH, "Replace a file that is not an unedited report.", section=REPORTS)
+    verbose: bool = option(SWITCH, "List every rule, not only each family.", section=REPORTS, short_flag="-v")
 
 
 # All commands share one table of settings.

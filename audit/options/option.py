@@ -21,6 +21,7 @@ class Option(NamedTuple):
     is_required: bool = False
     flag: str = ""
     short_flag: str = ""
+    section: str = ""  # of --help, if not the main one
     name: str = ""
 
     @property

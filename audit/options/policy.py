@@ -42,6 +42,8 @@ def _waivers(value: Any, name: str) -> Any:
     for waiver in waivers:
         if not waiver.reason.strip():
             raise UsageError(f"the waiver of {waiver.rule} needs a reason")
+        if isinstance(waiver.by, str) and not waiver.by.strip():
+            raise UsageError(f"the waiver of {waiver.rule} has a blank `by`; name someone, or leave it out")
     return waivers
 
 

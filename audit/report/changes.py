@@ -3,6 +3,9 @@
 from msgspec import Struct
 
 from audit.report.findings import Number
+from audit.report.pictures import Pictures
+
+WHO_IS_AFFECTED = "Who is affected?"
 
 
 class Answer(Struct, frozen=True):
@@ -54,3 +57,4 @@ class Changes(Struct, frozen=True):
     segments: list[Segment]
     weights: list[Weight]
     worst_rows: list[WorstRow]
+    pictures: list[Pictures] = []

@@ -12,7 +12,7 @@ class Family(NamedTuple):
 
 FAMILIES = {
     "schema": Family("the JSON is well formed", "export"),
-    "structure": Family("the trees and boosters are whole", "export"),
+    "structure": Family("the files are complete", "export"),
     "manifest": Family("the folder is as it was released", "export"),
     "parity": Family("it equals the trained model", "export"),
     "replay": Family("the code gives the model's scores", "export"),

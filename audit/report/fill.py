@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from msgspec.structs import replace
@@ -84,10 +85,12 @@ def cells(
     waivers: Sequence[Waiver],
     grave_causes: Collection[str],
     strict: bool,
+    today: date,
 ) -> list[Cell]:
     """Makes a rule's cells, with its waivers applied."""
     waivers = [waiver for waiver in waivers if waiver.rule == rule]
-    made = [_cell(rule, one, waivers, strict) for one in observed]
+    made = [_cell(rule, one, waivers, strict, today) for one in observed]
+    waivers = [waiver for waiver in waivers if not waiver.has_expired(today)]
     findings = [finding for cell in made for finding in cell.findings]
     for waiver in waivers:
         refuse_too_wide(waiver, findings, grave_causes)
@@ -95,14 +98,14 @@ def cells(
     is_whole = not any(cell.is_gap or any(skip.needs for skip in cell.skips) for cell in made)
     is_whole &= not any(one.all(NotRun) or one.is_attested for one in observed)
     if is_whole and any(cell.ran for cell in made) and (warnings := unused(waivers, findings)):
-        made.append(_cell(rule, Observed([*warnings]), [], strict))
+        made.append(_cell(rule, Observed([*warnings]), [], strict, today))
     return made
 
 
-def _cell(rule: str, observed: Observed, waivers: Sequence[Waiver], strict: bool) -> Cell:
+def _cell(rule: str, observed: Observed, waivers: Sequence[Waiver], strict: bool, today: date) -> Cell:
     own = [failure for failure in observed.all(Failed) if failure.rule == rule]
     found = [*observed.all(Finding), *(failure.finding for failure in own)]
-    findings = [_finished(waive(finding, waivers), strict) for finding in found]
+    findings = [_finished(waive(finding, waivers, today), strict) for finding in found]
     passed: list[Passed] = observed.all(Passed)
     status = _status(observed, findings)
     # Where a rule fails for a damaged file, the finding says all that there is to say.

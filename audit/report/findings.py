@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from audit.report.pictures import Picture
+
 Number = float | Literal["Infinity", "-Infinity"] | None
 
 
@@ -49,10 +51,17 @@ class Counterexample(Struct, frozen=True, omit_defaults=True):
         return cls([json_number(value) for value in row], scores(expected), scores(actual), named)
 
 
+class Table(Struct, frozen=True):
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+
+
 class Finding(Struct, frozen=True, omit_defaults=True):
     """One fault or warning. Trees, nodes and rows count from zero, and lines from one.
 
-    `cause` names its kind. It is absent where scores differ, and the gate cannot say why.
+    `cause` names its kind. It is absent where scores differ, and the gate cannot say why. `gist` says what
+    is wrong, if the message's first sentence does not, and `effect` says who or how many it affects.
     """
 
     message: str
@@ -70,3 +79,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     rows_in_all: int | None = None  # if `rows` was cut
     cell: int | None = None  # of a notebook; `line` then counts within it
     line_in_file: int | None = None  # where the notebook's file has that line
+    gist: str | None = None
+    effect: str | None = None
+    table: Table | None = None
+    pictures: list[Picture] = []

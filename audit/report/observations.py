@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from audit.report.changes import Answer, Segment, Weight, WorstRow
-from audit.report.findings import Finding
+from audit.report.findings import Finding, Table
 from audit.report.ledger import Caveat
-from audit.report.results import Replayed, Score, Table
+from audit.report.pictures import Pictures
+from audit.report.results import Replayed, Score
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,13 @@ class Failed(NotRun):
         self.rule, self.finding = rule, finding
 
 
-Measurement = Replayed | Score | Table | Answer | Segment | Weight | WorstRow
+@dataclass(frozen=True)
+class ScorePictures:
+    """Those of one model's scores. Any others are of the change between two versions."""
+
+    pictures: Pictures
+
+
+Measurement = Replayed | Score | Table | Answer | Segment | Weight | WorstRow | Pictures | ScorePictures
 Observation = Finding | Passed | Caveat | Unavailable | Measurement
 Observations = Iterator[Observation]

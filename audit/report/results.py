@@ -7,8 +7,9 @@ from typing import Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from audit.report.changes import Changes
-from audit.report.findings import Finding, Number
+from audit.report.findings import Finding, Number, Table
 from audit.report.ledger import Ledger, Status
+from audit.report.pictures import Pictures
 from audit.report.waivers import Waiver
 from audit.wording import printable
 
@@ -17,6 +18,10 @@ Verdict = Literal["pass", "fail", "incomplete"]
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
 LOWER_IS_BETTER = ("mae", "rmse", "log_loss", "pinball")
 HAVE_UNITS = ("mae", "rmse", "pinball")
+
+
+def direction(metric: str) -> str:
+    return f"{'lower' if metric in LOWER_IS_BETTER else 'higher'} is better"
 
 
 class Result(Struct, frozen=True):
@@ -93,12 +98,6 @@ class Grid(Struct, frozen=True):
         return f"<Grid {self.name}>"
 
 
-class Table(Struct, frozen=True):
-    title: str
-    columns: list[str]
-    rows: list[list[str]]
-
-
 class AuditedFile(Struct, frozen=True):
     """A file that was read. Its location is from the repository, or else the working directory."""
 
@@ -133,6 +132,7 @@ class Report(Struct, frozen=True, kw_only=True):
     replays: list[Replayed] = []
     heads: list[ModelFacts] = []
     scores: list[Score] = []
+    score_pictures: list[Pictures] = []
     grids: list[Grid] = []
     folds: Table | None = None
     baseline: Table | None = None

@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from audit.report.families import about
+from audit.report.gist import effect, gist, place, sentences
 from audit.report.ledger import Cell, Ledger, models_of, worst
 from audit.report.migration import ledger_of
+from audit.report.requirements import unmet
 from audit.report.results import Report, Score
 from audit.wording import count, joined, printable
+
+WORST_FIRST = ("fail", "waived", "warn", "partial", "attested", "pass")
 
 
 class Wording(NamedTuple):
@@ -60,29 +64,31 @@ WORDINGS = {
 
 @dataclass(frozen=True)
 class Headline:
+    """`sentence` says what to do. The others are for the worst finding or gap, and may hold a user's text."""
+
     tone: str  # a verdict, or "warn" for a pass that is not plain
     label: str
     sentence: str
+    finding: str = ""
+    effect: str = ""
+    place: str = ""
 
 
 def headline(report: Report) -> Headline:
     findings = [finding for result in report.results for finding in result.findings]
     cells, words = ledger_of(report).cells, _wording(report)
     if report.verdict == "fail":
-        return Headline(
-            "fail",
-            "FAIL",
-            f"Do not {words.use}: the gate found a fault.",
-        )
+        return Headline("fail", "FAIL", f"Do not {words.use}.", *_worst(report))
     if report.verdict == "incomplete" and not any(cell.ran or cell.status == "not_run" for cell in cells):
         return Headline(
             "incomplete", "INCOMPLETE", "Nothing was checked: none of the selected rules applies here."
         )
     if report.verdict == "incomplete":
+        reasons = [skip.reason for cell in cells for skip in cell.skips if skip.blocks]
+        reasons += [f"{name} is required, and did not run." for name in unmet(ledger_of(report))]
+        why = [printable(sentence) for reason in reasons[:1] for sentence in sentences(reason)[:2]]
         return Headline(
-            "incomplete",
-            "INCOMPLETE",
-            f"Do not {words.rely} yet: something could not be checked.",
+            "incomplete", "INCOMPLETE", f"Do not {words.rely} yet: something could not be checked.", *why
         )
     waived = [finding for finding in findings if finding.waived_because]
     warnings = [finding for finding in findings if finding.warning and not finding.waived_because]
@@ -102,7 +108,7 @@ def headline(report: Report) -> Headline:
         ),
     }
     if found := {label: sentence for label, (applies, sentence) in qualifiers.items() if applies}:
-        return Headline("warn", f"PASS {joined(found)}", " ".join(found.values()))
+        return Headline("warn", f"PASS {joined(found)}", " ".join(found.values()), *_worst(report))
     return Headline(
         "pass",
         "PASS",
@@ -110,12 +116,19 @@ def headline(report: Report) -> Headline:
     )
 
 
+def _worst(report: Report) -> tuple[str, ...]:
+    """Rules come in the order of cause and effect, so it is the first of its kind."""
+    found = [(result, finding) for result in report.results for finding in result.findings]
+    found.sort(key=lambda pair: (bool(pair[1].waived_because), pair[1].warning))
+    return (gist(found[0][1]), effect(report, *found[0]), place(found[0][1])) if found else ()
+
+
 def limit_of_a_pass(report: Report) -> str:
     return _wording(report).limit
 
 
 def checked(report: Report) -> list[tuple[str, str]]:
-    """Each topic that was examined, and its worst status. That is "partial" if only part of it held."""
+    """Each topic that was examined and its status, the worst first. "partial" means that a part held."""
     found: list[tuple[str, str]] = []
     for topic, cells in _cells_by_topic(ledger_of(report)).items():
         if ran := [cell for cell in cells if cell.ran]:
@@ -123,15 +136,18 @@ def checked(report: Report) -> list[tuple[str, str]]:
             found.append(
                 (topic, "partial" if is_partial and worst(ran) in ("pass", "attested") else worst(ran))
             )
-    return found
+    return sorted(found, key=lambda pair: WORST_FIRST.index(pair[1]))
 
 
-def not_checked(report: Report) -> list[tuple[str, str]]:
-    """Each topic that was not examined, or not for every model, and why."""
+def not_checked(report: Report, with_blocked: bool = True) -> list[tuple[str, str]]:
+    """Each topic that was not examined, or not for every model, and why.
+
+    A blocked one makes the run incomplete, and has a reason of its own.
+    """
     ledger, found = ledger_of(report), []
     for topic, cells in _cells_by_topic(ledger).items():
         gaps: dict[tuple[str, str], list[Cell]] = {}
-        for cell in cells:
+        for cell in (cell for cell in cells if with_blocked or not _is_blocked(cell)):
             for gap in _gaps(topic, cell):
                 gaps.setdefault(gap, []).append(cell)
         for (words, why), missed in gaps.items():
@@ -144,14 +160,26 @@ def not_checked(report: Report) -> list[tuple[str, str]]:
     return found
 
 
+def not_checked_by_reason(report: Report) -> list[tuple[str, str]]:
+    """The same, with the topics that have one reason in one entry."""
+    topics: dict[str, list[str]] = {}
+    for words, why in not_checked(report):
+        topics.setdefault(why, []).append(words)
+    return [("; ".join(words), why) for why, words in topics.items()]
+
+
 def _gaps(topic: str, cell: Cell) -> list[tuple[str, str]]:
     if cell.status == "deselected":
         return [(topic, "left out of this run")]
-    if any(skip.blocks for skip in cell.skips) and cell.status != "fail":
+    if _is_blocked(cell):
         return [(topic, "the gate could not; see below")]
     return [
         (skip.topic or topic, f"needs {skip.needs}") for skip in cell.skips if skip.needs and not skip.blocks
     ]
+
+
+def _is_blocked(cell: Cell) -> bool:
+    return any(skip.blocks for skip in cell.skips) and cell.status != "fail"
 
 
 def _models(cells: list[Cell]) -> set[str | None]:

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Collection, Sequence
+from datetime import date
 
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from audit.errors import UsageError
 from audit.report.findings import Finding
+from audit.wording import Lines
 
 # The kind of a finding that has no cause.
 UNEXPLAINED = "unexplained"
@@ -20,6 +22,17 @@ class Waiver(Struct, frozen=True, forbid_unknown_fields=True):
     file: str | None = None
     column: str | UnsetType = UNSET
     cause: str | UnsetType = UNSET
+    by: str | UnsetType = UNSET
+    until: date | UnsetType = UNSET  # its last day, in UTC
+
+    def has_expired(self, today: date) -> bool:
+        return isinstance(self.until, date) and self.until < today
+
+    def terms(self, today: date) -> str:
+        """Who gave it and for how long, in brackets."""
+        ending = self.until and f"{'expired after' if self.has_expired(today) else 'until'} {self.until}"
+        parts = [part for part in (self.by and f"by {self.by}", ending) if part]
+        return f" ({', '.join(parts)})" if parts else ""
 
     def covers(self, finding: Finding) -> bool:
         return (
@@ -38,9 +51,15 @@ def kind_of(finding: Finding) -> str:
     return finding.cause or UNEXPLAINED
 
 
-def waive(finding: Finding, waivers: Sequence[Waiver]) -> Finding:
-    reasons = [waiver.reason for waiver in waivers if waiver.covers(finding)]
-    return replace(finding, waived_because=reasons[0]) if reasons else finding
+def waive(finding: Finding, waivers: Sequence[Waiver], today: date) -> Finding:
+    covering = [waiver for waiver in waivers if waiver.covers(finding)]
+    if valid := [waiver for waiver in covering if not waiver.has_expired(today)]:
+        return replace(finding, waived_because=valid[0].reason + valid[0].terms(today))
+    if covering:
+        return replace(
+            finding, message=Lines(finding.message, f"Its waiver has run out{covering[0].terms(today)}.")
+        )
+    return finding
 
 
 def refuse_too_wide(waiver: Waiver, findings: Sequence[Finding], grave_causes: Collection[str]) -> None:

@@ -6,15 +6,16 @@ import numpy as np
 
 from audit.checks.compare.outcomes import Outcomes
 from audit.checks.compare.pair import Pair
+from audit.checks.compare.score_pictures import segments_picture
 from audit.checks.compare.segments import changed_segments
 from audit.checks.compare.table import measure_row
 from audit.checks.compare.weights import shifted_weights
-from audit.report.changes import Answer, Segment
+from audit.report.changes import WHO_IS_AFFECTED, Answer, Segment
 from audit.report.findings import Finding
 from audit.report.observations import Observations, Passed
-from audit.wording import count, figure, some
+from audit.report.pictures import Pictures
+from audit.wording import count, figure, rounded, some
 
-QUESTION = "Who is affected?"
 NOT_FINITE, WORSE_SEGMENT, MANY_CHANGED = "predictions not finite", "segment got worse", "predictions changed"
 # Training again with another seed seldom changes the class of so many rows, or moves a regressor so far.
 MANY_ROWS, MOST_OF_A_CLASS, FEWEST_OF_A_CLASS = 0.2, 0.5, 20
@@ -30,7 +31,7 @@ def find_the_affected(pair: Pair) -> Observations:
     told = [f"The prediction changes for {changed:,} of your {count(total, 'row')}."]
     if changed:
         mean, most = outcomes.sizes.sum() / changed, outcomes.sizes.max()
-        told += [f"Those move by {mean:.3g} on average, and by {most:.3g} at most."]
+        told += [f"Those move by {rounded(mean)} on average, and by {rounded(most)} at most."]
     if outcomes.classes:
         moved = int(outcomes.changed_class.sum())
         yield measure_row(pair.name, "classes changed", "", f"{moved:,} of {total:,}")
@@ -53,9 +54,10 @@ def find_the_affected(pair: Pair) -> Observations:
         found = list(changed_segments(pair))
         yield from found
         yield from _worse(found, file)
+        yield from [Pictures(pair.name, [segments_picture(found)])] if found else []
         yield from shifted_weights(pair)
         told += [_summed_up(found)]
-    yield Answer(pair.name, QUESTION, " ".join(told))
+    yield Answer(pair.name, WHO_IS_AFFECTED, " ".join(told))
     yield Passed(
         f"{pair.name}: {' '.join(told)}",
         extent="compared on your rows"

@@ -24,7 +24,7 @@ from audit.errors import UsageError
 from audit.io.workspace import Workspace
 from audit.once import once
 from audit.options.declared import DiffOptions, PredictorOptions
-from audit.report.observations import Failed, Measurement, NotApplicable
+from audit.report.observations import Failed, Measurement, NotApplicable, ScorePictures
 from audit.report.results import Report, Score
 
 
@@ -71,7 +71,8 @@ class CompareContext(Context):
 
     def add_sections(self, report: Report, measurements: list[Measurement]) -> Report:
         scores = [one for one in measurements if isinstance(one, Score) and one.on_your_rows]
-        report = replace(report, scores=[*report.scores, *scores])
+        pictures = [one.pictures for one in measurements if isinstance(one, ScorePictures)]
+        report = replace(report, scores=[*report.scores, *scores], score_pictures=pictures)
         return with_changes(report, measurements, self._old.label, str(self._path)) if self._old else report
 
 

@@ -21,7 +21,7 @@ from audit.report.changes import Answer
 from audit.report.findings import Counterexample, Finding
 from audit.report.ledger import Caveat
 from audit.report.observations import NotApplicable, NotRun, Observations, Passed
-from audit.wording import Lines, count, score
+from audit.wording import Lines, count, rounded, score
 
 QUESTION = "Is it the same function?"
 ANOTHER_FUNCTION = "another function"
@@ -101,7 +101,7 @@ def _sameness(pair: Pair) -> Sameness:
         if changed.any():
             most = pair.outcomes().sizes.max()
             difference = f"{changed.sum():,} of your {count(len(changed), 'row')} get another "
-            difference += f"prediction, by up to {most:.3g}." if most else "prediction or class."
+            difference += f"prediction, by up to {rounded(most)}." if most else "prediction or class."
             return Sameness(difference, worst_row(pair), np.flatnonzero(changed).tolist())
         n_agreed = len(changed)
     is_proved = bool(trees and trees.holds)

@@ -26,6 +26,7 @@ from audit.checks.compare.regressions import (
 from audit.checks.compare.table import measure_row
 from audit.checks.compare.target import Target, main_metric, read_target
 from audit.diagnosis.labels import label_order
+from audit.diagnosis.pictures import VAST
 from audit.errors import UsageError
 from audit.io.rows import Names
 from audit.models.reference import Task
@@ -34,6 +35,8 @@ from audit.report.changes import Answer
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
 from audit.report.observations import NotApplicable, NotRun, Observations, Passed
+from audit.report.pictures import Intervals, Pictures
+from audit.report.results import direction
 from audit.wording import METRICS, count, figure, joined, some, with_interval
 from colorpoly.io.cells import number
 
@@ -86,8 +89,24 @@ def compare_scores(pair: Pair) -> Observations:
             if pair.data.is_one_of_several
             else Caveat(NOT_COMPARED, "scores")
         )
+    drawn = {}
     for metric in (metric for metric in old_scores if metric in new_scores):
         yield from _by_intervals(pair.name, metric, old_scores[metric], new_scores[metric])
+        sides = {"old": old_scores[metric], "new": new_scores[metric]}
+        drawn[metric] = {side: (one["value"], one["low"], one["high"]) for side, one in sides.items()}
+    yield from _side_by_side(pair.name, "Scores as recorded", drawn)
+
+
+def _side_by_side(
+    name: str, title: str, scores: dict[str, dict[str, tuple[float, float, float]]]
+) -> Observations:
+    finite = {
+        f"{METRICS.get(metric, metric)}; {direction(metric)}": sides
+        for metric, sides in scores.items()
+        if (np.abs([*sides.values()]) < VAST).all()
+    }
+    if finite:
+        yield Pictures(name, [Intervals(title, "Each line is a 95% interval.", finite)])
 
 
 @once
@@ -145,6 +164,7 @@ def _in_pairs(pair: Pair) -> Observations:
     average = metrics.values(target.measure(target.average(outcomes.new.shape[1])), len(target.truth))
     _require_a_sound_baseline(pair, old, average)
     told: dict[Move, list[str]] = {}
+    drawn = {}
     for metric in (metric for metric in new if math.isfinite(average[metric])):
         was, now, title = old[metric], new[metric], METRICS[metric]
         if not math.isfinite(was.value):
@@ -153,6 +173,8 @@ def _in_pairs(pair: Pair) -> Observations:
         told.setdefault(move, []).append(f"{title} went from {figure(was.value)} to {figure(now.value)}")
         shown = [with_interval(score.value, *score.interval()) for score in (was, now)]
         yield measure_row(pair.name, title, *shown, move.value)
+        drawn[metric] = {"old": (was.value, *was.interval()), "new": (now.value, *now.interval())}
+    yield from _side_by_side(pair.name, "Scores on your rows", drawn)
     yield from _verdict(pair, told, len(target.truth), is_whole=bool(kept.all()))
 
 
@@ -187,6 +209,7 @@ def _verdict(pair: Pair, told: dict[Move, list[str]], n_rows: int, is_whole: boo
             cause=SCORES_FELL,
             fix=LOOK_AT_TRAINING,
             warning=move is not Move.FELL,
+            gist=f"On your rows {pair.title} is worse than the old: {told[move][0]}.",
         )
         yield Answer(pair.name, QUESTION, f"No. It is worse, {how}")
     elif not is_whole:

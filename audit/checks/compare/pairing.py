@@ -15,10 +15,11 @@ from audit.checks.compare.versions.opening import Side
 from audit.checks.compare.versions.version import Version
 from audit.errors import UsageError
 from audit.report.changes import Answer, Changes, Segment, Weight, WorstRow
-from audit.report.findings import Finding
+from audit.report.findings import Finding, Table
 from audit.report.ledger import Caveat
 from audit.report.observations import Failed, Measurement, NotApplicable, Observations, Passed
-from audit.report.results import Report, Table
+from audit.report.pictures import Pictures
+from audit.report.results import Report
 from audit.wording import count
 
 
@@ -88,6 +89,7 @@ def with_changes(report: Report, measurements: list[Measurement], old: str, new:
         [one for one in measurements if isinstance(one, Segment)],
         [one for one in measurements if isinstance(one, Weight)],
         [one for one in measurements if isinstance(one, WorstRow)],
+        [one for one in measurements if isinstance(one, Pictures)],
     )
     table = Table(
         f"Beside the old version, {old}", HEADINGS, sorted(rows, key=lambda row: models.index(row[0]))

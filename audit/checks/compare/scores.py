@@ -10,7 +10,8 @@ from audit.artifacts.folder import MANIFEST
 from audit.artifacts.user_data import ROWS
 from audit.checks.compare import measure
 from audit.checks.compare.context import CompareContext
-from audit.checks.compare.regressions import loss
+from audit.checks.compare.regressions import CHANCE_LEVELS, loss
+from audit.checks.compare.score_pictures import score_pictures
 from audit.checks.compare.target import main_metric
 from audit.checks.compare.versions.opening import recorded_scores
 from audit.checks.export.subjects import lane_of
@@ -20,9 +21,10 @@ from audit.diagnosis.labels import label_order
 from audit.errors import UsageError
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
-from audit.report.observations import NotApplicable, NotRun, Observations, Passed
+from audit.report.observations import NotApplicable, NotRun, Observations, Passed, ScorePictures
+from audit.report.pictures import Pictures
 from audit.report.results import HAVE_UNITS, LOWER_IS_BETTER, Score
-from audit.wording import METRICS, count, some, suggestion
+from audit.wording import METRICS, count, figure, rounded, some, suggestion
 
 WORSE_THAN_GUESSING = "worse than guessing"
 # A score that some rows do not define, and another of the same model's that all do.
@@ -72,7 +74,7 @@ def scores(context: CompareContext, comparison: Comparison) -> Observations:
     Set min-scores for auc, accuracy, f1 and r2, and max-scores for mae, rmse, log_loss and pinball, in
     [tool.colorpoly.audit]. A model whose AUC between any two classes is clearly under 0.5 fails without a
     limit, since its labels must be mixed up.
-    One that is no better than predicting the average warns.
+    One that is not clearly better than predicting the average warns.
     """
     name, limits = comparison.name, _limits(context, comparison.name)
     if comparison.data.target is not None:
@@ -82,6 +84,10 @@ def scores(context: CompareContext, comparison: Comparison) -> Observations:
             comparison.model.source.name,
         )
         yield from measured.values()
+        drawn = score_pictures(
+            measure.target(comparison), measure.predictions(comparison), comparison.target_labels()
+        )
+        yield from [ScorePictures(Pictures(name, drawn))] if drawn else []
         yield from _against_guessing(comparison, measured, file)
         yield from unknown_names(comparison)
         yield Passed(f"{name}: scored on your {count(len(measure.target(comparison).truth), 'row')}.")
@@ -93,6 +99,9 @@ def scores(context: CompareContext, comparison: Comparison) -> Observations:
         if not values:
             reason = f"Limits are set on the scores of {name}. Pass --rows and --target to measure them."
             raise NotRun(reason, needs=f"{comparison.data.usage(ROWS)} and --target")
+        for metric, score in recorded_scores(context, name).items():
+            if score["low"] <= CHANCE_LEVELS.get(metric, -math.inf):
+                yield _no_better(f"As recorded, {name}", metric, score["value"], CHANCE_LEVELS[metric], file)
     if not limits:
         yield _no_limits()
         others_have_some = any(_limits(context, other) for other in context.export.models)
@@ -157,16 +166,22 @@ def _against_guessing(comparison: Comparison, measured: dict[str, Score], file: 
             f"On your rows, {name} is worse than guessing: {how}.", file, cause=WORSE_THAN_GUESSING, fix=fix
         )
         return
+    # AUC and R2 are relative to the average already, so their intervals show whether it is beaten.
     main = measured[main_metric(measured)]
-    if main.average is not None and loss(main.metric, main.average, main.value) >= 0:
-        message = f"On your rows, {name} is no better than predicting the average, by its {main.metric}."
-        yield Finding(
-            message,
-            file,
-            cause="no better than the average",
-            fix="Check the target, and the model.",
-            warning=True,
-        )
+    main = measured.get("r2", main) if main.metric == "rmse" else main
+    worst = main.low if main.metric in CHANCE_LEVELS else main.value
+    if main.average is not None and loss(main.metric, main.average, worst) >= 0:
+        yield _no_better(f"On your rows, {name}", main.metric, main.value, main.average, file)
+
+
+def _no_better(who: str, metric: str, value: float, average: float, file: str) -> Finding:
+    how = "no better" if loss(metric, average, value) >= 0 else "not clearly better"
+    message = (
+        f"{who} is {how} than predicting the average. "
+        f"Its {METRICS[metric]} is {figure(value)}, and the average's is {figure(average)}."
+    )
+    fix = "Check the target, and the model. If there are few rows, measure it on more."
+    return Finding(message, file, cause="no better than the average", fix=fix, warning=True)
 
 
 def _within_limit(
@@ -182,7 +197,7 @@ def _within_limit(
         )
     if (metric in LOWER_IS_BETTER) != (key == "max-scores"):
         raise UsageError(f"{model}.{metric} under {key} would only refuse better models")
-    fact = f"{model}: {metric} is {values[metric]:.4g}, and its limit in {key} is {limit:g}."
+    fact = f"{model}: {metric} is {rounded(values[metric], 4)}, and its limit in {key} is {limit:g}."
     if loss(metric, limit, values[metric]) > 0:
         return Finding(
             fact, file, cause="past its limit", fix="Look at the data and settings that trained it."

@@ -7,7 +7,7 @@ from audit.checks.compare.interface.outputs import described
 from audit.checks.compare.interface.question import changes
 from audit.checks.compare.pair import Pair
 from audit.checks.compare.versions.version import Version
-from audit.report.results import Table
+from audit.report.findings import Table
 
 HEADINGS = ["Model", "Measure", "Old", "New", "Change"]
 

@@ -16,7 +16,7 @@ from audit.probes.random_rows import random_rows
 from audit.report.findings import Counterexample, Finding
 from audit.report.observations import NotRun, Observations, Passed
 from audit.trees.evaluate import class_probabilities, differing, predicted_classes
-from audit.wording import count, score, some
+from audit.wording import count, rounded, score, some
 
 
 def other_outputs(file: OnnxFile) -> dict[str, Any]:
@@ -131,7 +131,7 @@ def _wrong_labels(
         at, best = wrong.argmax(), probabilities[wrong.argmax()].argmax()
         message = (
             f"For a row, its output {name} is {given.ravel()[at]}, though {labels[best]} has the probability "
-            f"{probabilities[at, best]:.4g}."
+            f"{rounded(probabilities[at, best], 4)}."
         )
         if has_quirk:
             message += " Where no leaf is negative, onnxruntime compares the raw score with 0.5."

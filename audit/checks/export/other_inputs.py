@@ -22,7 +22,7 @@ from audit.report.observations import Failed, NotApplicable, NotRun, Observation
 from audit.report.results import Replayed
 from audit.trees import evaluate
 from audit.trees.contract import cuts_for_float32
-from audit.wording import Lines, count, score, some
+from audit.wording import Lines, count, rounded, score, some
 
 
 def may_take_doubles(comparison: Comparison) -> None:
@@ -129,7 +129,7 @@ def varied(comparison: Comparison) -> Observations:
     yield from artifact.caveats()
     given, n_varied, worst = comparison.user_rows(ROWS), 0, 0.0
     variations = comparison.model.variations(given, bool(artifact.options.domain))
-    rounded: Finding | None = None
+    near_miss: Finding | None = None
     for variation in variations if comparison.takes_any_row else ():
         try:
             expected = comparison.model.table_scores(variation.rows, artifact.contract().gives_raw)
@@ -140,15 +140,15 @@ def varied(comparison: Comparison) -> Observations:
         if predictions.error or (wrong & ~is_rounding).any():
             yield _finding(comparison, variation, expected, predictions, wrong & ~is_rounding)
             return
-        if wrong.any() and not rounded:
-            rounded = replace(_finding(comparison, variation, expected, predictions, wrong), warning=True)
+        if wrong.any() and not near_miss:
+            near_miss = replace(_finding(comparison, variation, expected, predictions, wrong), warning=True)
         n_varied += len(expected)
         worst = max(worst, evaluate.max_delta(expected, predictions.scores))
     if n_varied:
         yield Replayed(artifact.name, "variations", n_varied, json_number(worst))
-    if rounded:
-        yield rounded
-    if rounded or (worst and comparison.allowance().float32):
+    if near_miss:
+        yield near_miss
+    if near_miss or (worst and comparison.allowance().float32):
         yield Caveat("up to", "float32 rounding")
     yield Passed(
         f"{artifact.name}: equal on your {count(len(given.numbers), 'row')} and on "
@@ -177,7 +177,7 @@ def _finding(
     delta = evaluate.max_delta(expected[wrong], predictions.scores[wrong])
     what = (
         f"{change}, {wrong.sum():,} of {count(len(expected), 'row')} score differently in "
-        f"{artifact.noun}, by up to {delta:.3g}: {some(rows)}."
+        f"{artifact.noun}, by up to {rounded(delta)}: {some(rows)}."
     )
     cause = (
         diagnose_raw_rows(comparison, variation.rows, np.flatnonzero(wrong), predictions.scores) or Cause()

@@ -22,7 +22,7 @@ from audit.report.findings import Finding
 from audit.report.ledger import Caveat
 from audit.report.observations import NotApplicable, NotRun, Observations, Passed
 from audit.trees import evaluate
-from audit.wording import Lines, count, some
+from audit.wording import Lines, count, rounded, some
 
 TREES = "the trees against the model's, split by split"
 
@@ -63,13 +63,18 @@ def equivalence(comparison: Comparison) -> Observations:
     )
     if isinstance(comparison, OnnxComparison) and comparison.artifact.graph().float32_numbers:
         bound = error_bound(reference, rounded_like(file.forest(), reference))
-        sentence += (
-            f", up to float32 rounding. On the same leaves, that moves a raw score by {bound:.2g} at most"
-        )
+        sentence += ", up to float32 rounding. "
+        sentence += f"On the same leaves, that moves a raw score by {rounded(bound, 2)} at most"
     yield Passed(f"{sentence}.")
 
 
-@rule("parity.objective", "same classes and link", topic=TREES, each=each_model, needs=Comparison.readable)
+@rule(
+    "parity.objective",
+    "same classes and link",
+    topic="the outputs and their link",
+    each=each_model,
+    needs=Comparison.readable,
+)
 def objective(comparison: Comparison) -> Observations:
     """The export has the booster's classes and link.
 
@@ -83,7 +88,13 @@ def objective(comparison: Comparison) -> Observations:
     yield finding or Passed(f"{comparison.name}: {wanted.link}, {count(wanted.n_outputs, 'output')}.")
 
 
-@rule("parity.columns", "same columns", topic=TREES, each=each_model, needs=Comparison.readable)
+@rule(
+    "parity.columns",
+    "same columns",
+    topic="the columns and labels",
+    each=each_model,
+    needs=Comparison.readable,
+)
 def columns(comparison: Comparison) -> Observations:
     """The export has the booster's columns, and its names for features, categories and classes.
 
@@ -182,8 +193,8 @@ def rounding(comparison: OnnxComparison) -> Observations:
         yield from compare_rounding(comparison)
         return
     file, model, contract = comparison.artifact, comparison.model, comparison.artifact.contract()
-    exact, rounded = model.forest(), comparison.reference_forest()
-    moved = int(moved_thresholds(exact, rounded, contract).sum())
+    exact, as_float32 = model.forest(), comparison.reference_forest()
+    moved = int(moved_thresholds(exact, as_float32, contract).sum())
     tally = f"{moved:,} of {count(int(exact.is_numeric.sum()), 'threshold')}"
     risk = f"At {tally}, rounding to float32 sends some inputs the wrong way."
     if moved and not comparison.data.rows:
@@ -192,7 +203,9 @@ def rounding(comparison: OnnxComparison) -> Observations:
         rows = comparison.user_rows(flag).numbers
         if len(rerouted := np.flatnonzero(comparison.rerouted_by_rounding(comparison.user_rows(flag)))):
             thresholds_only = replace(
-                rounded, summation=exact.summation, value=np.where(exact.is_split, rounded.value, exact.value)
+                as_float32,
+                summation=exact.summation,
+                value=np.where(exact.is_split, as_float32.value, exact.value),
             )
             actual = evaluate.apply_link(
                 exact, evaluate.raw_scores(thresholds_only, contract.nearest(rows[rerouted]))
@@ -203,7 +216,7 @@ def rounding(comparison: OnnxComparison) -> Observations:
             message = Lines(
                 f"{len(rerouted):,} of your {count(len(rows), 'row')} ({len(rerouted) / len(rows):.1%}) "
                 f"take another branch than in {model.library}: {some(rerouted)}.",
-                f"That changes the prediction by up to {delta:.3g}.",
+                f"That changes the prediction by up to {rounded(delta)}.",
                 f"The file rounds its thresholds{' and your rows' if contract.float32 else ''} to float32.",
             )
             yield Finding(

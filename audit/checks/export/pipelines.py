@@ -20,7 +20,7 @@ from audit.report.findings import Counterexample, Finding
 from audit.report.ledger import Caveat
 from audit.report.observations import NotApplicable, NotRun, Observations, Passed
 from audit.trees.evaluate import max_delta
-from audit.wording import Lines, count, score
+from audit.wording import Lines, count, rounded, score
 
 
 def compare_cuts(comparison: PipelineComparison) -> Observations:
@@ -46,12 +46,17 @@ def compare_rounding(comparison: PipelineComparison) -> Observations:
         rows = comparison.user_rows(flag)
         if len(rerouted := np.flatnonzero(comparison.rerouted_by_rounding(rows))):
             value, cause = rounded_value(comparison, rows.numbers[rerouted])
-            message = Lines(
-                f"At {value} the two take different branches; {effect_on_rows(comparison, rerouted, flag)}.",
-                cause.sentence,
-            )
+            effect = effect_on_rows(comparison, rerouted, flag)
+            message = Lines(f"At {value} the two take different branches; {effect}.", cause.sentence)
             yield Finding(
-                message, file, rows=rerouted.tolist(), cause=ROUNDING, fix=cause.fix, column=cause.column
+                message,
+                file,
+                rows=rerouted.tolist(),
+                cause=ROUNDING,
+                fix=cause.fix,
+                column=cause.column,
+                gist="Rounding to float32 sends rows down other branches than in the pipeline.",
+                effect=f"{effect}.",
             )
             return
     has_rows_on_cuts = comparison.model.splits_at_data() and not comparison.artifact.tolerance
@@ -198,8 +203,8 @@ def cleaning(comparison: Comparison) -> Observations:
     what = (
         f"{artifact.noun} {'throws' if error.threw else error.text}, and the pipeline does not"
         if error
-        else f"a row's score in {artifact.noun} is {max_delta(expected[[at]], predictions.scores[[at]]):.3g} "
-        "from the pipeline's"
+        else f"a row's score in {artifact.noun} is "
+        f"{rounded(max_delta(expected[[at]], predictions.scores[[at]]))} from the pipeline's"
     )
     why = (
         "One of the two trims text or changes its case, and the other does not."

@@ -20,7 +20,8 @@ from audit.checks.export.user_names import require_known_names, unknown_names
 from audit.checks.export.walker_functions import load_overlapping, try_other_functions
 from audit.checks.rule import rule
 from audit.diagnosis.cause import Cause
-from audit.diagnosis.mismatch import diagnose_mismatch
+from audit.diagnosis.mismatch import diagnose_mismatch, other_scores
+from audit.diagnosis.pictures import differences
 from audit.diagnosis.user_rows import diagnose_rows, misplaced_categories
 from audit.models.predictor import Predictions
 from audit.probes.random_rows import random_rows
@@ -29,7 +30,7 @@ from audit.report.ledger import Caveat
 from audit.report.observations import NotApplicable, NotRun, Observations, Passed
 from audit.report.results import Replayed
 from audit.trees import evaluate
-from audit.wording import Lines, count, some
+from audit.wording import Lines, count, rounded, some
 
 CODE = "the code that runs the model"
 SINGLE_CALLS = 60
@@ -76,7 +77,7 @@ def whole(comparison: Comparison) -> Observations:
         diagnose_mismatch(comparison, rows, reference_scores, predictions)
         or _one_at_a_time(comparison, rows, reference_scores)
         or Passed(
-            f"{artifact.name}: max|delta| = {delta:.3g} on {count(len(rows), 'row')}, "
+            f"{artifact.name}: max|delta| = {rounded(delta)} on {count(len(rows), 'row')}, "
             f"{artifact.how_it_runs()}."
         )
     )
@@ -151,7 +152,7 @@ def leaves(comparison: Comparison) -> Observations:
         )
     else:
         yield Passed(
-            f"{artifact.name}: max|delta| = {delta:.3g} on {count(len(rows), 'row')}, reaching 100% of "
+            f"{artifact.name}: max|delta| = {rounded(delta)} on {count(len(rows), 'row')}, reaching 100% of "
             f"{coverage.leaves_reached:,} reachable leaves and {count(coverage.splits_reached, 'split')}.",
             extent=None if isinstance(artifact, TreeArtifact) else "tested at every leaf and split",
         )
@@ -230,10 +231,10 @@ def _replay_rows(comparison: Comparison, flag: str) -> Observations:
     yours = f"your {count(int(is_users.sum()), noun)}"
     yield Replayed(artifact.name, batch, int(is_users.sum()), json_number(delta))
     if not len(wrong):
-        yield Passed(f"{artifact.name}: max|delta| = {delta:.3g} on {yours}.")
+        yield Passed(f"{artifact.name}: max|delta| = {rounded(delta)} on {yours}.")
         return
     cause = diagnose_rows(comparison, given, wrong, predictions.scores)
-    how = f"in {artifact.noun}, by up to {delta:.3g}"
+    how = f"in {artifact.noun}, by up to {rounded(delta)}"
     what = f"{len(wrong):,} of {yours} score differently {how}: {some(wrong)}."
     fix = cause.fix or artifact.fix()
     yield Finding(
@@ -243,6 +244,9 @@ def _replay_rows(comparison: Comparison, flag: str) -> Observations:
         cause=cause.name,
         fix=fix,
         column=cause.column,
+        gist=other_scores(comparison, cause),
+        effect=f"{len(wrong):,} of {yours} score differently, by up to {rounded(delta)}.",
+        pictures=differences(comparison.user_scores(flag)[is_users], predictions.scores[is_users], yours),
     )
 
 

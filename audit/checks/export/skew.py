@@ -9,13 +9,14 @@ from audit.artifacts.walked_trees import WalkedTrees
 from audit.checks.export.subjects import each_scorer, require_comparable
 from audit.checks.export.user_names import require_known_names
 from audit.checks.rule import rule
-from audit.diagnosis.skew import explain_skew
+from audit.diagnosis.pictures import differences
+from audit.diagnosis.skew import explain_skew, skew_pictures, skew_table, skewed_columns
 from audit.errors import UsageError
 from audit.io.rows import Rows
 from audit.report.findings import Finding
 from audit.report.observations import NotApplicable, NotRun, Observations, Passed
 from audit.trees import evaluate
-from audit.wording import Lines, count
+from audit.wording import Lines, count, rounded
 
 
 def has_served_rows(comparison: Comparison) -> None:
@@ -64,12 +65,27 @@ def scores(comparison: Comparison) -> Observations:
         yield Passed(f"{name}: all {count(n_rows, 'case')} score the same.")
         return
     effect = _effect_on_predictions(comparison, before.scores[wrong], after.scores[wrong])
+    names, columns = (
+        comparison.model.columns().names,
+        skewed_columns(comparison.model, trained, served, wrong),
+    )
     message = Lines(
         f"{len(wrong):,} of {count(n_rows, 'row')} score differently when served. {effect}",
-        *explain_skew(comparison.model, trained, served, wrong),
+        *explain_skew(names, columns, trained, served),
     )
     fix = "Train and serve with one extractor, in one precision."
-    yield Finding(message, comparison.artifact.source.name, rows=wrong.tolist(), cause="skew", fix=fix)
+    yield Finding(
+        message,
+        comparison.artifact.source.name,
+        rows=wrong.tolist(),
+        cause="skew",
+        fix=fix,
+        table=skew_table(names, columns),
+        pictures=[
+            *differences(before.scores, after.scores, f"your {n_rows:,} rows"),
+            *skew_pictures(names, columns, trained, served),
+        ],
+    )
 
 
 def _as_production_passes_them(comparison: Comparison, served: Rows) -> Finding | None:
@@ -109,9 +125,9 @@ def _effect_on_predictions(comparison: Comparison, before: Floats, after: Floats
     if comparison.artifact.contract().gives_raw:
         before, after = (evaluate.apply_link(comparison.model.forest(), raw) for raw in (before, after))
         change = evaluate.max_delta(before, after)
-    sentence = f"The prediction changes by up to {change:.3g}"
+    sentence = f"The prediction changes by up to {rounded(change)}"
     if change != raw_change:
-        sentence += f" (the raw score by up to {raw_change:.3g})"
+        sentence += f" (the raw score by up to {rounded(raw_change)})"
     if comparison.model.task().kind != "classification":
         return f"{sentence}."
     moved = int((evaluate.predicted_classes(before) != evaluate.predicted_classes(after)).sum())

@@ -1,4 +1,4 @@
-"""Whether the exported trees and the boosters are whole."""
+"""Whether the exported trees and the model's files are complete."""
 
 from audit.artifacts.artifact import TreeArtifact
 from audit.artifacts.comparison import Comparison
@@ -32,7 +32,7 @@ def start_loading(comparison: Comparison) -> None:
 
 @rule(
     "structure.booster",
-    "boosters are whole",
+    "the model's file is complete",
     topic=FORMAT,
     each=each_model,
     prepare=start_loading,

@@ -18,7 +18,7 @@ from audit.io.source import Source
 from audit.io.workspace import Workspace
 from audit.once import once
 from audit.options.declared import EncoderOptions, ScriptOptions, TableOptions
-from audit.report.findings import Finding
+from audit.report.findings import Finding, Table
 from audit.report.observations import (
     Failed,
     Measurement,
@@ -27,7 +27,8 @@ from audit.report.observations import (
     NotRun,
     Unavailable,
 )
-from audit.report.results import Report, Table
+from audit.report.results import Report
+from audit.wording import count
 
 ENCODER_CALLS, SCRIPT_RUNS = 60, 4
 SCRIPT_SECONDS = 600
@@ -51,7 +52,8 @@ class FoldsContext(Context):
             return self.workspace.file(self.given, "leakage.overlap")
         if not self.claims("training"):
             raise NotApplicable(
-                "There is no folds file.", needs="--folds; for feature code, run audit encoder"
+                "There is no folds file.",
+                needs="a run of audit leakage on the training script, or the survey's --folds",
             )
         if (path := self.folder().recorded_path("folds")) is None:
             raise self.needs("folds")
@@ -123,9 +125,12 @@ class EncoderContext(Context):
         from audit.checks.leakage.encoder.trial import Trial
         from audit.checks.leakage.encoder.user_code import UserCode
         from audit.checks.leakage.table import read_table
+        from audit.io.frames import read_whole_frame
 
         super().__init__(workspace)
-        self.path = code.path
+        self.path, self._code = code.path, code
+        self._data = str(frame) if isinstance(frame, Path) else "a DataFrame"
+        frame = read_whole_frame(frame, options.target) if isinstance(frame, Path) else frame
         for file in code.files:
             workspace.file(file, "encoder.own-label").content()
         table = read_table(frame, options.target, options.holdout, options.time, options.groups)
@@ -137,6 +142,12 @@ class EncoderContext(Context):
             lambda calls: progress(f"running {code.name}", calls, max(calls, ENCODER_CALLS)),
         )
         learner(self.trial)
+
+    def add_sections(self, report: Report, measurements: list[Measurement]) -> Report:
+        code = f"{self._code.name} in {self.path}" if self._code.files else self._code.name
+        return replace(
+            report, subject=f"{code}, on {count(len(self.trial.table.frame), 'row')} of {self._data}"
+        )
 
 
 class DataContext(Context):
@@ -197,9 +208,12 @@ class ScriptContext(Context):
             workspace.file(file, "script.overlap").content()
 
     def presented(self, finding: Finding, model: str | None) -> Finding:
-        from audit.checks.leakage.script.program import line_in_notebook
+        from audit.checks.leakage.script.program import line_in_notebook, listing
 
-        if not (finding.file and finding.cell and finding.line):
+        if not (finding.file and finding.line and (path := Path(finding.file)).is_file()):
             return finding
-        text = Path(finding.file).read_text(errors="replace")
-        return replace(finding, line_in_file=line_in_notebook(text, finding.cell, finding.line))
+        in_file = finding.cell and line_in_notebook(
+            path.read_text(errors="replace"), finding.cell, finding.line
+        )
+        pictures = [*listing(path, finding.cell, finding.line), *finding.pictures]
+        return replace(finding, line_in_file=in_file, pictures=pictures)

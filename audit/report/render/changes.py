@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from audit.report.changes import Answer, Changes, Segment, WorstRow
 from audit.report.families import about
-from audit.report.results import Report, Table
+from audit.report.findings import Table
+from audit.report.pictures import Picture, Pictures
+from audit.report.results import Report
 from audit.wording import figure
 
 
@@ -19,6 +21,14 @@ def answers(report: Report) -> dict[str, list[Answer]]:
     for answer in report.changes.answers if isinstance(report.changes, Changes) else ():
         by_model.setdefault(answer.model if _has_several(report) else "", []).append(answer)
     return by_model
+
+
+def pictures(report: Report) -> list[Pictures]:
+    """One for each model."""
+    by_model: dict[str, list[Picture]] = {}
+    for one in report.changes.pictures if isinstance(report.changes, Changes) else ():
+        by_model.setdefault(one.model, []).extend(one.pictures)
+    return [Pictures(*pair) for pair in by_model.items()]
 
 
 def worst_rows(report: Report) -> list[WorstRow]:

@@ -1,17 +1,18 @@
 """What every format says in the same way."""
 
 import re
+from datetime import date
 
 from msgspec.structs import replace
 
-from audit.report.findings import Finding, Number
+from audit.report.findings import Finding, Number, Table
+from audit.report.gist import sentences
 from audit.report.ledger import Status
 from audit.report.migration import ledger_of
 from audit.report.requirements import unmet
-from audit.report.results import LOWER_IS_BETTER, Replayed, Report, Result, Score
+from audit.report.results import LOWER_IS_BETTER, Replayed, Report, Result, Score, direction
 from audit.report.summary import doubt_about
-from audit.report.waivers import Waiver
-from audit.wording import METRICS, count, figure, joined, printable, with_interval
+from audit.wording import METRICS, count, figure, joined, printable, rounded, with_interval
 
 STATUS_LABELS: dict[str, str] = {
     "pass": "pass",
@@ -25,20 +26,11 @@ STATUS_LABELS: dict[str, str] = {
     "deselected": "deselected",
 }
 SIMULATED = "Trained on simulated sessions: the scores say nothing about people."
-MEANINGS = {
-    "auc": "AUC is the probability that a row of one class is ranked above a row of the other; 1 is perfect.",
-    "accuracy": "Accuracy is the share of rows given the right class.",
-    "f1": "F1 balances missed cases against false ones; 1 is perfect.",
-    "log_loss": "Log loss grows when the model is sure and wrong.",
-    "mae": "MAE is the size of the average error.",
-    "rmse": "RMSE is like MAE, but counts large errors more.",
-    "r2": "R2 is the share of the variation that the model explains; 1 is perfect.",
-    "pinball": "Pinball loss is the error of a predicted quantile.",
-}
 SCORE_COLUMNS = ("Model", "Score", "Value (95% interval)", "Predicting the average", "Evidence")
 # In a fix, what is between backticks is a whole command.
 COMMAND = re.compile(r"`((?:audit|colorpoly) [^`]*)`")
 REPLAY_COLUMNS = ("Model", "Trees", "Rows", "Leaves reached", "Splits reached", "max|delta|")
+TABLE_ROWS = 5
 USERS_BATCHES = ("rows", "served-rows")
 ON_THRESHOLDS = (
     "Probes lie on the thresholds, where rounding to float32 may take the other branch. "
@@ -55,23 +47,11 @@ def is_skipped(result: Result) -> bool:
     return result.status in ("not_applicable", "deselected")
 
 
-def place(finding: Finding) -> str:
-    parts = (
-        ("", finding.file),
-        ("cell ", finding.cell),
-        ("line ", finding.line if finding.tree is None else None),
-        ("tree ", finding.tree),
-        ("node ", finding.node),
-        ("column ", finding.column),
-    )
-    return printable(", ".join(f"{label}{value}" for label, value in parts if value is not None))
-
-
 def label(finding: Finding) -> str:
     return "WAIVED" if finding.waived_because else "WARN" if finding.warning else "FAIL"
 
 
-def lines(finding: Finding) -> list[str]:
+def lines(finding: Finding, with_table: bool = True) -> list[str]:
     fix = finding.fix and f"Fix: {finding.fix}"
     cause = finding.cause and f"Cause: {finding.cause}"
     waiver = finding.waived_because and f"Waived: {finding.waived_because}"
@@ -79,8 +59,40 @@ def lines(finding: Finding) -> list[str]:
     raw = finding.counterexample.raw if finding.counterexample else {}
     shown = {name: raw.get(name, value) for name, value in deciding.items()}
     values = ", ".join(f"{name} = {'NaN' if value is None else value}" for name, value in shown.items())
-    told = (*finding.message.split("\n"), values and f"What decides it: {values}.", cause, fix, waiver)
+    table = _as_text(finding.table) if finding.table and with_table else []
+    told = (
+        *finding.message.split("\n"),
+        *table,
+        values and f"What decides it: {values}.",
+        cause,
+        fix,
+        waiver,
+    )
     return [printable(line) for line in told if line]
+
+
+def lines_below_the_gist(finding: Finding) -> list[str]:
+    first, *others = lines(finding, with_table=False) or [""]
+    # Unless it has one of its own, the gist is the first sentence.
+    first = first if finding.gist else " ".join(sentences(first)[1:])
+    return [line for line in (first, *others) if line and line != finding.gist]
+
+
+def _as_text(table: Table) -> list[str]:
+    rows = [
+        "; ".join(f"{name}: {cell}" for name, cell in zip(table.columns, row, strict=False))
+        for row in first_rows(table)
+    ]
+    return [*rows, *filter(None, [rows_left_out(table)])]
+
+
+def first_rows(table: Table) -> list[list[str]]:
+    return table.rows[:TABLE_ROWS]
+
+
+def rows_left_out(table: Table) -> str:
+    more = len(table.rows) - TABLE_ROWS
+    return f"The JSON and HTML reports have {more:,} more." if more > 0 else ""
 
 
 def with_commands(line: str) -> list[tuple[str, bool]]:
@@ -149,8 +161,12 @@ def skips(report: Report) -> dict[tuple[Status, str], list[str]]:
     return rules
 
 
-def waiver_line(waiver: Waiver) -> str:
-    return printable(f"{waiver.rule}{waiver.limited_to}: {waiver.reason}")
+def waiver_lines(report: Report) -> list[str]:
+    """Whether one has expired goes by the day of the run, even if the report is shown later."""
+    today = date.fromisoformat(report.run.date[:10]) if any(one.until for one in report.waivers) else date.min
+    return [
+        printable(f"{one.rule}{one.limited_to}: {one.reason}{one.terms(today)}") for one in report.waivers
+    ]
 
 
 def replay_rows(report: Report) -> list[list[str]]:
@@ -187,30 +203,27 @@ def _n_rows(batches: list[Replayed]) -> int:
 
 
 def _worst(batches: list[Replayed]) -> str:
-    return f"{max(_size(batch.max_delta) for batch in batches):.3g}" if batches else "not run"
+    return f"{rounded(max(_size(batch.max_delta) for batch in batches))}" if batches else "not run"
 
 
-def score_rows(report: Report, *, on_your_rows: bool) -> list[list[str]]:
-    """The rows of the table whose headings are SCORE_COLUMNS."""
-    rows = []
-    for score in (score for score in report.scores if score.on_your_rows == on_your_rows):
-        unit = f" in {score.unit}" if score.unit else ""
-        name = (
-            f"{METRICS.get(score.metric, score.metric)}{unit}; "
-            f"{'lower' if score.metric in LOWER_IS_BETTER else 'higher'} is better"
+def score_tables(report: Report) -> dict[str, list[list[str]]]:
+    """The rows of tables whose headings are SCORE_COLUMNS, by a title that says what was scored."""
+    tables: dict[str, list[list[str]]] = {}
+    for score in sorted(report.scores, key=lambda score: not score.on_your_rows):
+        n_rows = score.holdout_rows
+        title = (
+            f"On your {count(n_rows, 'row')}" if score.on_your_rows else f"On {n_rows:,} held-out sessions"
         )
-        evidence = doubt_about(score, ledger_of(report)) or ("measured here" if on_your_rows else "verified")
+        unit = f" in {score.unit}" if score.unit else ""
+        name = f"{METRICS.get(score.metric, score.metric)}{unit}; {direction(score.metric)}"
+        evidence = doubt_about(score, ledger_of(report)) or (
+            "measured here" if score.on_your_rows else "verified"
+        )
         value = with_interval(score.value, score.low, score.high)
-        rows.append(
+        tables.setdefault(title, []).append(
             [printable(cell) for cell in (score.head, name, value, _beside_the_average(score), evidence)]
         )
-    return rows
-
-
-def score_meanings(report: Report) -> str:
-    return " ".join(
-        MEANINGS[metric] for metric in MEANINGS if any(score.metric == metric for score in report.scores)
-    )
+    return tables
 
 
 def _beside_the_average(score: Score) -> str:
@@ -225,11 +238,9 @@ def _beside_the_average(score: Score) -> str:
 
 def rows_named(finding: Finding) -> str:
     listed = len(finding.rows or ())
-    return (
-        f"The first {listed:,} of {finding.rows_in_all:,} rows"
-        if finding.rows_in_all
-        else count(listed, "row")
-    )
+    if finding.rows_in_all:
+        return f"The positions of the first {listed:,} of {finding.rows_in_all:,} rows"
+    return "The position of a row that shows it" if listed == 1 else "The positions of rows that show it"
 
 
 def _share(part: int, whole: int) -> str:

@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from audit.report.gist import place
 from audit.report.migration import ledger_of
 from audit.report.render import common
 from audit.report.results import Report, Result
@@ -26,7 +27,7 @@ def render_junit(report: Report) -> str:
     facts = [("verdict", report.verdict), ("scope", report.scope), ("settings", report.run.settings_file)]
     if report.simulated:
         facts.append(("simulated", common.SIMULATED))
-    facts += [("waiver", common.waiver_line(waiver)) for waiver in report.waivers]
+    facts += [("waiver", line) for line in common.waiver_lines(report)]
     for name, value in facts:
         if value:
             SubElement(properties, "property", name=name, value=printable(value))
@@ -64,12 +65,10 @@ def _case(suite: Element, classname: str, name: str) -> Element:
 
 def _add_case(suite: Element, result: Result) -> None:
     case = _case(suite, f"audit.{result.family}", result.rule)
-    details = [
-        line for f in result.findings for line in (f"{common.label(f)} {common.place(f)}", *common.lines(f))
-    ]
+    details = [line for f in result.findings for line in (f"{common.label(f)} {place(f)}", *common.lines(f))]
     details += map(printable, result.lacking)
     if outcome := OUTCOMES.get(result.status):
-        reasons = [f"{common.place(f)}: {' '.join(common.lines(f))}".lstrip(": ") for f in result.findings]
+        reasons = [f"{place(f)}: {' '.join(common.lines(f))}".lstrip(": ") for f in result.findings]
         message = printable([*reasons, *result.lacking, common.STATUS_LABELS[result.status]][0])
         SubElement(case, outcome, message=message).text = "\n".join(details)
     else:

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from audit.report import summary
+from audit.report.gist import place
 from audit.report.render import changes, common
 from audit.report.results import Report
 from audit.wording import printable
@@ -23,7 +24,7 @@ def render_markdown(report: Report) -> str:
 def _blocks(report: Report) -> Iterator[str]:
     headline = summary.headline(report)
     yield f"## {headline.label}: {_code(report.subject)}"
-    yield f"**{headline.sentence}**"
+    yield f"**{headline.sentence}** {_prose(headline.finding)} {_prose(headline.effect)}".rstrip()
     yield f"{_text(report.scope[:1].upper() + report.scope[1:])}."
     is_a_diff = changes.is_a_diff(report)
     yield from _answers(report) if is_a_diff else _topics(report)
@@ -31,8 +32,11 @@ def _blocks(report: Report) -> Iterator[str]:
         yield f"> {common.SIMULATED}"
     findings = common.findings(report)
     for result, finding in findings[:FINDINGS_SHOWN]:
-        yield f"### {common.label(finding)} {_code(result.rule)} {_code(common.place(finding))}".rstrip()
-        yield _fenced(common.lines(finding))
+        yield f"### {common.label(finding)} {_code(result.rule)} {_code(place(finding))}".rstrip()
+        yield _fenced(common.lines(finding, with_table=False))
+        if table := finding.table:
+            yield _table(table.columns, [[_cell(cell) for cell in row] for row in common.first_rows(table)])
+            yield from filter(None, [common.rows_left_out(table)])
     if len(findings) > FINDINGS_SHOWN:
         yield f"The JSON and HTML reports have {len(findings) - FINDINGS_SHOWN:,} more findings."
     for reason, rules in common.gaps(report).items():
@@ -43,14 +47,13 @@ def _blocks(report: Report) -> Iterator[str]:
         yield _fenced(reasons)
     if report.waivers:
         yield "### Waivers"
-        yield _fenced(map(common.waiver_line, report.waivers))
+        yield _fenced(common.waiver_lines(report))
     if rows := common.replay_rows(report):
         yield _table(common.REPLAY_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
         yield from filter(None, [common.replay_note(report)])
-    for title, are_yours in (("Scores on your rows", True), ("Scores on the hold-out", False)):
-        if rows := common.score_rows(report, on_your_rows=are_yours):
-            yield f"### {title}"
-            yield _table(common.SCORE_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
+    for title, rows in common.score_tables(report).items():
+        yield f"### Scores {title[0].lower()}{title[1:]}"
+        yield _table(common.SCORE_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
     if not is_a_diff:
         yield from _answers(report)
     for table in changes.tables(report):
@@ -74,7 +77,7 @@ def _topics(report: Report) -> Iterator[str]:
     if topics := summary.checked(report):
         yield "Checked:"
         yield "\n".join(f"- **{common.STATUS_LABELS[status]}**: {_text(words)}" for words, status in topics)
-    if topics := summary.not_checked(report):
+    if topics := summary.not_checked_by_reason(report):
         yield "Not checked:"
         yield "\n".join(f"- {_text(f'{words} ({why})')}" for words, why in topics)
     yield summary.limit_of_a_pass(report)

@@ -9,6 +9,7 @@ import msgspec
 
 from audit.report import summary
 from audit.report.findings import Finding
+from audit.report.gist import place
 from audit.report.migration import ledger_of
 from audit.report.render import common
 from audit.report.results import Report, Result
@@ -47,7 +48,7 @@ def render_sarif(report: Report) -> str:
             "required": common.requirements(report),
             "simulated": report.simulated,
             "settingsFile": report.run.settings_file,
-            "waivers": [common.waiver_line(waiver) for waiver in report.waivers],
+            "waivers": common.waiver_lines(report),
         },
     }
     return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
@@ -75,7 +76,7 @@ def _location(report: Report, finding: Finding) -> dict[str, Any]:
 
 
 def _result(report: Report, finding: Finding) -> dict[str, Any]:
-    text = "\n".join(filter(None, [common.place(finding), *common.lines(finding)]))
+    text = "\n".join(filter(None, [place(finding), *common.lines(finding)]))
     result: dict[str, Any] = {
         "level": "warning" if finding.warning else "error",
         # In a SARIF message, [text](target) is a link and {0} a placeholder.

@@ -1,15 +1,19 @@
 """For a terminal. Everything is `Text`, which rich never reads as markup."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from msgspec.structs import replace
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
 from audit.report import summary
 from audit.report.families import FAMILIES
+from audit.report.findings import Finding
+from audit.report.gist import gist, place
 from audit.report.render import changes, common
 from audit.report.results import Report, Result
 from audit.wording import joined, printable
@@ -34,7 +38,7 @@ def render_terminal(report: Report, width: int, verbose: bool = False) -> Text:
     blocks = [
         _rules(report, width, verbose),
         *_tables(report, width),
-        *_findings(report),
+        *_findings(report, width),
         *_notes(report),
         _verdict(report),
     ]
@@ -65,13 +69,23 @@ def _indented(*lines: str) -> Block:
 
 
 def _rules(report: Report, width: int, verbose: bool) -> Block:
-    def line(status: str, name: str, title: str) -> Text:
+    """A rule that did not run is left to the note that says why."""
+
+    def line(status: str, name: str, title: str, style: str = "dim") -> Block:
         start = Text.assemble(
             (f"{common.STATUS_LABELS[status]:<9}", COLOURS.get(status, "dim")), f"{printable(name):<25}"
         )
-        return start.append(printable(title), "dim") if width >= WIDTH_FOR_TITLES else start
+        if width < WIDTH_FOR_TITLES:
+            return [start]
+        first, *rest = textwrap.wrap(
+            printable(title), width - len(start), max_lines=3, placeholder="..."
+        ) or [""]
+        return [start.append(first, style), *(Text(" " * 34 + part, style) for part in rest)]
 
-    def line_of(result: Result) -> Text:
+    def line_of(result: Result) -> Block:
+        if result.findings:
+            worst = min(result.findings, key=lambda one: (bool(one.waived_because), one.warning))
+            return line(result.status, result.rule, gist(worst), "")
         if result.rule not in left_out:
             return line(result.status, result.rule, result.title)
         status = "partial" if result.status in ("pass", "attested") else result.status
@@ -85,17 +99,15 @@ def _rules(report: Report, width: int, verbose: bool) -> Block:
         is_whole = not any(one.family == family and one.status == "deselected" for one in report.results)
         is_whole &= not any(result.rule in left_out for result in results)
         if len(results) > 1 and statuses in ({"pass"}, {"attested"}) and is_whole and not verbose:
-            lines.append(
-                line(results[0].status, family, FAMILIES[family].title if family in FAMILIES else "")
-            )
+            lines += line(results[0].status, family, FAMILIES[family].title if family in FAMILIES else "")
         else:
-            lines += map(line_of, results)
+            lines += [text for result in results if result.status != "not_run" for text in line_of(result)]
     if verbose:
         for (status, _), rules in common.skips(report).items():
             lines.append(
                 Text(f"{common.STATUS_LABELS[status].capitalize()}: {printable(', '.join(rules))}", "dim")
             )
-    if topics := summary.not_checked(report):
+    if topics := summary.not_checked(report, with_blocked=False):
         # Where nothing was checked, what to supply is all that there is to say.
         told = dict(topics) if summary.checked(report) else [f"{words} ({why})" for words, why in topics]
         lines.append(Text(f"Not checked: {'; '.join(told)}.", "dim"))
@@ -106,8 +118,9 @@ def _tables(report: Report, width: int) -> Iterator[Block]:
     if rows := common.replay_rows(report):
         note = common.replay_note(report)
         yield [*_table(common.REPLAY_COLUMNS, rows, width), *([Text(note, "dim")] if note else [])]
-    if rows := common.score_rows(report, on_your_rows=True):
-        yield _table(common.SCORE_COLUMNS[:-1], [row[:-1] for row in rows], width)
+    yours = replace(report, scores=[score for score in report.scores if score.on_your_rows])
+    for title, rows in common.score_tables(yours).items():
+        yield [Text(title, "bold"), *_table(common.SCORE_COLUMNS[:-1], [row[:-1] for row in rows], width)]
     for model, answers in changes.answers(report).items():
         block = [Text(printable(model), "bold")] if model else []
         for answer in answers:
@@ -127,19 +140,32 @@ def _table(columns: Sequence[str], rows: list[list[str]], width: int) -> Block:
     return [Text.assemble(*((part.text, part.style or "") for part in line)) for line in lines]
 
 
-def _findings(report: Report) -> Iterator[Block]:
+def _findings(report: Report, width: int) -> Iterator[Block]:
     seen: Counter[str] = Counter()
     for result, finding in common.findings(report):
         seen[result.rule] += 1
         if seen[result.rule] <= FINDINGS_PER_RULE:
             label = common.label(finding)
             title = Text.assemble((label, COLOURS[label.lower()]), " ", (printable(result.rule), "bold"))
-            yield [title.append(f"  {common.place(finding)}"), *_indented(*common.lines(finding))]
+            told, n_lines = common.lines(finding, with_table=False), finding.message.count("\n") + 1
+            yield [
+                title.append(f"  {place(finding)}"),
+                *_indented(*told[:n_lines]),
+                *_table_of(finding, width),
+                *_indented(*told[n_lines:]),
+            ]
     for rule, total in seen.items():
         if total > FINDINGS_PER_RULE:
             yield [
                 Text(f"{printable(rule)} has {total - FINDINGS_PER_RULE:,} more findings; --html lists all.")
             ]
+
+
+def _table_of(finding: Finding, width: int) -> Block:
+    if not (table := finding.table):
+        return []
+    rows = _table(table.columns, common.first_rows(table), max(width - 4, 8))
+    return [*(Text("    ") + row for row in rows), *_indented(common.rows_left_out(table))]
 
 
 def _notes(report: Report) -> Iterator[Block]:
@@ -148,14 +174,16 @@ def _notes(report: Report) -> Iterator[Block]:
     for name, reasons in common.requirements(report).items():
         yield [Text.assemble(("REQUIRED", COLOURS["not_run"]), " ", name), *_indented(*reasons)]
     if report.waivers:
-        yield [Text("Waivers", "yellow"), *_indented(*map(common.waiver_line, report.waivers))]
+        yield [Text("Waivers", "yellow"), *_indented(*common.waiver_lines(report))]
     if report.run.attestation:
         yield [Text(printable(report.run.attestation))]
     notes = [common.SIMULATED] if report.simulated else []
     if any(finding.counterexample and not finding.warning for _, finding in common.findings(report)):
         notes.append("Each counterexample's whole row is in the --json and --html reports.")
-    notes.append(f"Settings: {printable(report.run.settings_file or 'none found')}")
-    yield [Text(note, "dim") for note in notes]
+    if report.run.settings_file:
+        notes.append(f"Settings: {printable(report.run.settings_file)}")
+    if notes:
+        yield [Text(note, "dim") for note in notes]
 
 
 def _verdict(report: Report) -> Block:

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from audit.checks.leakage.data.cells import as_ordered
 from audit.checks.leakage.data.predictors import Sample, by_name, by_tree, sample_of
 from audit.checks.leakage.data.tables import Tables
 from audit.checks.leakage.label_means import is_mean_of_labels
+from audit.checks.leakage.pictures import against_the_label
 from audit.report.findings import Finding
+from audit.report.pictures import Picture
 from audit.wording import Lines, count, some
 
 # R2 on other rows. The strongest honest columns of common tables come to about 0.9.
@@ -34,11 +37,11 @@ def telling_columns(tables: Tables) -> Iterator[Finding]:
         its = sample.among(table.training[sample.rows]) if name in tables.training_only else sample
         finding = _predicting_id(tables, its, name) or _giving_the_target(tables, its, name)
         if finding:
-            yield finding
+            yield replace(finding, pictures=_drawn(tables, its, name))
         else:
             unremarked.append(name)
     if sample.is_amount and len(parts := _parts_of_the_target(tables, sample, unremarked)) > 1:
-        sentence = f"The target is exactly a weighted sum of {some(map(str, parts))}."
+        sentence = f"The target is exactly a weighted sum of these columns: {some(parts)}."
         yield Finding(sentence, cause="adds up to the target", fix=WHEN, warning=True, column=str(parts[0]))
 
 
@@ -68,13 +71,18 @@ def _giving_the_target(tables: Tables, sample: Sample, name: Any) -> Finding | N
         cause = "gaps give the target"
     elif share > (GIVES_AN_AMOUNT if sample.is_amount else GIVES_A_CLASS):
         cause = "gives the target"
-        sentence = f"By itself it explains {share:.1%} of the target's variance, on other rows."
+        sentence = f"It alone explains {share:.1%} of the target's variance, on other rows."
     elif cells.dtype.kind == "f" and is_mean_of_labels(as_ordered(cells), tables.table):
         cause = "mean of the target"
         sentence = "It is the mean label of the rows that share its value, each row's own among them."
     else:
         return None
     return Finding(sentence, cause=cause, fix=WHEN, warning=True, column=str(name))
+
+
+def _drawn(tables: Tables, sample: Sample, name: Any) -> list[Picture]:
+    frame = tables.table.frame[[name, tables.table.target]].iloc[sample.rows]
+    return against_the_label(name, as_ordered(frame.iloc[:, 0]), frame.iloc[:, 1])
 
 
 def _parts_of_the_target(tables: Tables, sample: Sample, names: list[Any]) -> list[Any]:

@@ -6,10 +6,12 @@ from audit.checks.leakage.encoder.dependence import Dependence, Kind, dependence
 from audit.checks.leakage.encoder.flips import Move, flips
 from audit.checks.leakage.encoder.suspects import suspects
 from audit.checks.leakage.encoder.trial import Trial
+from audit.checks.leakage.pictures import against_the_label
 from audit.once import once
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
 from audit.report.observations import NotRun, Observations, Passed
+from audit.report.pictures import Picture
 from audit.wording import Lines, count, some
 
 GIVES_ITS_LABEL_AWAY = 0.9
@@ -120,7 +122,30 @@ def _leak(trial: Trial, name: str, move: Move) -> Finding:
         else None,
     )
     fix = CROSS_FIT if trial.table.time is None else SHIFT
-    return Finding(message, trial.name, rows=rows or [move.row], cause="own label", fix=fix, column=name)
+    series = next(iter(flips(trial).get(name, ())), None)
+    tried = (
+        series
+        and series.own
+        and f"It did so in {len(series.own):,} of the {len(series.rows):,} rows that the gate tried."
+    )
+    return Finding(
+        message,
+        trial.name,
+        rows=rows or [move.row],
+        cause="own label",
+        fix=fix,
+        column=name,
+        effect=f"In about {count(len(rows), 'row')} it gives the label away." if rows else tried or None,
+        pictures=against_shuffled_labels(trial, name),
+    )
+
+
+def against_shuffled_labels(trial: Trial, name: str) -> list[Picture]:
+    rows, labels = trial.table.training, trial.labels
+    note = "The labels were shuffled first, so a feature that does not leak would give level bars."
+    return against_the_label(
+        name, trial.base().numbers(name)[rows], labels.values.iloc[labels.base[rows]], note
+    )
 
 
 def _told(trial: Trial, move: Move) -> str:

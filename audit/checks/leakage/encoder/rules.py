@@ -90,7 +90,12 @@ def leave_one_out(trial: "Trial") -> Observations:
     fails. Cross-fitting with very many folds is nearly leave-one-out, and fails too.
     """
     from audit.checks.leakage.encoder.learning import learnable
-    from audit.checks.leakage.encoder.own_label import SHIFT, leaks_own_label, moving_columns
+    from audit.checks.leakage.encoder.own_label import (
+        SHIFT,
+        against_shuffled_labels,
+        leaks_own_label,
+        moving_columns,
+    )
 
     found = list(
         learnable(trial, [name for name in moving_columns(trial) if not leaks_own_label(trial, name)])
@@ -108,6 +113,7 @@ def leave_one_out(trial: "Trial") -> Observations:
             cause="leave one out",
             fix=FIVE_FOLDS if trial.table.time is None else SHIFT,
             column=one.name,
+            pictures=against_shuffled_labels(trial, one.name),
         )
     if not found:
         yield Passed("Coin flips could not be learnt from any feature that moves with the labels.")

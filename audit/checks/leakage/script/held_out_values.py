@@ -92,7 +92,7 @@ def _fitted(case: Investigation, one: Evaluation, culprit: Culprit) -> Iterator[
     if culprit.step and saw(culprit.step, one.held_out):
         yield _of_a_step(case, culprit.step, proof, case.score_without_leak(one, culprit.step))
     else:
-        sentence, place = "This is worked out from the test rows too.", culprit.version.key.place
+        sentence, place = "A feature is worked out from the test rows too.", culprit.version.key.place
         yield case.finding(place, sentence, proof, cause=FITTED_ON_ALL, fix=SPLIT_FIRST, warning=True)
     # What comes later has moved already, so the experiment cannot single it out.
     for version in behind(case.trace, one.training):

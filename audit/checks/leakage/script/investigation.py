@@ -22,7 +22,7 @@ from audit.io.repository import relative
 from audit.once import once
 from audit.report.findings import Finding
 from audit.report.observations import NotRun
-from audit.wording import Lines
+from audit.wording import Lines, rounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,14 +152,14 @@ class Investigation:
     def score_without_leak(self, one: Evaluation, step: Step) -> str | None:
         """Fits that transformer again, on the training rows alone."""
         score = next((score for score in one.scores if score.value is not None), None)
-        if not score:
+        if not score or score.value is None:
             return None
         plan = Plan(stop_after=score.key, repaired=frozenset([step.key]), held_out=one.held_out)
         again = self.rerun(plan).trace.events.get(score.key)
         if not isinstance(again, Score) or again.value is None:
             return None
         name = score.name.removesuffix("_score").replace("_", " ") if score.name != "score" else "score"
-        return f"The {name} is {score.value:.3g} with the leak, and {again.value:.3g} without."
+        return f"The {name} is {rounded(score.value)} with the leak, and {rounded(again.value)} without."
 
     def _lost_at(self, version: Version) -> str:
         while unknown := [at for at in version.parents if self.trace.versions[at].rows is None]:

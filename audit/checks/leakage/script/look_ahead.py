@@ -55,7 +55,12 @@ def looks_ahead(case: Investigation, one: Evaluation, culprit: Culprit) -> Findi
     )
     place = culprit.version.key.place
     return case.finding(
-        place, "This looks ahead.", sentence, cause=LATER_VALUE, fix=LOOK_BACK, column=culprit.column
+        place,
+        "A feature looks ahead, at later rows.",
+        sentence,
+        cause=LATER_VALUE,
+        fix=LOOK_BACK,
+        column=culprit.column,
     )
 
 

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from audit.errors import UsageError
+from audit.report.pictures import Listing, Picture
+
+LINES_AROUND, LONGEST_LINE = 4, 160
 
 # These only measure or quieten the Python that follows them.
 AROUND_PYTHON = ("time", "timeit", "capture", "prun")
@@ -57,6 +60,18 @@ def read_program(path: Path) -> list[Part]:
     except (OSError, ValueError, SyntaxError, LookupError, TypeError) as error:
         kind = "a Jupyter notebook" if path.suffix == ".ipynb" else "Python"
         raise UsageError(f"{path} cannot be read as {kind}: {type(error).__name__}") from None
+
+
+def listing(path: Path, cell: int | None, line: int) -> list[Picture]:
+    """The lines around that one. No more are shown, since a script may hold data or a password."""
+    text = next((part.text for part in read_program(path) if part.cell == cell), "")
+    lines = list(enumerate(text.splitlines(), 1))[max(0, line - 1 - LINES_AROUND) : line + LINES_AROUND]
+    title = path.name if cell is None else f"{path.name}, cell {cell}"
+    return (
+        [Listing(title, "", [(at, one[:LONGEST_LINE].expandtabs(4)) for at, one in lines], line)]
+        if lines
+        else []
+    )
 
 
 def line_in_notebook(text: str, cell: int, line: int) -> int | None:

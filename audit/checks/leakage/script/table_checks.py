@@ -110,4 +110,5 @@ def telling_features(case: Investigation, split: Split) -> Iterator[Finding]:
                     fix=found.fix,
                     warning=True,
                     column=found.column,
+                    pictures=found.pictures,
                 )

@@ -15,7 +15,7 @@ from audit.io.source import Source
 from audit.report.findings import Finding
 from audit.report.observations import Observations, Passed
 from audit.trees.evaluate import to_float32
-from audit.wording import some
+from audit.wording import rounded, some
 
 # Shares of the sum of a grid's absolute values.
 FLOAT32_DRIFT = 1024 * FLOAT32
@@ -53,7 +53,7 @@ def grids(context: SurveyContext, file: Source) -> Observations:
         drift = DOUBLE_DRIFT if summed_as_doubles and not _is_float32(grid) else FLOAT32_DRIFT
         with np.errstate(all="ignore"):
             if not abs(grid.sum()) <= drift * np.abs(grid).sum() < np.inf:
-                faults.append(f"{name} sums to {grid.sum():.3g}, not 0")
+                faults.append(f"{name} sums to {rounded(grid.sum())}, not 0")
     if faults:
         yield Finding(f"Its {'; '.join(faults)}.", file.name, cause="malformed grids", fix=FIX)
     else:
