@@ -31,6 +31,8 @@ def check_replaceable(
 
     `kind` says what `is_of_kind` recognises, as in "an earlier file of scores".
     """
+    if path.is_file() and b'"fingerprint_key"' in opening(path):
+        raise InputError(f"{path} is the record of releases, which not even --force replaces")
     if force or not (path.is_file() and opening(path).strip()):
         return
     if not is_of_kind(path):

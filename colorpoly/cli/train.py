@@ -69,6 +69,12 @@ def train(
         say(SIMULATED)
     say("", f"Pass two, on all {len(data.rows):,} sessions, is the release in {out}.")
     _show_files(trained)
+    if trained.recorded and trained.recorded.is_first:
+        say("It is the first release on that record. If you have published one before,")
+        say("check this one with --baseline before you publish it.")
+    if trained.recorded and trained.recorded.forced:
+        say("Do not publish it if any of these was published:")
+        say(*(f"  {sentence}" for sentence in trained.recorded.forced))
     say(f"Next: audit check {shlex.quote(str(out))}")
 
 

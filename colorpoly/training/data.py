@@ -34,6 +34,10 @@ class TrainingData:
     targets: dict[str, Floats]
 
     @property
+    def is_anyones(self) -> bool:
+        return self.mixed or not self.simulated
+
+    @property
     def rows(self) -> Ints:
         return self.selection.rows
 

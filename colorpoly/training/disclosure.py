@@ -1,22 +1,23 @@
 """A new release must not differ from any earlier one by only a few people."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import datetime
 from pathlib import Path
 
-from colorpoly.buckets import read_grids
 from colorpoly.buckets.disclosure import FEWEST_OF_A_GENDER, FEWEST_SESSIONS, Members, Published
-from colorpoly.buckets.files import JSON_FILE
 from colorpoly.errors import InputError
-from colorpoly.release import read_release
 from colorpoly.release.record import Counted, Record, changing_record, read_record
 from colorpoly.sessions.table import SIMULATED_PREFIX
 from colorpoly.training.data import TrainingData
-from colorpoly.training.folds_file import folds_files_in, release_of
+from colorpoly.training.earlier import EarlierReleases, as_text
 
-ONLY_IF_UNPUBLISHED = "--force is for an old release that was never published."
-NOBODY_CAN_TELL = "so nobody can tell whether a new release would give anyone away."
+
+@dataclass(frozen=True)
+class Recorded:
+    is_first: bool  # there was no earlier release to compare it with
+    forced: list[str]  # a sentence for each that it is too near
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,12 @@ class Guard:
 
     data: TrainingData
     release: Published
-    out: Path
+    earlier: EarlierReleases
     record_file: Path | None  # None for simulated sessions, which are nobody's
-    folds_folders: tuple[Path, ...]
-    force: bool
 
     def check(self) -> None:
         """Refuses what would reveal someone, and writes nothing."""
-        if self.data.mixed and not self.force:
+        if self.data.mixed and not self.earlier.force:
             raise InputError(
                 f"{self.data.path} mixes real sessions with simulated ones, whose ids start with "
                 f"{SIMULATED_PREFIX}.",
@@ -40,84 +39,58 @@ class Guard:
                 "Remove them. --force is for a release that will never be published.",
             )
         record = read_record(self.record_file) if self.record_file else Record()
-        self._add_older_releases(record)
-        self._refuse_to_reveal(record, self._members(record))
+        self.earlier.add_to(record)
+        self._refuse_to_reveal(record)
 
     def record_folds(self, folds_file: Path) -> None:
         """Or the folds file of a training that was stopped would later be taken for an older release's."""
         if self.record_file:
             with changing_record(self.record_file) as record:
-                self._add_older_releases(record)
-                record.folds_files = sorted({*record.folds_files, _text(folds_file.name)})
+                self.earlier.add_to(record)
+                record.folds_files = sorted({*record.folds_files, as_text(folds_file.name)})
 
-    def record_release(self) -> None:
-        """Checks again first, since another training may have finished meanwhile."""
-        if self.record_file:
-            with changing_record(self.record_file) as record:
-                members = self._members(record)
-                self._refuse_to_reveal(record, members)
-                if record.members_of(self.release) is None:
-                    name = f"the release that was written to {_text(self.out)} on {date.today()}"
-                    record.releases[self.release.digest()] = Counted(name, members)
+    @contextmanager
+    def recording(self) -> Iterator[Recorded | None]:
+        """The block writes the release. That goes on record first, so that a crash cannot leave it out."""
+        if not self.record_file:
+            yield None
+            return
+        digest = self.release.digest()
+        with changing_record(self.record_file) as record:
+            # Another training may have finished since the first check.
+            recorded = Recorded(not record.releases, self._refuse_to_reveal(record))
+            is_new = digest not in record.releases
+            if record.members_of(self.release) is None:
+                place, when = as_text(self.earlier.out), f"{datetime.now():%Y-%m-%d at %H:%M}"
+                name = f"the release of {self.release.sessions:,} sessions that went to {place} on {when}"
+                record.releases[digest] = Counted(name, self._members(record))
+        try:
+            yield recorded
+        except InputError:
+            if is_new:
+                with suppress(InputError), changing_record(self.record_file) as record:
+                    record.releases.pop(digest, None)
+            raise
 
     def _members(self, record: Record) -> Members:
         return Members.of(self.data.discrete, self.data.targets, record.fingerprint_key)
 
-    def _refuse_to_reveal(self, record: Record, members: Members) -> None:
-        for earlier in () if self.force else record.releases.values():
-            if few := earlier.few_changed(members, self.release):
-                doubt = " That is an estimate, and too near the limit." if few.is_near_limit else ""
-                raise InputError(
-                    f"{earlier.name} differs from this one only by {few.words}.{doubt}",
-                    "Anyone who has both could subtract their grids, and read those people's gender, age "
-                    "and mood.",
-                    f"Wait until at least {FEWEST_SESSIONS} sessions have changed, with none or at least "
-                    f"{FEWEST_OF_A_GENDER} of each gender. {ONLY_IF_UNPUBLISHED}",
-                )
-
-    def _add_older_releases(self, record: Record) -> None:
-        """Those that the record lacks: the one to be replaced, and any that left a folds file."""
-        excused = [InputError] if self.force else []
-        with suppress(*excused):
-            if replaced := self._replaced_release():
-                record.add_older(f"the release in {_text(self.out)}", replaced)
-        for path in folds_files_in(self.folds_folders) if self.record_file else ():
-            if path.name not in record.folds_files:
-                with suppress(*excused):
-                    record.add_older(f"the release that left {path.name}", _release_that_left(path))
-                    record.folds_files.append(path.name)
-
-    def _replaced_release(self) -> Published | None:
-        try:
-            release = read_release(self.out)
-        except InputError:
-            return None  # there is none, or writing there will be refused
-        training = release.manifest.get("training")
-        if training and training.get("mixed"):
+    def _refuse_to_reveal(self, record: Record) -> list[str]:
+        """Names every release that is too near, since one that was never published must not hide another."""
+        members = self._members(record)
+        too_near = [
+            f"{earlier.name} differs from this one only by {few.words}"
+            + (", an estimate that is too near the limit." if few.is_near_limit else ".")
+            for earlier in record.releases.values()
+            if (few := earlier.few_changed(members, self.release))
+        ]
+        if too_near and not self.earlier.force:
             raise InputError(
-                f"the release in {self.out} mixes real sessions with simulated ones, {NOBODY_CAN_TELL}",
-                ONLY_IF_UNPUBLISHED,
+                *too_near,
+                "Anyone who has both could subtract their grids, and read those people's gender, "
+                "age and mood.",
+                f"Wait until at least {FEWEST_SESSIONS} sessions have changed, with none or at least "
+                f"{FEWEST_OF_A_GENDER} of each gender. Use --force only if every release above was never "
+                "published.",
             )
-        if not training or (training.get("simulated") and self.data.simulated):
-            return None
-        try:
-            return Published(read_grids(release.read(JSON_FILE)), int(training["sessions"]["usable"]))
-        except (InputError, LookupError, TypeError, ValueError):
-            raise InputError(
-                f"the release in {self.out} has lost its grids or its record of them, {NOBODY_CAN_TELL}",
-                f"Restore it. {ONLY_IF_UNPUBLISHED}",
-            ) from None
-
-
-def _release_that_left(folds_file: Path) -> Published:
-    if release := release_of(folds_file):
-        return release
-    raise InputError(
-        f"{folds_file} is from an earlier release, but cannot be read, {NOBODY_CAN_TELL}",
-        f"Restore it. {ONLY_IF_UNPUBLISHED}",
-    )
-
-
-def _text(path: Path | str) -> str:
-    """A file's name may have bytes that JSON cannot hold."""
-    return str(path).encode(errors="replace").decode()
+        return too_near

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +41,11 @@ def prepare_folds_file(
     if path.is_dir():
         path /= f"folds-{sha256[:12]}.json"
     check_output(path, sessions)
-    if path.is_file() and opening(path).strip() and path.read_bytes() != content and not force:
+    has_content = path.is_file() and bool(opening(path).strip())
+    # --force may have been given for another reason.
+    if has_content and not re.match(rb'\W*"format_version"\W+\d+\W+"folds"', opening(path)):
+        raise InputError(f"{path} exists and is not a folds file. Choose another --folds")
+    if has_content and path.read_bytes() != content and not force:
         raise InputError(
             f"{path} exists, and an older release may need it. Choose another --folds, or use --force"
         )

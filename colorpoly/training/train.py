@@ -1,7 +1,7 @@
 """Both passes of the release protocol, and the record that the gate checks them against."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,10 @@ from colorpoly.export import export_head
 from colorpoly.heads import HEADS
 from colorpoly.outputs import check_output, check_unpublished
 from colorpoly.release import ExportedHead, Training, check_destination, write_release
-from colorpoly.release.record import record_beside
+from colorpoly.release.record import RECORD_FILE, record_beside
 from colorpoly.training.data import TrainingData
-from colorpoly.training.disclosure import Guard
+from colorpoly.training.disclosure import Guard, Recorded
+from colorpoly.training.earlier import EarlierReleases
 from colorpoly.training.encode import EncodedFold, encode
 from colorpoly.training.fit import Fitter, Progress, raw_scores
 from colorpoly.training.folds_file import FoldsFile, prepare_folds_file
@@ -34,6 +35,7 @@ class TrainedRelease:
     holdout_rows: int
     folds: Path
     record: Path | None  # simulated sessions need none
+    recorded: Recorded | None = None
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,7 @@ def train_release(
     plan = [encode(data, fold) for fold in plan_release(data, settings)]
     grids = {name: grid for each in plan if each.fold.stage == RELEASE for name, grid in each.grids.items()}
     folds, record = Path(folds) if folds else None, _record_file(data, record)
-    folders = (data.path.parent, data.path.resolve().parent, *([folds] if folds else []))
-    guard = Guard(data, Published(grids, len(data.rows)), out, record, folders, force)
+    guard = Guard(data, Published(grids, len(data.rows)), EarlierReleases(data, out, folds, force), record)
     # First, so that nobody is sent to --force for a lesser reason without hearing of this one.
     guard.check()
     check_destination(out, [head.name for head in HEADS], force=force)
@@ -95,23 +96,16 @@ def train_release(
     )
     versions = {name: version(name) for name in ("numpy", "scikit-learn")}
     training = Training(_manifest_entry(data, settings, trained, folds_file, out), files, versions)
-    # Before the release exists, so that a crash cannot leave one that is not on record.
-    guard.record_release()
-    write_release(out, trained.heads, training=training, force=force)
-    return trained
+    with guard.recording() as recorded:
+        write_release(out, trained.heads, training=training, force=force)
+    return replace(trained, recorded=recorded)
 
 
 def _record_file(data: TrainingData, wanted: Path | str | None) -> Path | None:
-    if data.simulated and not data.mixed:
+    if not data.is_anyones:
         return None
-    usual = record_beside(data.path)
-    path = Path(wanted or usual)
-    if path.is_dir():
-        path /= usual.name
-    if usual.exists() and path.resolve() != usual.resolve():
-        raise InputError(
-            f"{usual} has the record of earlier releases. Move it to {path}, or leave out --record"
-        )
+    path = Path(wanted or record_beside(data.path))
+    path = path / RECORD_FILE if path.is_dir() else path
     check_output(path, data.path)
     return path
 

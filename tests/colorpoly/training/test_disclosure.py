@@ -1,6 +1,7 @@
 """Two releases must not differ by only a few people."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -144,7 +145,7 @@ def test_train_refuses_what_is_near_any_release_wherever_it_goes(train):
         code, output = train(rows, "elsewhere", name="another name.json")
         assert code == 2
         assert all(
-            words in output for words in (f"only by {few}", "to first on", "subtract", "never published")
+            words in output for words in (f"only by {few}", "went to first on", "subtract", "never published")
         )
     assert (RECORD.read_bytes(), Path("elsewhere").exists(), list(Path().glob("folds-*"))) == (
         before,
@@ -156,6 +157,9 @@ def test_train_refuses_what_is_near_any_release_wherever_it_goes(train):
 
 def test_a_forced_release_is_on_record_and_takes_no_other_off_it(train):
     assert [train(PEOPLE[:150], "old")[0], train(PEOPLE[:170], "new", "--force")[0]] == [0, 0]
+    for flags in ([], ["--force"]):
+        output = train(PEOPLE[1:170], "third", *flags)[1]
+        assert re.findall(r"went to (\w+) .*? only by (\d+)", output) == [("old", "20"), ("new", "1")]
     assert [train(PEOPLE[:count], "next")[0] for count in (110, 210, 220)] == [2, 2, 0]
     found = gate("new", "old")
     assert (found.status, "by 20 sessions" in found.findings[0].message) == ("fail", True)
@@ -181,9 +185,9 @@ def test_the_record_is_private_and_stays_out_of_releases(train):
         for secret in (stored["fingerprint_key"], members["fingerprints"][:24], RECORD.name):
             assert secret.encode() not in file.read_bytes()
 
-    assert train(PEOPLE[:150], "other", name="b/sessions.json")[0] == 0
-    (first,), (second,) = (one.releases.values() for one in (record, read_record("b" / RECORD)))
-    assert not {*first.members.with_label("age")} & {*second.members.with_label("age")}
+    (entry,), data = record.releases.values(), load_training_data("sessions.json")
+    by_key = {key: Members.of(data.discrete, data.targets, key) for key in (record.fingerprint_key, b"")}
+    assert [members == entry.members for members in by_key.values()] == [True, False]
     for place in ("models-js/record.json", "new/record.json"):
         code, output = train(PEOPLE[:150], "new", "--record", place, "--force", name="c/sessions.json")
         assert (code, "would be published" in output, Path(place).exists()) == (2, True, False)
@@ -200,6 +204,31 @@ def test_the_record_may_be_kept_elsewhere_but_not_passed_over(train):
     assert train(PEOPLE[:151], "new", "--record", "fresh.json")[0] == 2
     assert train(PEOPLE[:200], "new", "--folds", RECORD, "--force")[0] == 2
     assert len(read_record(RECORD).releases) == 1
+    assert [train(PEOPLE[:count], "new", "--record", "next.json")[0] for count in (200, 250)] == [0, 0]
+
+
+def test_no_flag_replaces_the_record_or_other_sessions(train, command):
+    assert train(PEOPLE[:150], "old", name="first.json")[0] == 0
+    before = [path.read_bytes() for path in (RECORD, Path("first.json"))]
+    assert train(PEOPLE[:200], "new", "--folds", "first.json", "--force")[0] == 2
+    assert command("simulate", RECORD, "--force")[0] == 2
+    assert [path.read_bytes() for path in (RECORD, Path("first.json"))] == before
+
+
+@pytest.mark.parametrize(
+    ("name", "out"), [("b/dump.json", "a/live"), ("b/dump.json", "a/new"), ("a/b/dump.json", "c/d")]
+)
+def test_a_dump_in_a_new_folder_goes_on_from_the_nearest_record(train, name, out):
+    outputs = [train(PEOPLE[:count], "a/live", name="a/dump.json")[1] for count in (150, 250)]
+    assert ["first release on that record" in output for output in outputs] == [True, False]
+    code, output = train(PEOPLE[1:150], out, name=name)
+    assert (code, "only by 1 session" in output) == (2, True)
+
+
+def test_a_release_that_could_not_be_written_is_not_on_record(train):
+    Path("blocked/age_trees.json").mkdir(parents=True)
+    assert "in the way" in train(PEOPLE[:150], "blocked", "--force")[1]
+    assert train(PEOPLE[:151], "new")[0] == 0
 
 
 def test_a_damaged_record_stops_training_even_with_force(train):
@@ -244,6 +273,7 @@ def test_a_release_from_before_the_record_stays_protected(train, commit):
 
 def test_the_release_that_is_replaced_goes_on_record(train):
     assert train(PEOPLE[:150], "models-js", name="january/sessions.json")[0] == 0
+    shutil.rmtree("january")
     steps = ((151, "models-js"), (220, "models-js"), (151, "elsewhere"))
     assert [train(PEOPLE[:count], out, name="june/sessions.json")[0] for count, out in steps] == [2, 0, 2]
 
@@ -267,7 +297,7 @@ def test_a_stopped_training_is_no_release_and_a_concurrent_one_is(train):
 
     with pytest.raises(KeyboardInterrupt):
         training(150, "stopped", stop)
-    with pytest.raises(InputError, match=r"written to quick on .* only by 1 session"):
+    with pytest.raises(InputError, match=r"went to quick on .* only by 1 session"):
         training(151, "slow", lambda: training(152, "quick", list))
     assert [Path(out).exists() for out in ("stopped", "slow", "quick")] == [False, False, True]
 
