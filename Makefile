@@ -6,13 +6,13 @@ GATE_SCRIPTS := $(shell find audit -name '*.js')
 
 demo: install
 	rm -rf demo && mkdir demo
-	$(BIN)/colorpoly simulate demo/sessions.json --count 1000
-	$(BIN)/colorpoly train demo/sessions.json --out demo/models-js --trees 40
-	$(BIN)/audit check demo/models-js --html demo/report.html
-	@printf '\nNow with a leak: each row is scored by a grid that holds its own label. This must fail.\n\n'
-	$(BIN)/colorpoly train demo/sessions.json --out demo/leaky --trees 5 --encoding in-fold > /dev/null
-	$(BIN)/audit check demo/leaky --select leakage; test $$? -eq 1
-	@printf '\nThe gate caught the leak. The sound release has its report in demo/report.html.\n'
+	@printf '\nA pipeline is converted to ONNX with no error. Is it the same model?\n\n'
+	cd demo && ../$(BIN)/python ../examples/convert_pipeline.py
+	cd demo && ../$(BIN)/audit check pipeline.onnx --model pipeline.joblib --rows test.csv --html export.html; test $$? -eq 1
+	@printf '\nA script scores well on pure noise. Where is its leak?\n\n'
+	cd demo && ../$(BIN)/python ../examples/make_tables.py && cp ../examples/select_then_split.py .
+	cd demo && ../$(BIN)/audit leakage select_then_split.py --html leakage.html; test $$? -eq 1
+	@printf '\nThe gate caught both. Its reports are demo/export.html and demo/leakage.html.\n'
 
 test: install
 	$(BIN)/pytest -n 2 --dist worksteal $(if $(SWEEPS),,-m "not sweep") $(PYTEST_ARGS)

@@ -1,6 +1,5 @@
 """The ways that users get the product, and the commands that the README gives them."""
 
-import json
 import os
 import re
 import shlex
@@ -18,7 +17,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from tests.campaign import converters, foreign, models
+from tests.campaign import models
 from tests.campaign.encoders import sales
 from tests.campaign.site import train
 from tests.support.commands import run
@@ -62,7 +61,7 @@ def test_the_readmes_commands_and_the_survey_work_with_other_versions(environmen
     """.ci/run makes these installations."""
     scripts = Path(environment) / "bin"
     run_the_readmes_commands(scripts, tmp_path, without="onnx")
-    serve = [scripts / "colorpoly", "serve", "survey-models", "--port", "0"]
+    serve = [scripts / "colorpoly", "serve", "survey/models-js", "--port", "0"]
     with subprocess.Popen(serve, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
         try:
             with urlopen(server.stdout.readline().split()[-1], timeout=60) as page:
@@ -75,39 +74,49 @@ def test_the_readmes_commands_and_the_survey_work_with_other_versions(environmen
 def run_the_readmes_commands(scripts, tmp_path, without=None):
     booster = train("binary", 0)
     booster.save_model(tmp_path / "model.txt")
-    (tmp_path / "their-export").mkdir()
-    (tmp_path / "their-export/model_trees.json").write_text(json.dumps(foreign.export(booster)))
-    (tmp_path / "walker.js").write_text(foreign.WALKER)
-    converters.by_onnxmltools(booster, tmp_path)
-    converters.by_m2cgen(booster, tmp_path).rename(tmp_path / "scorer.js")
+    if not without:
+        subprocess.run(
+            [sys.executable, ROOT / "examples/convert_pipeline.py", "--no-scaler"], cwd=tmp_path, check=True
+        )
+        penguins = pd.read_csv(tmp_path / "test.csv").sample(
+            200, replace=True, random_state=0, ignore_index=True
+        )
     booster.save_model(tmp_path / "new.txt")
     booster.save_model(tmp_path / "old.txt", num_iteration=booster.current_iteration() - 1)
     rows = models.draw_rows("binary", 200, np.random.default_rng(0))
     table = pd.DataFrame(rows, columns=booster.feature_name())
+    table = table if without else table.join(penguins)
     table.assign(churned=(booster.predict(rows) > 0.5).astype(int)).to_csv(tmp_path / "test.csv", index=False)
     for year, half in ((2025, "day < 150"), (2026, "day >= 150")):
         sales().query(half)[["town", "price", "sold"]].to_csv(tmp_path / f"{year}.csv", index=False)
     (tmp_path / "train.py").write_text(HONEST_SCRIPT)
     sales().eval("is_test = day >= 150").to_csv(tmp_path / "train.csv", index=False)
     (tmp_path / "features.py").write_text("def build_features(frame):\n    return frame[['price']]\n")
-    lines = [line for block in code_blocks(ROOT / "README.md", "sh") for line in block.splitlines()]
+    (tmp_path / "survey").mkdir()
+    pages = {ROOT / "README.md": tmp_path, ROOT / "docs/survey/README.md": tmp_path / "survey"}
     commands = [
-        shlex.split(line, comments=True) for line in lines if re.match("(colorpoly|audit) (?!serve)", line)
+        (folder, *shlex.split(line, comments=True))
+        for page, folder in pages.items()
+        for line in "".join(code_blocks(page, "sh")).splitlines()
+        if re.match("(colorpoly|audit) ", line)
     ]
-    assert len(commands) >= 9
-    for name, *arguments in commands:
+    assert len(commands) >= 11
+    commands.append((tmp_path / "survey", "audit", "check", "models-js"))
+    report = ("--rows", "test.csv", "--target", "churned", "--html", "report.html")
+    commands.append((tmp_path, "audit", "check", "models-js", *report))
+    for folder, name, *arguments in commands:
         if without and without in " ".join(arguments):
             continue
-        done = subprocess.run([scripts / name, *arguments], cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run([scripts / name, *arguments], cwd=folder, capture_output=True, text=True)
         assert done.returncode == 0, (arguments, done.stdout, done.stderr)
+    assert 'class="plot"' in (tmp_path / "report.html").read_text()
 
 
-@pytest.mark.parametrize("page", ["ci.md", "walkthrough.md"])
-def test_actionlint_accepts_the_action_in_the_manuals_workflow(page, tmp_path):
+def test_actionlint_accepts_the_action_in_the_manuals_workflow(tmp_path):
     (tmp_path / ".github/workflows").mkdir(parents=True)
     (tmp_path / ".git").mkdir()
     shutil.copy(ROOT / "action.yml", tmp_path)
-    workflow = re.sub(r"OWNER/colorpoly@\S+", "./", code_blocks(ROOT / "docs" / page, "yaml")[0])
+    workflow = re.sub(r"OWNER/colorpoly@\S+", "./", code_blocks(ROOT / "docs/gate-in-ci.md", "yaml")[0])
     (tmp_path / ".github/workflows/audit.yml").write_text(workflow)
     done = subprocess.run([program("actionlint")], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")

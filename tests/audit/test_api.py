@@ -23,7 +23,7 @@ def release(tmp_path, monkeypatch):
 
 
 def test_the_manuals_example_passes_for_the_model_and_fails_for_another():
-    example = code_blocks(ROOT / "docs/audit.md", "python")[0]
+    example = code_blocks(ROOT / "docs/reference/verdicts.md", "python")[0]
     exec(example, {"fitted_model": fit()})
     with pytest.raises(AssertionError, match=r"FAIL parity\.equivalence"):
         exec(example, {"fitted_model": fit(seed=1)})

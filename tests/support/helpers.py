@@ -8,6 +8,7 @@ from audit.models.lightgbm.text import read_booster
 from audit.trees.contract import OTHER_EXPORTERS
 from tests.campaign import foreign
 from tests.campaign.booster_text import booster_text
+from tests.support.machine import ROOT
 
 
 def result(report, rule):
@@ -61,3 +62,11 @@ def row_of(finding):
 
 def code_blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), flags=re.DOTALL)
+
+
+def assert_listed_if_it_fails(row, library):
+    """The manual's table for a library has just the kinds of model that some converter gets wrong."""
+    page = (ROOT / "docs/check-an-export/libraries.md").read_text()
+    (table,) = (part for part in page.split("\n\n") if part.lower().startswith(f"| {library.lower()} "))
+    listed = [line for line in table.splitlines() if line.split("|")[1] == row.split("|")[1]]
+    assert listed == [row] * ("**fail**" in row)

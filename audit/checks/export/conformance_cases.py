@@ -1,4 +1,4 @@
-"""What docs/export.md promises for colorpoly's own walker, as calls to try.
+"""What the manual promises for colorpoly's own walker, as calls to try.
 
 A release is held to the promises of its own walker, which the contract's `walker_edition` names.
 """

@@ -1,4 +1,4 @@
-"""What each of the survey's columns is, in words. docs/method.md has their exact definitions."""
+"""What each of the survey's columns is, in words."""
 
 import re
 

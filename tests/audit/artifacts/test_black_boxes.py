@@ -17,10 +17,10 @@ from tests.campaign import converters, foreign, models
 from tests.campaign.kinds import planted
 from tests.campaign.site import train
 from tests.support.commands import run
-from tests.support.helpers import code_blocks, failures, result
+from tests.support.helpers import assert_listed_if_it_fails, code_blocks, failures, result
 from tests.support.machine import ROOT
 
-MANUAL = ROOT / "docs/converters.md"
+MANUAL = ROOT / "docs/check-an-export/code.md"
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +36,7 @@ def test_the_manuals_table_is_what_the_converters_give(flavour, tmp_path):
     cells = [
         converters.outcome(converters.audited(name, flavour, tmp_path)) for name in converters.CONVERTERS
     ]
-    assert f"| {converters.KINDS[flavour]} | {' | '.join(cells)} |" in MANUAL.read_text()
+    assert_listed_if_it_fails(f"| {converters.KINDS[flavour]} | {' | '.join(cells)} |", "LightGBM")
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,7 @@ import audit
 from audit.trees.contract import Contract
 from tests.campaign import libraries
 from tests.campaign.lone_artifacts import set_attribute
-from tests.support.helpers import failures, plain_model, result
-from tests.support.machine import ROOT
+from tests.support.helpers import assert_listed_if_it_fails, failures, plain_model, result
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +49,7 @@ def share_that_differs(model, file, rows):
 @pytest.mark.parametrize(("library", "title"), libraries.EVERY_MODEL)
 def test_the_manuals_table_is_what_the_converters_give(library, title):
     row = libraries.table_row(library, title, Path())
-    assert row in (ROOT / "docs/libraries.md").read_text()
+    assert_listed_if_it_fails(row, library)
     if "names" not in title and not re.search(r"^\|[^|]*\| (refuses it|\S+ damaged file)", row):
         rows = libraries.draw(20_000, 5, "NaN" in title)
         assert (share_that_differs(*converted(library, title), rows) > 0) == ("fail" in row.split("|")[2])

@@ -85,7 +85,7 @@ def test_both_files_hold_the_same_grids():
 def test_the_manuals_few_lines_give_a_new_sessions_totals(monkeypatch):
     monkeypatch.chdir(FIXTURES)
     names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/method.md").read_text(), re.DOTALL)[1], names)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/survey/method.md").read_text(), re.DOTALL)[1], names)
     for case in json.loads((RELEASE / "evidence/verification.json").read_text())["cases"]:
         totals = names["totals"](*case["session"][8], case["session"][6])
         assert totals == pytest.approx(case["totals"], rel=0, abs=1e-12)

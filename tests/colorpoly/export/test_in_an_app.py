@@ -6,11 +6,12 @@ from contextlib import chdir
 
 import pytest
 
+from colorpoly.export import export_models
 from tests.support.helpers import code_blocks
 from tests.support.machine import ROOT, program, served
 from tests.support.penguins import fit, penguins
 
-MANUAL = ROOT / "docs/export.md"
+MANUAL = ROOT / "docs/check-an-export/browser.md"
 STRICT = {
     "strict": True,
     "noEmit": True,
@@ -24,7 +25,7 @@ STRICT = {
 def app(tmp_path_factory):
     folder, frame = tmp_path_factory.mktemp("app"), penguins()
     with chdir(folder):
-        exec(code_blocks(MANUAL, "python")[0], {"classifier": fit(frame), "X_train": frame})
+        export_models({"species": fit(frame)}, "models-js", example=frame)
     (folder / "package.json").write_text('{"type": "module"}')
     return folder
 
@@ -54,7 +55,7 @@ def test_a_vite_app_in_typescript(app, browser):
 
 
 def test_a_script_tag(app, browser):
-    (app / "index.html").write_text(code_blocks(MANUAL, "html")[0])
+    (app / "index.html").write_text(code_blocks(MANUAL, "html")[1])
     assert first_logged(browser, app) == ("Chinstrap", "function")
 
 

@@ -58,6 +58,10 @@ def _sweeps(tests: list[Evaluation]) -> Iterator[tuple[Place, str]]:
     for (place, name), tried in settings.items():
         if len(tried) >= TURNS_OF_A_SEARCH:
             yield place, f"{len(tried)} settings of {name}"
+    columns = _by_place((one.fit.key.place, str(one.training.names or one.training.width)) for one in tests)
+    for place, tried in columns.items():
+        if len(tried) > TURNS_OF_A_SEARCH:
+            yield place, f"{len(tried)} sets of features"
     scores = [score for one in tests for score in one.scores if score.value is not None]
     # One argument stays the same, unlike in a loop over classes or resamples.
     forms = _by_place(((one.key.place, one.prediction, one.digests[0]), one.digests[1]) for one in scores)

@@ -108,8 +108,8 @@ def test_waiving_a_damaged_file_does_not_pass_what_went_unchecked(site):
 
 
 def test_the_manuals_settings_are_valid(site):
-    (site.root / "pyproject.toml").write_text(code_blocks(ROOT / "docs/ci.md", "toml")[0])
-    assert site.audit(select=["budget.size", "leakage"]).waivers[0].rule == "budget.baseline"
+    (site.root / "pyproject.toml").write_text(code_blocks(ROOT / "docs/gate-in-ci.md", "toml")[1])
+    assert site.audit(select=["budget.size", "leakage"]).ledger.required == ["leakage"]
 
 
 def record(site, folder, head, metric, value, half_width):

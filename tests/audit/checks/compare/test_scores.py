@@ -69,7 +69,7 @@ def test_a_regressors_scores_are_scikit_learns():
 
 
 def test_the_manuals_example_passes_and_then_fails_for_a_worse_model():
-    example, names = code_blocks(ROOT / "docs/audit.md", "python")[1], {"audit": audit}
+    example, names = code_blocks(ROOT / "docs/reference/rows.md", "python")[0], {"audit": audit}
     train, names["test_frame"] = with_more_categories(TRAIN), with_more_categories(TEST)
     export_models({"species": fit(train)}, "last-release", example=train)
     export_models({"species": fit(train, n_estimators=20)}, example=train)

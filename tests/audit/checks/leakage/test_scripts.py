@@ -134,6 +134,22 @@ print(model.score(X, y), model.score(X_test, y_test))
     assert (report.verdict, "eight or more rows" in lacking(report)) == ("incomplete", True)
 
 
+def test_sets_of_features_that_are_compared_on_the_test_rows_warn():
+    report = check(
+        """import pandas as pd
+from sklearn.datasets import load_wine
+from sklearn.model_selection import train_test_split
+from sklearn.naive_bayes import GaussianNB
+X, X_test, y, y_test = train_test_split(*load_wine(return_X_y=True))
+for width in range(2, 7):
+    print(GaussianNB().fit(X[:, :width], y).score(X_test[:, :width], y_test))
+"""
+    )
+    assert [(one.cause, one.line, one.warning) for one in findings(report)] == [
+        ("chosen on test rows", 7, True)
+    ]
+
+
 def test_a_file_for_each_side():
     lines = Path("sales.csv").read_text().splitlines(True)
     Path("a.csv").write_text("".join(lines[:450]))

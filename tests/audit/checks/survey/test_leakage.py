@@ -133,7 +133,7 @@ def test_the_manuals_recipes_write_folds_files_that_pass(tmp_path, monkeypatch, 
             "rows": site.usable,
             "build_grids": lambda fit: {g: site.pipeline.grid(g, fit) for g in GRIDS},
         }
-        for block in code_blocks(ROOT / "docs/leakage.md", "python")[: recipe + 1]:
+        for block in code_blocks(ROOT / "docs/survey/folds.md", "python")[: recipe + 1]:
             exec(block, names)
     report = audit.check_folds("folds.json", FIXTURES / "sessions.json")
     assert (report.verdict, report.scope.endswith(scope)) == ("pass", True)
