@@ -4,6 +4,7 @@ The penguins were measured by Gorman, Williams and Fraser at Palmer Station.
 """
 
 import sys
+from pathlib import Path
 
 import joblib
 import skl2onnx
@@ -38,5 +39,4 @@ skl2onnx.update_registered_converter(
 )
 example = train[numbers + text].astype(dict.fromkeys(numbers, "float32") | dict.fromkeys(text, object))
 graph = skl2onnx.to_onnx(pipeline, example, target_opset={"": 17, "ai.onnx.ml": 3})
-with open("pipeline.onnx", "wb") as file:
-    file.write(graph.SerializeToString())
+Path("pipeline.onnx").write_bytes(graph.SerializeToString())

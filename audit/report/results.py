@@ -132,7 +132,7 @@ class Report(Struct, frozen=True, kw_only=True):
     replays: list[Replayed] = []
     heads: list[ModelFacts] = []
     scores: list[Score] = []
-    score_pictures: list[Pictures] = []
+    score_pictures: list[Pictures] | UnsetType = UNSET
     grids: list[Grid] = []
     folds: Table | None = None
     baseline: Table | None = None

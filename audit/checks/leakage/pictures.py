@@ -10,27 +10,27 @@ from audit.checks.leakage.labels import MOST_CLASSES
 from audit.diagnosis.pictures import FEWEST_ROWS, VAST, in_groups
 from audit.report.pictures import Bars, Picture
 
-CLASSES_SHOWN = 4
+CLASSES = ("commonest class", "second", "third", "fourth")
 
 
 def against_the_label(
     name: object, feature: Floats, labels: "pd.Series[Any]", note: str = ""
 ) -> list[Picture]:
-    """The mean label of each group of rows, by the feature's rank. No value of the feature is shown."""
+    """The mean label of each group of rows, by the feature's rank. No value of either is shown."""
     if len(groups := _named_groups(feature)) < 2:
         return []
     if labels.dtype.kind in "fiu" and labels.nunique() > MOST_CLASSES:
         measure, series = "mean label", {"mean": labels.to_numpy(float).clip(-VAST, VAST)}
     else:
-        codes, classes = pd.factorize(labels.astype(str).str.removesuffix(".0"), sort=True)
-        commonest = np.argsort(-np.bincount(codes), kind="stable")[:CLASSES_SHOWN]
-        shown = [at for at in sorted(commonest) if (codes == at).sum() >= FEWEST_ROWS]
-        shown = shown[-1:] if len(classes) == 2 else shown
-        measure = f"share with the label {classes[shown[0]]}" if len(shown) == 1 else "share of the rows"
-        series = {classes[at]: (codes == at).astype(float) for at in shown}
+        codes = pd.factorize(labels.astype(str), sort=True)[0]
+        commonest = np.argsort(-np.bincount(codes), kind="stable")
+        measure, named = "share of the rows", dict(zip(CLASSES, commonest, strict=False))
+        if len(commonest) == 2:
+            measure, named = "share in the rarer class", {"rarer class": commonest[1]}
+        series = {label: (codes == at).astype(float) for label, at in named.items()}
     means = {label: [float(one[rows].mean()) for rows in groups.values()] for label, one in series.items()}
     caption = f"The rows are in groups, by their value of {name}. {note}".strip()
-    return [Bars(f"{name} against the label", caption, measure, [*groups], means)] if means else []
+    return [Bars(f"{name} against the label", caption, measure, [*groups], means)]
 
 
 def _named_groups(feature: Floats) -> dict[str, Ints]:

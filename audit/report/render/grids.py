@@ -1,10 +1,17 @@
-"""The grids, drawn for the HTML report."""
+"""The survey's grids and words, for the HTML report."""
 
 from typing import NamedTuple
 
 from audit.report.results import Grid
 
 CELL, PANEL, LABEL = 10, 86, 11
+SURVEY_WORDS = {
+    "session": "One person's run through the colour survey.",
+    "bucket": "One of 512 regions of colour.",
+    "grid": "A number for each bucket, which says how much a group of people leans to it.",
+    "totals": "The features that grids give to a session.",
+    "pass-one": "The first training, which leaves out a hold-out. The models that ship come from the second.",
+}
 
 
 class Square(NamedTuple):

@@ -2,6 +2,7 @@
 
 import re
 
+from audit.report.render.grids import SURVEY_WORDS
 from audit.report.results import Report
 from audit.wording import METRICS
 
@@ -16,7 +17,7 @@ WORDS = {
         "link": "The function that turns a raw score into a prediction, such as a probability.",
         "float32": "A number with about 7 digits. A double has about 16.",
         "NaN": "A missing value.",
-        "-1e-35": "One tiny number that LightGBM reads as zero. Real data hardly ever holds it.",
+        "-1e-35": "One tiny number that some models read as zero. Real data hardly ever holds it.",
         "walker": "The JavaScript that scores a row with the exported trees.",
         "manifest": "An exported folder's list of its files, with their hashes.",
     },
@@ -52,14 +53,7 @@ WORDS = {
         "hold-out": "Rows that are kept out of training, to measure the model on.",
         "fold": "One of several splits of the rows, into some to fit on and others to score.",
     },
-    "The colour survey": {
-        "session": "One person's run through the colour survey.",
-        "bucket": "One of 512 regions of colour.",
-        "grid": "A number for each bucket, which says how much a group of people leans to it.",
-        "totals": "The features that grids give to a session.",
-        "pass-one": "The first training, which leaves out a hold-out. "
-        "The models that ship come from the second.",
-    },
+    "The colour survey": SURVEY_WORDS,
 }
 
 

@@ -5,10 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
 from audit.checks.catalogue import all_rules
+from audit.cli import progress
 from tests.support.commands import run
 from tests.support.helpers import foreign_folder
 from tests.support.machine import BIN
@@ -22,6 +24,21 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     foreign_folder(tmp_path, TREES)
     return tmp_path
+
+
+def test_help_keeps_the_surveys_flags_apart():
+    main, survey = run("audit", "check", "--help").stdout.split("Only for the colour survey:")
+    assert re.findall(r"^  (--\w+)", survey, re.MULTILINE) == ["--folds", "--grids", "--attest", "--sessions"]
+    assert "--rows" in main and "--sessions" not in main
+
+
+def test_long_work_writes_a_line_now_and_then_to_a_log(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0.01)
+    with progress.progress("reading") as on_step:
+        on_step("running ##[x]\x1b.py", 1, 4)
+        while "step 2 of 4" not in (log := capsys.readouterr().err):
+            time.sleep(0.01)
+    assert "\x1b" not in log and "##[" not in log
 
 
 def test_a_pass_states_its_scope_and_writes_each_report_once_and_again(folder):

@@ -1,5 +1,6 @@
 """What a report tells someone who has not read the manual."""
 
+import html
 import json
 import re
 import shlex
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from lightgbm import LGBMClassifier
 from markdown_it import MarkdownIt
 
 import audit
@@ -16,13 +18,15 @@ from audit.report import summary
 from audit.report.render import common
 from audit.report.render.html import render_html
 from audit.report.render.markdown import render_markdown
+from audit.wording import rounded
 from colorpoly.export import export_models
 from tests.campaign import converters
+from tests.campaign.encoders import sales
 from tests.campaign.kinds import planted
 from tests.campaign.site import train
 from tests.support.commands import run
 from tests.support.helpers import failures, foreign_folder, row_of
-from tests.support.machine import FIXTURES
+from tests.support.machine import FIXTURES, ROOT
 from tests.support.penguins import fit, penguins
 
 TREES = [(0, 0.5, 1.0, 2.0)]
@@ -41,14 +45,19 @@ def sound():
 
 def heading(report):
     """It is the same in HTML and Markdown."""
-    label, sentence = re.search(r"<h1><strong>(.*)\.</strong> (.*)</h1>", render_html(report)).groups()
-    markdown = MarkdownIt().render(render_markdown(report))
-    assert label in markdown and sentence in markdown
-    return f"{label}. {sentence}"
+    shown = re.sub("<.*?>", "", re.search("<h1>(.*)</h1>", render_html(report))[1])
+    label, _, sentences = html.unescape(shown).partition(". ")
+    markdown = html.unescape(re.sub("<.*?>", "", MarkdownIt().render(render_markdown(report))))
+    assert label in markdown and sentences in markdown
+    return f"{label}. {sentences}"
+
+
+def score_rows(report):
+    return [row for rows in common.score_tables(report).values() for row in rows]
 
 
 def evidence_for_scores(report):
-    return {row[-1] for row in common.score_rows(report, on_your_rows=False)}
+    return {row[-1] for row in score_rows(report)}
 
 
 def test_only_a_plain_pass_says_that_it_may_ship(sound):
@@ -113,7 +122,9 @@ def test_a_subject_that_was_checked_in_part_is_marked_so_in_markdown_too(tmp_pat
     report = audit.check(
         tmp_path, select="parity.columns,schema,structure", **foreign_folder(tmp_path, TREES)
     )
-    assert "- **pass**: the files' format\n- **in part**: the trees" in render_markdown(report)
+    assert "- **pass**: the columns and labels" in render_markdown(report)
+    report = audit.check(tmp_path, select="replay.whole", **foreign_folder(tmp_path, TREES))
+    assert "- **in part**: the code that runs" in render_markdown(report)
     nothing = audit.check(tmp_path, select="skew")
     assert "none of the selected rules applies" in str(nothing)
 
@@ -191,14 +202,91 @@ def test_skew_ranks_every_column_and_says_how_much_of_a_list_is_shown(tmp_path):
     rows = {"rows": np.zeros((510, 12)), "served_rows": np.ones((510, 12))}
     report = audit.check(tmp_path, select="skew", **rows, **options)
     (finding,) = failures(report)
-    ranked = re.findall(r"f(\d+) \(by (\d+), in 510 rows\)", finding.message)
-    assert ranked == [(str(column), str(column + 1)) for column in reversed(range(12))]
+    assert finding.table.rows == [[f"f{column}", "510", str(column + 1)] for column in reversed(range(12))]
     assert "The prediction changes by up to 78." in finding.message
-    assert "The first 200 of 510 rows" in render_html(report)
+    assert "the first 200 of 510 rows" in render_html(report)
+    assert ["f7" in text and "f6" not in text for text in (str(report), render_markdown(report))] == [
+        True
+    ] * 2
+    assert "f6" in render_html(report)
+
+
+@pytest.mark.parametrize(
+    ("fault", "found", "affected", "topic"),
+    [
+        (
+            "thresholds as float32",
+            r"trees in model_trees.json .*rounded to float32",
+            r"\d+ of 400",
+            "the trees",
+        ),
+        ("labels in the wrong order for the target", "the wrong way round", "", "the columns and labels"),
+        ("pipeline: a stale fill value", "fills a gap under bill_length_mm", "None of your 5", "the trees"),
+        ("versions: labels flipped for the old", "worse than the old: AUC", "where age > 70", "accuracy"),
+        ("tables: the class under another name", "The column extra alone explains", "", "columns that hold"),
+    ],
+)
+def test_the_headline_has_the_worst_finding_and_the_first_topic_is_its_own(fault, found, affected, topic):
+    with planted(fault) as site:
+        report = site.audit()
+    assert re.search(found, heading(report)) and re.search(affected, summary.headline(report).effect)
+    assert summary.checked(report)[0][0].startswith(topic)
+    line = re.search(r"^FAIL +\S+ +(.*?)\n(?=\S)", str(report), re.MULTILINE | re.DOTALL)[1]
+    assert re.search(found, " ".join(line.split()))
+
+
+def test_the_terminal_gives_each_reason_for_not_running_once(tmp_path):
+    foreign_folder(tmp_path, TREES)
+    report = audit.check(tmp_path)
+    assert sum(one.status == "not_run" for one in report.results) > len(common.gaps(report)) > 0
+    assert (str(report).count("NOT RUN"), "Settings" in str(report)) == (len(common.gaps(report)), False)
+
+
+def test_the_encoders_report_names_its_function_and_data():
+    sales().to_csv("sales.csv", index=False)
+    shutil.copy(ROOT / "examples/features.py", ".")
+    report = audit.check_encoder("features.py:build_features", "sales.csv", target="sold")
+    assert report.subject == "build_features in features.py, on 600 rows of sales.csv"
+    assert "20 of the 20 rows" in summary.headline(report).effect
+    assert "1 row" not in render_html(report)
+
+
+def test_accuracy_does_not_pass_for_a_model_that_only_luck_puts_above_the_average():
+    random = np.random.default_rng(0)
+    rows, labels = random.normal(size=(600, 3)), random.integers(2, size=600)
+    export_models({"m": LGBMClassifier(n_estimators=5, verbose=-1).fit(rows[:300], labels[:300])})
+    Path("pyproject.toml").write_text("[tool.colorpoly.audit]\nmin-scores.m.auc = 0.1\n")
+    reports = [
+        audit.check("models-js", rows=rows[300:], target=one) for one in (labels[300:], 1 - labels[300:])
+    ]
+    assert max(score.value for report in reports for score in report.scores if score.metric == "auc") > 0.5
+    assert [dict(summary.checked(report))["accuracy"] for report in reports] == ["warn", "warn"]
+
+
+def test_each_models_scores_stand_under_its_own_number_of_rows():
+    export_models({"a": fit(penguins()), "b": fit(penguins())})
+    report = audit.check("models-js", rows={"a": penguins(100), "b": penguins(250)}, target="species")
+    models = {title: {row[0] for row in rows} for title, rows in common.score_tables(report).items()}
+    assert models == {"On your 100 rows": {"a"}, "On your 250 rows": {"b"}}
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        (24_712.5, "24,700"),
+        (999.9, "1,000"),
+        (-0.000024712, "-0.0000247"),
+        (0, "0"),
+        (1e-12, "1e-12"),
+        (1e300, "1e+300"),
+    ],
+)
+def test_an_ordinary_number_has_no_exponent(value, shown):
+    assert rounded(value) == shown
 
 
 def test_a_score_has_its_unit_its_direction_and_the_averages_score(sound):
-    rows = {(row[0], row[1]): row[3] for row in common.score_rows(sound, on_your_rows=False)}
+    rows = {(row[0], row[1]): row[3] for row in score_rows(sound)}
     assert rows["gender", "AUC; higher is better"].startswith("0.5")
     assert any(model == "age" and name.endswith("in years; lower is better") for model, name in rows)
 

@@ -3,6 +3,7 @@
 import json
 import re
 import zlib
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,15 @@ import pandas as pd
 import pytest
 
 import audit
+from audit.io.saved_report import load_report
+from audit.report import waivers
+from audit.report.findings import Finding
+from audit.report.render.html import render_html
+from audit.report.render.json import render_json
+from audit.report.render.junit import render_junit
+from audit.report.render.markdown import render_markdown
+from audit.report.render.sarif import render_sarif
+from audit.report.waivers import Waiver
 from colorpoly.export import export_models
 from tests.campaign.site import Site, train
 from tests.support.helpers import failures, faults, result
@@ -36,6 +46,35 @@ def waive(rule, *narrowings):
 def compare(frame, trees, **options):
     export_models({"m": fit(frame, n_estimators=trees)}, **options)
     return audit.check("models-js", baseline="old", rows=TEST, target="species", select="budget.baseline")
+
+
+@pytest.mark.parametrize(("days", "verdict", "said"), [(1, "pass", "until"), (-1, "fail", "expired after")])
+def test_every_format_shows_who_gave_it_and_once_expired_it_excuses_nothing(days, verdict, said):
+    until = datetime.now(UTC).date() + timedelta(days)
+    waive("budget.baseline", f'by = "the web team"\nuntil = {until}')
+    report = compare(TRAIN, 12)
+    assert report.verdict == verdict
+    for render in (str, render_html, render_junit, render_markdown, render_sarif):
+        assert f"(by the web team, {said} {until})" in " ".join(render(report).split())
+    Path("report.json").write_text(render_json(report))
+    assert [(one.by, one.until) for one in load_report(Path("report.json")).waivers] == [
+        ("the web team", until)
+    ]
+
+
+def test_it_holds_on_its_last_day():
+    waiver, finding = Waiver("budget.size", "Agreed.", until=date(2030, 1, 31)), Finding("Too large.")
+    excused = [waivers.waive(finding, [waiver], day) for day in (date(2030, 1, 31), date(2030, 2, 1))]
+    assert [bool(one.waived_because) for one in excused] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "line", ['until = "next week"', "until = 2030", "until = 2030-01-31T12:00:00", 'by = " "']
+)
+def test_terms_that_cannot_be_read_are_an_error(line):
+    waive("budget.baseline", line)
+    with pytest.raises(audit.UsageError, match=line.split()[0]):
+        audit.check("old")
 
 
 def test_one_that_would_cover_two_kinds_is_an_error_whose_advice_works():

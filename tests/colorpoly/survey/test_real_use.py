@@ -14,10 +14,10 @@ from tests.colorpoly.survey.respondent import PICKS
 from tests.colorpoly.survey.slow_network import SlowNetwork
 from tests.support import browsers
 
-ENGINES = ["chromium", *(pytest.param(name, marks=pytest.mark.sweep) for name in ("firefox", "webkit"))]
+pytestmark = pytest.mark.sweep
 
 
-@pytest.fixture(scope="module", params=ENGINES)
+@pytest.fixture(scope="module", params=["chromium", "firefox", "webkit"])
 def driver(request):
     with getattr(browsers, request.param)() as driver:
         yield driver

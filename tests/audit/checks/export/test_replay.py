@@ -110,7 +110,7 @@ def test_the_live_export_is_proved_and_its_skew_measured(tmp_path):
     (skew,) = failures(report)
     assert "58 of 300 rows" in skew.message
     assert "0.0599" in skew.message
-    assert skew.message.count("(by ") == 36
+    assert len(skew.table.rows) == 36
     assert len(skew.rows) == 58
     assert report.scope == (
         "skew failed; export verified, except at NaN and -1e-35; grid format verified; leakage not examined"
@@ -128,7 +128,7 @@ def test_skew_names_the_column_that_flips_a_branch(tmp_path):
     (finding,) = failures(audit.check(tmp_path, select=["skew"], **files, **options))
     assert finding.rows == [0]
     assert "by up to 1." in finding.message
-    assert finding.message.endswith(": f1 (by 1, in 1 row).")
+    assert finding.table.rows == [["f1", "1", "1"]]
 
 
 def with_predict(body):
