@@ -28,7 +28,7 @@ def joined(first: "pd.Series[Any]", second: "pd.Series[Any] | None", n_second: i
         parts = [_read_where_possible(part, _as_dates(part)) for part in parts]
     elif len(kinds) > 1:
         # One stray word makes text of a whole column, in only one of the files.
-        parts = [_read_where_possible(part, pd.to_numeric(part, errors="coerce")) for part in parts]
+        parts = [_read_where_possible(part, _as_amounts(part)) for part in parts]
     elif "number" in kinds and {"b"} < {part.dtype.kind for part in parts}:
         parts = [part.astype(float) for part in parts]
     return pd.concat(parts, ignore_index=True).infer_objects()
@@ -50,9 +50,13 @@ def as_ordered(cells: "pd.Series[Any]") -> Any:
     if cells.dtype.kind in "fiub":
         return cells.to_numpy(float, na_value=np.nan)
     codes, texts = _distinct_texts(cells)
-    numbers = pd.to_numeric(texts.str.replace(AROUND_A_NUMBER, "", regex=True), errors="coerce").astype(float)
+    numbers = _as_amounts(texts).astype(float)
     are_amounts = len(texts) and numbers.notna().mean() >= NEARLY_ALL
     return np.append(numbers if are_amounts else pd.factorize(texts, sort=True)[0], np.nan)[codes]
+
+
+def _as_amounts(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    return pd.to_numeric(cells.replace(AROUND_A_NUMBER, "", regex=True), errors="coerce")
 
 
 def _distinct_texts(cells: "pd.Series[Any]") -> tuple[Any, "pd.Series[str]"]:

@@ -90,7 +90,10 @@ def read_tables(train: Any, test: Any, options: TableOptions) -> Tables:
     absent = [name for name in train if name not in test and name != options.target]
     if len(absent) >= train.shape[1] - 1 or {*absent} & {*named}:
         raise UsageError(f"the test table lacks the training table's columns {some(absent)}")
+    _refuse_two_names(train, test, options.target)
     columns = {name: joined(cells, test.get(name), len(test)) for name, cells in train.items()}
+    for name in (name for name in columns if name != options.target and name not in named):
+        _refuse_two_types(name, columns[name], len(train))
     frame, is_test = pd.DataFrame(columns, copy=False), np.arange(len(train) + len(test)) >= len(train)
     table = read_table(frame, options.target, is_test, options.time, options.groups)
     if "groups" in table.roles:
@@ -100,6 +103,26 @@ def read_tables(train: Any, test: Any, options: TableOptions) -> Tables:
 
 def _plain_frame(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({name: plain(cells) for name, cells in frame.items()}, frame.index, copy=False)
+
+
+def _refuse_two_names(train: pd.DataFrame, test: pd.DataFrame, target: Any) -> None:
+    """Such a column would be left out, and the copies that it shows with it."""
+    features = ([name for name in frame if name != target] for frame in (train, test))
+    for ours, theirs in zip(*features, strict=False):
+        if ours not in test and theirs not in train:
+            raise UsageError(
+                f"the training table has {ours} where the test table has {theirs}. "
+                "If they are one column, give it one name; if not, drop the test table's"
+            )
+
+
+def _refuse_two_types(name: Any, cells: "pd.Series[Any]", first_test: int) -> None:
+    if cells.dtype == object:
+        kinds = {pd.api.types.infer_dtype(side) for side in (cells[:first_test], cells[first_test:])}
+        if "string" in kinds and kinds & {"integer", "floating", "mixed-integer-float"}:
+            raise UsageError(
+                f"{name} has numbers in one table, and text in the other. Write it alike in both"
+            )
 
 
 def _refuse_two_spellings(groups: "pd.Series[Any]", first_test: int) -> None:

@@ -75,6 +75,7 @@ def test_a_test_table_without_labels():
         lambda test: test.astype({"size": float, "town": "category", "sold": bool}),
         lambda test: test.astype({"price": np.float32}),
         lambda test: test.astype({"size": str}),
+        lambda test: test.assign(size=test["size"].map("${}".format)),
         lambda test: test.round(6),
         lambda test: test.assign(town=" " + test["town"].str.upper()),
         lambda test: test.assign(sold=test["sold"].map({0: "no", 1: "yes"})),
@@ -87,6 +88,7 @@ def test_a_test_table_without_labels():
         "types",
         "float32",
         "text",
+        "currency",
         "rounded",
         "case",
         "labels",
@@ -100,6 +102,16 @@ def test_a_copy_is_found_however_the_test_table_was_saved(resaved):
     assert (
         len(failures(check([train.assign(part="train"), resaved(test.assign(part="train"))]))[0].rows) == 20
     )
+
+
+def test_a_column_under_two_names_or_in_two_forms_is_refused():
+    train, test = with_copies()
+    for resaved in (
+        test.rename(columns={"size": "Floor Area"}),
+        test.assign(size=test["size"].map("{} m2".format)),
+    ):
+        with pytest.raises(audit.UsageError, match="size"):
+            check([train, resaved])
 
 
 def test_copies_fail_where_rows_are_nearly_alike_but_never_repeat():
