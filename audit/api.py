@@ -4,10 +4,10 @@ import os
 import platform
 import shlex
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -255,6 +255,9 @@ class Audit:
 
     def _run(self, repository: Repository, workspace: Workspace, now: datetime) -> Run:
         versions = {"colorpoly": version("colorpoly"), **workspace.versions}
+        if any(file.path.suffix == ".onnx" for file in workspace.files_read()):
+            with suppress(PackageNotFoundError):
+                versions["onnxruntime"] = version("onnxruntime")
         for library in LIBRARIES:
             versions |= library.versions()
         return Run(

@@ -8,8 +8,14 @@ from audit.report.findings import Finding
 from audit.report.results import Report, Result
 from audit.wording import printable
 
+LONGEST = 200  # a sentence with a score for each of many classes is no headline
 PRONOUN = re.compile(r"^It(s?)\b")
 ROW_NUMBERS = re.compile(r": \d[\d, ]*( and [\d,]+ more)?\.$")
+
+
+def severity(finding: Finding) -> int:
+    """The worst is the least. A fault that was excused still matters more than a warning."""
+    return 2 * finding.warning + bool(finding.waived_because)
 
 
 def gist(finding: Finding) -> str:
@@ -39,7 +45,7 @@ def effect(report: Report, result: Result, finding: Finding) -> str:
         return printable(best.effect)
     first_line, _, others = finding.message.partition("\n")
     with_figures = (one for one in (*sentences(others), *sentences(first_line)[1:]) if re.search(r"\d", one))
-    return printable(next((one for one in with_figures if one != finding.gist), ""))
+    return printable(next((one for one in with_figures if one != finding.gist and len(one) < LONGEST), ""))
 
 
 def place(finding: Finding) -> str:

@@ -1,7 +1,9 @@
 """The report, and everything in it. `schemas/report.schema.json` is generated from these types."""
 
+import datetime
 import html
 import shutil
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
@@ -114,6 +116,13 @@ class Run(Struct, frozen=True, omit_defaults=True):
     settings_file: str | None
     versions: dict[str, str]
     attestation: str | None = None  # what --attest did
+
+    @property
+    def day(self) -> datetime.date:
+        """Whether a waiver has expired goes by this, even if the report is shown later."""
+        with suppress(ValueError):
+            return datetime.date.fromisoformat(self.date[:10])
+        return datetime.date.min
 
 
 class Report(Struct, frozen=True, kw_only=True):

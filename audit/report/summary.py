@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from audit.report.families import about
-from audit.report.gist import effect, gist, place, sentences
+from audit.report.gist import effect, gist, place, sentences, severity
 from audit.report.ledger import Cell, Ledger, models_of, worst
 from audit.report.migration import ledger_of
 from audit.report.requirements import unmet
@@ -109,18 +109,22 @@ def headline(report: Report) -> Headline:
     }
     if found := {label: sentence for label, (applies, sentence) in qualifiers.items() if applies}:
         return Headline("warn", f"PASS {joined(found)}", " ".join(found.values()), *_worst(report))
-    return Headline(
-        "pass",
-        "PASS",
-        f"{words.passed}: every check that applies held.",
-    )
+    if any(cell.rule == "diff.scores" and cell.is_gap for cell in cells):
+        return Headline("pass", "PASS", "No fault was found, but the two versions' scores were not compared.")
+    return Headline("pass", "PASS", f"{words.passed}: every check that applies held.")
 
 
 def _worst(report: Report) -> tuple[str, ...]:
     """Rules come in the order of cause and effect, so it is the first of its kind."""
     found = [(result, finding) for result in report.results for finding in result.findings]
-    found.sort(key=lambda pair: (bool(pair[1].waived_because), pair[1].warning))
-    return (gist(found[0][1]), effect(report, *found[0]), place(found[0][1])) if found else ()
+    if not found:
+        return ()
+    result, finding = min(found, key=lambda pair: severity(pair[1]))
+    waivers = (one for one in report.waivers if one.rule == result.rule and one.covers(finding))
+    excuse = "".join(
+        printable(f" Its waiver says: {one.reason}{one.terms(report.run.day)}") for one in waivers
+    )
+    return gist(finding), (effect(report, result, finding) + excuse).strip(), place(finding)
 
 
 def limit_of_a_pass(report: Report) -> str:

@@ -1,22 +1,28 @@
 """Who is affected? The rows that change, and the segments that change most or get worse."""
 
 from collections.abc import Iterator
+from statistics import NormalDist
 
 import numpy as np
 
+from audit.arrays import Ints
+from audit.checks.compare.cells import FEWEST_ROWS
 from audit.checks.compare.outcomes import Outcomes
 from audit.checks.compare.pair import Pair
+from audit.checks.compare.paired_scores import paired_target
+from audit.checks.compare.regressions import FALSE_ALARMS
 from audit.checks.compare.score_pictures import segments_picture
 from audit.checks.compare.segments import changed_segments
 from audit.checks.compare.table import measure_row
 from audit.checks.compare.weights import shifted_weights
 from audit.report.changes import WHO_IS_AFFECTED, Answer, Segment
 from audit.report.findings import Finding
-from audit.report.observations import Observations, Passed
+from audit.report.observations import NotApplicable, Observations, Passed
 from audit.report.pictures import Pictures
 from audit.wording import count, figure, rounded, some
 
 NOT_FINITE, WORSE_SEGMENT, MANY_CHANGED = "predictions not finite", "segment got worse", "predictions changed"
+WORSE_CLASS, FALL_IN_RECALL = "class got worse", 0.25
 # Training again with another seed seldom changes the class of so many rows, or moves a regressor so far.
 MANY_ROWS, MOST_OF_A_CLASS, FEWEST_OF_A_CLASS = 0.2, 0.5, 20
 FAR = 0.5  # of the old predictions' spread
@@ -50,7 +56,20 @@ def find_the_affected(pair: Pair) -> Observations:
     if pair.data.target is None and (sentence := _large_change(outcomes)):
         fix = "Pass --target to see whether it is better or worse. If the change is meant, waive this cause."
         yield Finding(sentence, file, cause=MANY_CHANGED, fix=fix, warning=True)
-    if outcomes.sizes.max() > ROUNDING * outcomes.spread:
+    if (
+        pair.data.target is not None
+        and outcomes.classes
+        and (sentence := _worse_class(pair, *outcomes.classes))
+    ):
+        fix = "Look at what changed in the training data for that class."
+        yield Finding(sentence, file, cause=WORSE_CLASS, fix=fix, warning=True)
+        told += [sentence]
+    has_changed = outcomes.sizes.max() > ROUNDING * outcomes.spread
+    if has_changed and total < 2 * FEWEST_ROWS:
+        yield NotApplicable(
+            "There are too few rows for segments.", f"{2 * FEWEST_ROWS} rows or more", "segments"
+        )
+    elif has_changed:
         found = list(changed_segments(pair))
         yield from found
         yield from _worse(found, file)
@@ -86,6 +105,21 @@ def _large_change(outcomes: Outcomes) -> str | None:
         if len(its) >= FEWEST_OF_A_CLASS and its.mean() > MOST_OF_A_CLASS:
             return f"Of the {count(len(its), 'row')} that had class number {one}, {its.sum():,} get another."
     return None
+
+
+def _worse_class(pair: Pair, old: Ints, new: Ints) -> str | None:
+    """The class whose recall fell most, if that is by much, and beyond chance by McNemar's test."""
+    truth = paired_target(pair).truth.astype(int)
+    sizes = np.bincount(truth)
+    lost, gained = (np.bincount(truth, (a == truth) & (b != truth)) for a, b in ((old, new), (new, old)))
+    is_clear = lost - gained > NormalDist().inv_cdf(1 - FALSE_ALARMS / len(sizes)) * np.sqrt(lost + gained)
+    falls = np.where(is_clear, (lost - gained) / sizes.clip(1), 0)
+    if falls[at := int(falls.argmax())] < FALL_IN_RECALL:
+        return None
+    labels = pair.new.target_labels() or pair.old.target_labels()
+    was, now = (int((one[truth == at] == at).sum()) for one in (old, new))
+    name = labels[at] if labels and at < len(labels) else f"number {at}"
+    return f"Of the {count(int(sizes[at]), 'row')} of class {name}, {was:,} were right, and now {now:,} are."
 
 
 def _worse(found: list[Segment], file: str) -> Iterator[Finding]:

@@ -101,9 +101,10 @@ def rows(pair: Pair, exact: bool) -> Observations:
     worse, each as conditions on one or two columns, and the columns that gained or lost weight. A segment
     must stand out from all that were searched, and by more than another seed tends to bring about.
 
-    A segment that gets worse warns. Without --target, it warns if a fifth of the rows change class, or half
-    of one class; or if a regressor moves by half the spread of its predictions. A prediction that was a
-    number and is now NaN or infinite fails.
+    A segment that gets worse warns, and so does a class whose recall falls by a quarter, beyond chance.
+    Without --target, it warns if a fifth of the rows change class, or half of one class; or if a regressor
+    moves by half the spread of its predictions. A prediction that was a number and is now NaN or infinite
+    fails.
 
     The report also shows the largest change that a search found within the range of your rows. That is a
     lower bound, and its row may combine values as no real one does.

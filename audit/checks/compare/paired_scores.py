@@ -44,7 +44,7 @@ QUESTION = "Is it better?"
 LOOK_AT_TRAINING = "Look at what changed in the data or settings."
 OLD_SCORES = "scores beside the old version's"
 SCORES_FELL = "scores fell"
-FEWEST_ROWS = 10
+FEWEST_ROWS, FEWEST_OF_OTHER_CLASSES, MANY_ROWS = 10, 5, 100
 
 
 class Move(Enum):
@@ -153,8 +153,9 @@ def _in_pairs(pair: Pair) -> Observations:
             "Correct those rows, or leave them out."
         )
     if kept.sum() < FEWEST_ROWS:
-        raise NotRun(f"Scores cannot be compared on fewer than {FEWEST_ROWS} rows. Pass more.")
+        raise NotRun(f"Scores cannot be compared on fewer than {FEWEST_ROWS} rows. Give it more rows.")
     target = replace(whole, truth=whole.truth[kept])
+    _require_varied_labels(target)
     classes = [one[kept] for one in outcomes.classes] if outcomes.classes else [None, None]
     old, new = metrics.bootstrap_in_pairs(
         target.measure(outcomes.old[kept], classes[0]),
@@ -176,6 +177,18 @@ def _in_pairs(pair: Pair) -> Observations:
         drawn[metric] = {"old": (was.value, *was.interval()), "new": (now.value, *now.interval())}
     yield from _side_by_side(pair.name, "Scores on your rows", drawn)
     yield from _verdict(pair, told, len(target.truth), is_whole=bool(kept.all()))
+
+
+def _require_varied_labels(target: Target) -> None:
+    """On one class, a model that always predicts it would win."""
+    counts = np.unique(target.truth, return_counts=True)[1]
+    if target.is_class and counts.sum() - counts.max() < FEWEST_OF_OTHER_CLASSES:
+        raise NotRun(
+            f"{counts.max():,} of your {counts.sum():,} rows have one class, so scores cannot be compared. "
+            f"Pass at least {FEWEST_OF_OTHER_CLASSES} rows of the others."
+        )
+    if len(counts) == 1:
+        raise NotRun("All of your rows have the same label, so scores cannot be compared.")
 
 
 def _move(metric: str, was: Measured, now: Measured, of_the_average: float, n_scores: int) -> Move:
@@ -216,9 +229,8 @@ def _verdict(pair: Pair, told: dict[Move, list[str]], n_rows: int, is_whole: boo
         yield Answer(pair.name, QUESTION, "Not known, since some predictions are not finite.")
     else:
         rose = told.get(Move.ROSE)
-        yield Answer(
-            pair.name, QUESTION, f"Yes, beyond chance: {joined(rose)}." if rose else "About the same."
-        )
+        same = "About the same." if n_rows >= MANY_ROWS else f"{n_rows} rows are too few to show a change."
+        yield Answer(pair.name, QUESTION, f"Yes, beyond chance: {joined(rose)}." if rose else same)
         yield Passed(f"{pair.name}: no score on your {count(n_rows, 'row')} has clearly fallen.")
 
 

@@ -22,7 +22,8 @@ def score_pictures(target: Target, predictions: Floats, labels: Sequence[object]
         return _of_a_regressor(target.truth.clip(-VAST, VAST), predictions[:, 0].clip(-VAST, VAST))
     probabilities, actual = class_probabilities(predictions), target.truth.astype(int)
     names = [str(label) for label in labels or range(probabilities.shape[1])]
-    pictures = [_confusion_matrix(actual, predicted_classes(predictions), names)]
+    draw = _confusion_matrix if len(names) <= MOST_CLASSES else _worst_classes
+    pictures = [draw(actual, predicted_classes(predictions), names)]
     if len(names) == 2:
         return [
             *pictures,
@@ -33,7 +34,10 @@ def score_pictures(target: Target, predictions: Floats, labels: Sequence[object]
 
 
 def segments_picture(segments: list[Segment]) -> Picture:
-    names, title = [f"{one.condition} ({one.rows:,} rows)" for one in segments], "The segments that changed"
+    names, title = (
+        [f"{one.rows:,} rows where {one.condition}" for one in segments],
+        "The segments that changed",
+    )
     if error := segments[0].error:
         errors = {
             "old": [one.old_error or 0 for one in segments],
@@ -48,13 +52,17 @@ def segments_picture(segments: list[Segment]) -> Picture:
 
 
 def _confusion_matrix(actual: Ints, predicted: Ints, names: list[str]) -> Picture:
-    if len(names) > MOST_CLASSES:
-        kept = np.sort(np.argsort(-np.bincount(actual, minlength=len(names)))[: MOST_CLASSES - 1])
-        places = np.full(len(names), len(kept))
-        places[kept] = np.arange(len(kept))
-        actual, predicted, names = places[actual], places[predicted], [*(names[at] for at in kept), "others"]
     counts = np.bincount(actual * len(names) + predicted, minlength=len(names) ** 2).reshape(len(names), -1)
     return ConfusionMatrix("Confusion matrix", "The rows on the diagonal are right.", names, counts.tolist())
+
+
+def _worst_classes(actual: Ints, predicted: Ints, names: list[str]) -> Picture:
+    """A confusion matrix of so many could not be read."""
+    wrong = np.bincount(actual, actual != predicted)
+    worst, right = np.argsort(-wrong, kind="stable")[:MOST_CLASSES], np.bincount(actual) - wrong
+    rows = {"right": right[worst].tolist(), "wrong": wrong[worst].tolist()}
+    caption = f"These are {len(worst)} of the {len(names):,} classes."
+    return Bars("The classes with the most errors", caption, "rows", [names[at] for at in worst], rows)
 
 
 def _of_probabilities(probabilities: Floats, is_true: Bools, note: str) -> list[Picture]:

@@ -43,7 +43,8 @@ def find_the_worst(pair: Pair) -> Observations:
     output = int(np.abs(worst.new - worst.old).argmax())
     found = (
         f"Within the range of your rows, a prediction can move by {figure(worst.size)}, from "
-        f"{figure(worst.old[output])} to {figure(worst.new[output])}. That is at {worst.values()}."
+        f"{figure(worst.old[output])} to {figure(worst.new[output])}. That is in a made-up row, "
+        f"at {worst.values()}."
     )
     yield WorstRow(
         pair.name, worst.row, worst.deciding, *([*map(json_number, one)] for one in (worst.old, worst.new))

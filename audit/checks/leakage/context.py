@@ -53,7 +53,7 @@ class FoldsContext(Context):
         if not self.claims("training"):
             raise NotApplicable(
                 "There is no folds file.",
-                needs="a run of audit leakage on the training script, or for the survey --folds",
+                needs="a run of audit leakage on the training script, or --folds",
             )
         if (path := self.folder().recorded_path("folds")) is None:
             raise self.needs("folds")

@@ -1,10 +1,10 @@
 """What every format says in the same way."""
 
 import re
-from datetime import date
 
 from msgspec.structs import replace
 
+from audit.report.families import about
 from audit.report.findings import Finding, Number, Table
 from audit.report.gist import sentences
 from audit.report.ledger import Status
@@ -41,6 +41,12 @@ ON_THRESHOLDS = (
 def without_log_commands(text: str) -> str:
     """Defuses what CI services would obey: a line that starts with ::, and ##name[ anywhere."""
     return re.sub(r"(?m)^ *:(?=:)|#(?=#\w*\[)", lambda order: order[0] + "\\", text)
+
+
+def topic_label(report: Report, status: str) -> str:
+    """Where the topics are kinds of leak, "pass" beside one would read as if it had happened."""
+    is_of_leaks = about(result.family for result in report.results) in ("features", "tables", "script")
+    return "none found" if is_of_leaks and status == "pass" else STATUS_LABELS[status]
 
 
 def is_skipped(result: Result) -> bool:
@@ -162,11 +168,8 @@ def skips(report: Report) -> dict[tuple[Status, str], list[str]]:
 
 
 def waiver_lines(report: Report) -> list[str]:
-    """Whether one has expired goes by the day of the run, even if the report is shown later."""
-    today = date.fromisoformat(report.run.date[:10]) if any(one.until for one in report.waivers) else date.min
-    return [
-        printable(f"{one.rule}{one.limited_to}: {one.reason}{one.terms(today)}") for one in report.waivers
-    ]
+    day = report.run.day
+    return [printable(f"{one.rule}{one.limited_to}: {one.reason}{one.terms(day)}") for one in report.waivers]
 
 
 def replay_rows(report: Report) -> list[list[str]]:
@@ -212,7 +215,9 @@ def score_tables(report: Report) -> dict[str, list[list[str]]]:
     for score in sorted(report.scores, key=lambda score: not score.on_your_rows):
         n_rows = score.holdout_rows
         title = (
-            f"On your {count(n_rows, 'row')}" if score.on_your_rows else f"On {n_rows:,} held-out sessions"
+            f"What ships, on your {count(n_rows, 'row')}"
+            if score.on_your_rows
+            else f"On {n_rows:,} held-out sessions"
         )
         unit = f" in {score.unit}" if score.unit else ""
         name = f"{METRICS.get(score.metric, score.metric)}{unit}; {direction(score.metric)}"

@@ -1,6 +1,7 @@
 """One self-contained page, with no script and no request."""
 
 import json
+from functools import partial
 
 import jinja2
 from markupsafe import Markup
@@ -26,7 +27,12 @@ def render_html(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"thousands": "{:,}".format, "as_json": json.dumps, "svg": _svg, "series": _series}
+    environment.filters |= {
+        "thousands": "{:,}".format,
+        "as_json": partial(json.dumps, ensure_ascii=False),
+        "svg": _svg,
+        "series": _series,
+    }
     environment.tests["listing"] = lambda picture: isinstance(picture, Listing)
     return environment.get_template("report.html").render(
         report=report,

@@ -52,7 +52,7 @@ def _blocks(report: Report) -> Iterator[str]:
         yield _table(common.REPLAY_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
         yield from filter(None, [common.replay_note(report)])
     for title, rows in common.score_tables(report).items():
-        yield f"### Scores {title[0].lower()}{title[1:]}"
+        yield f"### Scores: {title[0].lower()}{title[1:]}"
         yield _table(common.SCORE_COLUMNS, [[_code(name), *map(_text, rest)] for name, *rest in rows])
     if not is_a_diff:
         yield from _answers(report)
@@ -76,7 +76,9 @@ def _blocks(report: Report) -> Iterator[str]:
 def _topics(report: Report) -> Iterator[str]:
     if topics := summary.checked(report):
         yield "Checked:"
-        yield "\n".join(f"- **{common.STATUS_LABELS[status]}**: {_text(words)}" for words, status in topics)
+        yield "\n".join(
+            f"- **{common.topic_label(report, status)}**: {_text(words)}" for words, status in topics
+        )
     if topics := summary.not_checked_by_reason(report):
         yield "Not checked:"
         yield "\n".join(f"- {_text(f'{words} ({why})')}" for words, why in topics)

@@ -139,14 +139,22 @@ def _intervals(drawing: Figure, intervals: Intervals) -> None:
 def _axes(drawing: Figure, x_label: str, y_label: str) -> Axes:
     axes = drawing.subplots()
     axes.set(xlabel=_cut([x_label], 40)[0], ylabel=y_label)
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: rounded(value, 6)))
+    axes.yaxis.set_major_formatter(FuncFormatter(_tick))
     _plain_numbers(axes)
     return axes
 
 
 def _plain_numbers(axes: Axes) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: rounded(value, 6)))
+    axes.xaxis.set_major_formatter(FuncFormatter(_tick))
+
+
+def _tick(value: float, _: object) -> str:
+    """Long numbers would run into each other."""
+    for size, letter in ((1e9, "bn"), (1e6, "M"), (1e3, "k")):
+        if max(size, 1e4) <= abs(value) < 1e15:
+            return rounded(value / size, 6) + letter
+    return rounded(value, 6)
 
 
 def _cut(names: Iterable[str], most: int) -> list[str]:

@@ -13,7 +13,7 @@ from rich.text import Text
 from audit.report import summary
 from audit.report.families import FAMILIES
 from audit.report.findings import Finding
-from audit.report.gist import gist, place
+from audit.report.gist import gist, place, severity
 from audit.report.render import changes, common
 from audit.report.results import Report, Result
 from audit.wording import joined, printable
@@ -84,7 +84,7 @@ def _rules(report: Report, width: int, verbose: bool) -> Block:
 
     def line_of(result: Result) -> Block:
         if result.findings:
-            worst = min(result.findings, key=lambda one: (bool(one.waived_because), one.warning))
+            worst = min(result.findings, key=severity)
             return line(result.status, result.rule, gist(worst), "")
         if result.rule not in left_out:
             return line(result.status, result.rule, result.title)

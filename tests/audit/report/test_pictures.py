@@ -51,6 +51,13 @@ def test_a_classifiers_pictures_agree_with_scikit_learn():
     assert calibration.y == pytest.approx(np.square(calibration.x), abs=0.06)
 
 
+def test_of_many_classes_only_right_rows_are_drawn_as_right():
+    truth = np.arange(640) % 32
+    predictions = np.eye(32)[np.where(truth < 5, truth, (truth + 1) % 32)]
+    bars, *_ = score_pictures(Target(truth.astype(float), True, None), predictions, None)
+    assert bars.values == {"right": [0] * 10, "wrong": [20] * 10}
+
+
 def test_a_regressors_pictures_show_its_bias_and_no_row():
     actual = np.append(RANDOM.normal(50_000, 9000, 999), 7_654_321)
     curve, residuals = score_pictures(Target(actual, False, None), actual[:, None] - 3000, None)

@@ -235,6 +235,14 @@ def test_the_headline_has_the_worst_finding_and_the_first_topic_is_its_own(fault
     assert re.search(found, " ".join(line.split()))
 
 
+def test_the_headline_has_an_excused_fault_before_a_warning():
+    Path("pyproject.toml").write_text(WAIVER.format("diff.scores") + 'cause = "scores fell"\n')
+    with planted("versions: labels flipped for the old") as site:
+        headline = summary.headline(site.audit())
+    assert (headline.label, "AUC" in headline.finding) == ("PASS with waivers and with warnings", True)
+    assert headline.effect.endswith("Agreed.")
+
+
 def test_the_terminal_gives_each_reason_for_not_running_once(tmp_path):
     foreign_folder(tmp_path, TREES)
     report = audit.check(tmp_path)
@@ -267,7 +275,7 @@ def test_each_models_scores_stand_under_its_own_number_of_rows():
     export_models({"a": fit(penguins()), "b": fit(penguins())})
     report = audit.check("models-js", rows={"a": penguins(100), "b": penguins(250)}, target="species")
     models = {title: {row[0] for row in rows} for title, rows in common.score_tables(report).items()}
-    assert models == {"On your 100 rows": {"a"}, "On your 250 rows": {"b"}}
+    assert models == {"What ships, on your 100 rows": {"a"}, "What ships, on your 250 rows": {"b"}}
 
 
 @pytest.mark.parametrize(
