@@ -17,7 +17,7 @@ from audit.checks.compare.table import measure_row
 from audit.checks.compare.weights import shifted_weights
 from audit.report.changes import WHO_IS_AFFECTED, Answer, Segment
 from audit.report.findings import Finding
-from audit.report.observations import NotApplicable, Observations, Passed
+from audit.report.observations import NotApplicable, Observations, Passed, Unavailable
 from audit.report.pictures import Pictures
 from audit.wording import count, figure, rounded, some
 
@@ -109,7 +109,13 @@ def _large_change(outcomes: Outcomes) -> str | None:
 
 def _worse_class(pair: Pair, old: Ints, new: Ints) -> str | None:
     """The class whose recall fell most, if that is by much, and beyond chance by McNemar's test."""
-    truth = paired_target(pair).truth.astype(int)
+    try:
+        target = paired_target(pair)
+    except Unavailable:
+        return None  # the comparison of scores says why
+    if not target.is_class:
+        return None
+    truth = target.truth.astype(int)
     sizes = np.bincount(truth)
     lost, gained = (np.bincount(truth, (a == truth) & (b != truth)) for a, b in ((old, new), (new, old)))
     is_clear = lost - gained > NormalDist().inv_cdf(1 - FALSE_ALARMS / len(sizes)) * np.sqrt(lost + gained)

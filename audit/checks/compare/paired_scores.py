@@ -115,7 +115,8 @@ def paired_target(pair: Pair) -> Target:
     if pair.data.target is None:
         raise NotApplicable("There is no target.")
     outcomes, cells = pair.outcomes(), pair.rows(pair.new).target or []
-    task = pair.new.task() or pair.old.task() or Task("probability" if outcomes.classes else "regression")
+    by_outputs = Task("classification") if outcomes.new.shape[1] > 1 else Task("probability")
+    task = pair.new.task() or pair.old.task() or (by_outputs if outcomes.classes else Task("regression"))
     if len({round(one, 6) for version in pair.sides if (one := pair.interface(version).quantile)}) > 1:
         raise OtherOutputs("The two predict other quantiles.")
     if task.kind == "classification" and not outcomes.classes:
