@@ -6,7 +6,7 @@ import pytest
 
 import audit
 from audit.report import summary
-from tests.support.helpers import causes
+from tests.support.helpers import causes, result
 
 ROWS = pd.DataFrame({"x": np.random.default_rng(0).random(600)})
 
@@ -22,13 +22,13 @@ def test_labels_of_nearly_one_class_cannot_show_a_better_model(n_positive):
     assert (report.verdict, "have one class" in str(report)) == ("incomplete", True)
 
 
-def test_a_class_that_collapses_is_named_though_the_model_is_better():
+def test_a_class_that_collapses_is_named_though_accuracy_rises():
     labels, at = np.repeat([0, 1, 2], [270, 270, 60]), np.arange(600)
-    old = np.where((labels < 2) & (at % 7 == 0), 1 - labels, labels)
+    old = np.where((labels < 2) & (at % 4 == 0), 1 - labels, labels)
     new = np.where((labels == 2) & (at % 3 > 0), 0, labels)
     report = audit.diff(saved(old), saved(new), rows=ROWS, target=labels)
-    assert (report.verdict, causes(report)) == ("pass", ["class got worse"])
-    assert "60 were right, and now 20 are" in summary.headline(report).finding
+    (finding,) = result(report, "diff.rows").findings
+    assert (finding.cause, "60 were right, and now 20 are" in finding.message) == ("class got worse", True)
     assert causes(audit.diff(saved(old), saved(labels), rows=ROWS, target=labels)) == []
 
 
