@@ -13,7 +13,9 @@ from audit.checks.leakage.labels import MOST_CLASSES
 
 # Columns that go together make rows repeat more often than shuffled ones would, by about this factor.
 DEPENDENCE = 3
-SIGNIFICANCE, LEAST_CHANCE = 0.001, 0.1
+# How seldom chance may give so many copies, for a warning and for a failure.
+UNLIKELY, BEYOND_CHANCE = 0.05, 0.001
+LEAST_CHANCE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,11 @@ class Copies:
 
     @property
     def are_beyond_chance(self) -> bool:
-        return _is_beyond(self.n_distinct, self.by_chance)
+        return _chance_of(self.n_distinct, self.by_chance) < BEYOND_CHANCE
+
+    @property
+    def are_unlikely(self) -> bool:
+        return _chance_of(self.n_distinct, self.by_chance) < UNLIKELY
 
 
 def find_copies(tables: Tables) -> Copies:
@@ -54,7 +60,7 @@ def find_copies(tables: Tables) -> Copies:
                 for one in range(labels.max() + 1)
                 if labels.max() < MOST_CLASSES
             ]
-    return max(found, key=lambda one: (one.are_beyond_chance, len(one.rows)))
+    return max(found, key=lambda one: (one.are_beyond_chance, one.are_unlikely, len(one.rows)))
 
 
 class Rows:
@@ -77,7 +83,7 @@ class Rows:
         )
         distinct, known = self._distinct(test), self._distinct(training)
         by_chance = DEPENDENCE * self._by_shuffling(distinct, known)
-        if _is_beyond(n_distinct, by_chance):
+        if _chance_of(n_distinct, by_chance) < UNLIKELY:
             # Rows that repeat by chance do so within each side too.
             ceiling = (
                 DEPENDENCE
@@ -133,10 +139,10 @@ def _has_test_labels(tables: Tables) -> bool:
     )
 
 
-def _is_beyond(count: int, by_chance: float) -> bool:
-    """By Chernoff's bound on a Poisson count, whose mean is what chance could give."""
+def _chance_of(count: int, by_chance: float) -> float:
+    """Chernoff's bound on a Poisson count, whose mean is what chance could give."""
     mean = by_chance + LEAST_CHANCE
-    return count > mean and count - mean + count * math.log(mean / count) < math.log(SIGNIFICANCE)
+    return math.exp(count - mean + count * math.log(mean / count)) if count > mean else 1.0
 
 
 def _is_in(hashes: Any, others: Any) -> Bools:

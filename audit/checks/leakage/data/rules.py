@@ -40,7 +40,8 @@ def copies(tables: "Tables") -> Observations:
     A model scores well on rows that it has seen. The gate compares whole rows, and then rows without their
     ids, time and groups. A table with few possible rows repeats by chance. So the count must clearly pass
     what shuffling each column would give, and what the rows that miss a training row by one cell suggest.
-    Each class is also counted alone, for oversampling.
+    Each class is also counted alone, for oversampling. It warns if chance would give so many less than 1 time
+    in 20, and fails at 1 in 1,000.
     """
     from audit.checks.leakage.data.copies import find_copies
 
@@ -53,7 +54,7 @@ def copies(tables: "Tables") -> Observations:
     tally += f"{aside}."
     if tables.training_only:
         yield Caveat("without the test table's", some(tables.training_only, 3))
-    if not found.are_beyond_chance:
+    if not found.are_unlikely:
         yield Passed(f"{tally} That is no more than chance could give." if len(found.rows) else tally)
         if len(found.rows):
             yield Caveat("with as many copies as chance could give:", count(len(found.rows), "test row"))
@@ -67,7 +68,7 @@ def copies(tables: "Tables") -> Observations:
     fix = "Drop duplicates before you split, and resample only after."
     if found.aside:
         fix += " If these are different cases with something in common, such as a branch, split by that."
-    yield Finding(message, rows=rows, cause="copies", fix=fix)
+    yield Finding(message, rows=rows, cause="copies", fix=fix, warning=not found.are_beyond_chance)
 
 
 @rule(

@@ -16,8 +16,9 @@ from audit.checks.leakage.script.moves import (
     moved_column,
     moved_rows,
     saw,
+    step_behind,
 )
-from audit.checks.leakage.script.records import BY_HAND, Place, Site, Version, known
+from audit.checks.leakage.script.records import BY_HAND, Place, Site, Step, Trace, Version, known
 from audit.once import once
 from audit.report.findings import Finding
 from audit.report.ledger import Caveat
@@ -128,6 +129,9 @@ def leaks_of_labels(case: Investigation, split: Split) -> list[Finding | Caveat]
                 column = moved_column(one.test, again.test, one.held_out)
                 place = _where_it_joins(case, one, column)
                 found[place] = _into_test(case, one, place, column, len(moved))
+        elif (step := _taught_by_them(case, one, again)) and step.key.place not in found:
+            proof = "With other test labels it learnt something else, though it gave the same features."
+            found[step.key.place] = _into_a_step(case, one, step, proof, warning=True)
     kept = other_rows_kept(case, split.first, _at_their_site(case, split, 0), "labels")
     return [*found.values(), *filter(None, [kept])]
 
@@ -140,17 +144,39 @@ def _into_training(case: Investigation, one: Evaluation, again: Evaluation, culp
         raise NotRun(f"With other held-out labels, the model at {where} is trained on other rows.")
     proof = f"With other test labels, {one.share_of_training(len(culprit.moved))} got other features."
     if (step := culprit.step) and saw(step, one.held_out):
-        return case.finding(
-            step.key.place,
-            f"{step.name} was fitted on the test rows too, so it saw their labels.",
-            proof,
-            case.score_without_leak(one, step),
-            cause="hold-out label",
-            fix=f"Split first, or put {step.name} in a Pipeline.",
-        )
+        return _into_a_step(case, one, step, proof)
     sentence, place = "The test rows' labels reach the features here.", culprit.version.key.place
     return case.finding(
         place, sentence, proof, cause="hold-out label", fix=SPLIT_FIRST, column=culprit.column
+    )
+
+
+def _taught_by_them(case: Investigation, one: Evaluation, again: Evaluation) -> Step | None:
+    """A transformer that learnt something else, though no feature moved. A selector may keep its choice."""
+    for step in filter(
+        None, (step_behind(case.trace, version) for version in behind(case.trace, one.training))
+    ):
+        if saw(step, one.held_out) and _learnt(again.trace, step) not in (None, step.learnt):
+            return step if _learnt(case.unchanged().trace, step) == step.learnt else None
+    return None
+
+
+def _learnt(trace: Trace, step: Step) -> int | None:
+    same = trace.events.get(step.key)
+    return same.learnt if isinstance(same, Step) else None
+
+
+def _into_a_step(
+    case: Investigation, one: Evaluation, step: Step, proof: str, warning: bool = False
+) -> Finding:
+    return case.finding(
+        step.key.place,
+        f"{step.name} was fitted on the test rows too, so it saw their labels.",
+        proof,
+        case.score_without_leak(one, step),
+        cause="hold-out label",
+        fix=f"Split first, or put {step.name} in a Pipeline.",
+        warning=warning,
     )
 
 

@@ -83,6 +83,7 @@ class Step:
     key: Key
     name: str
     rows: Ints | None
+    learnt: int | None = None  # a digest of its state, if it was given labels
 
 
 @dataclass(eq=False)

@@ -75,7 +75,9 @@ def overlap(case: "Investigation") -> Observations:
     yield from (found := findings_of_overlap(case))
     yield from map(NotRun, dict.fromkeys(case.gaps()))
     if case.tests or not found:
-        yield from each_split(case, copies, "no test row or copy of one is trained on", clean=False)
+        yield from each_split(
+            case, copies, "no test row is trained on, nor more copies than by chance", clean=False
+        )
     if any(map(case.is_validation, case.tests[:50])):
         yield not_looked_at("splits within the training rows")
     if case.trace.refused:
@@ -88,7 +90,8 @@ def label(case: "Investigation") -> Observations:
 
     The gate runs the script again with other test labels and the same splits. It then walks back from a
     feature that moved to the first line whose result differs. If the split follows time, a lag may read
-    earlier test labels, and the verdict says so.
+    earlier test labels, and the verdict says so. It only warns if a transformer learns from the test labels
+    and still gives the same features, as a selector may.
     """
     from audit.checks.leakage.script.held_out_labels import leaks_of_labels
 

@@ -19,6 +19,7 @@ from audit.checks.leakage.table import Table
 from audit.errors import UsageError
 from audit.once import once
 from audit.report.findings import Finding
+from audit.report.ledger import Caveat
 from audit.report.observations import Passed
 from audit.wording import count, suggestion
 
@@ -55,9 +56,13 @@ def source_tables(case: Investigation, split: Split) -> Tables:
     )
 
 
-def copies(case: Investigation, split: Split) -> Iterator[Finding]:
+def copies(case: Investigation, split: Split) -> Iterator[Finding | Caveat]:
     tables = source_tables(case, split)
-    if tables.first_test == len(tables.table.frame) or not (found := find_copies(tables)).are_beyond_chance:
+    if tables.first_test == len(tables.table.frame) or not len((found := find_copies(tables)).rows):
+        return
+    if not found.are_unlikely:
+        if split is case.splits()[0]:
+            yield Caveat("with as many copies as chance could give:", count(len(found.rows), "test row"))
         return
     aside = f", apart from {', '.join(found.aside[:3])}" if found.aside else ""
     source = case.trace.sources[split.held_out[0] // ROWS_IN_A_SOURCE]
@@ -68,6 +73,7 @@ def copies(case: Investigation, split: Split) -> Iterator[Finding]:
         f"Of those, {found.n_distinct:,} are distinct, where chance could give about {found.by_chance:,.0f}.",
         cause="copies",
         fix="Drop duplicates before you split.",
+        warning=not found.are_beyond_chance,
     )
 
 

@@ -120,6 +120,12 @@ def test_copies_fail_where_rows_are_nearly_alike_but_never_repeat():
     assert [check([train, one]).verdict for one in (test, pd.concat([test, train[:40]]))] == ["pass", "fail"]
 
 
+@pytest.mark.parametrize(("n_copies", "status"), [(1, "pass"), (2, "warn"), (3, "fail")])
+def test_copies_warn_when_chance_is_unlikely_to_give_them(n_copies, status):
+    train, test = split(orders())
+    assert result(check([train, pd.concat([test, train[:n_copies]])]), "data.copies").status == status
+
+
 def test_oversampling_fails_in_a_table_whose_other_class_repeats_by_chance():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.integers(4, size=(4000, 6))).assign(sold=np.arange(4000) % 50 == 0)

@@ -89,6 +89,44 @@ def test_the_score_without_the_leak_is_that_of_the_honest_script():
     assert f"is {leaky:.3g} with the leak, and {honest:.3g} without" in finding.message
 
 
+@pytest.mark.parametrize(
+    ("step", "found"),
+    [("SelectKBest(lambda *rows: f_classif(*rows), k=1)", ["hold-out label"]), ("Normalizer()", [])],
+    ids=["a selector", "a step that ignores them"],
+)
+def test_a_step_that_learns_from_the_test_labels_warns_though_no_feature_moves(step, found):
+    text = f"""
+        from sklearn.feature_selection import SelectKBest, f_classif
+        from sklearn.preprocessing import Normalizer
+        READ
+        TAKE
+        X = {step}.fit_transform(X, y)
+        SPLIT
+        TEST
+        """
+    report = check(text)
+    assert (report.verdict, causes(report)) == ("pass", found)
+
+
+@pytest.mark.parametrize("drawing", ["imshow(confusion_matrix(y_test, guess))", "scatter(y_test, guess)"])
+def test_a_score_within_a_drawing_is_worked_out_in_every_run(drawing):
+    text = "from matplotlib import pyplot\nfrom sklearn.metrics import confusion_matrix\n"
+    text += SCALED.replace("TEST", "guess = LogisticRegression().fit(X_train, y_train).predict(X_test)\n")
+    report = check(f"{text}print(accuracy_score(y_test, guess))\npyplot.{drawing}")
+    assert (report.verdict, causes(report)) == ("pass", ["fitted on all rows"])
+
+
+def test_copies_that_chance_could_give_are_named_in_the_verdict():
+    Path("sales.csv").write_text(
+        "price,size,sold\n" + "".join(f"{at % 3},{at % 5},{at % 2}\n" for at in range(600))
+    )
+    report = check(HONEST)
+    assert (causes(report), "as many copies as chance could give: 150 test rows" in report.scope) == (
+        [],
+        True,
+    )
+
+
 def test_a_leak_in_the_scripts_own_module_with_its_own_arguments():
     Path("steps.py").write_text("def centred(table):\n    table = table - table.mean()\n    return table\n")
     text = "from sys import argv\nfrom steps import centred\nREAD\nTAKE\n"

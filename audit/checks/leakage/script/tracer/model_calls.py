@@ -174,14 +174,27 @@ def settings_of(model: Any) -> dict[str, str]:
 def _fit_step(run: "Run", call: Call, features: Any, labels: Any) -> Any:
     step, version = call.arguments[0], run.see(features)
     key, rows = run.key("step"), run.trace.versions[version].rows
-    vars(step)[STEP] = run.record(Step(key, type(step).__name__, rows))
+    vars(step)[STEP] = run.record(event := Step(key, type(step).__name__, rows))
     if key in run.plan.repaired and rows is not None and run.plan.held_out is not None:
         kept = np.flatnonzero(~np.isin(rows, run.plan.held_out))
         step.fit(*(take(one, kept) for one in (features, labels) if one is not None))
         result = step if call.name == "fit" else step.transform(features)
     else:
         result = call.proceed()
+    if labels is not None and key.number <= TURNS_IN_DETAIL:
+        event.learnt = _digest_of_state(step)
     return _transformed(run, step, version, result)
+
+
+def _digest_of_state(step: Any) -> int:
+    import joblib
+
+    hashes = []
+    for value in vars(step).values():
+        # A lambda cannot be hashed, and has learnt nothing.
+        with suppress(Exception):
+            hashes.append(joblib.hash(value))
+    return zlib.crc32(repr(hashes).encode())
 
 
 def _transformed(run: "Run", step: Any, version: int | None, result: Any) -> Any:

@@ -33,10 +33,13 @@ class Recording:
         if self._is_first:
             self._random[key] = np.random.get_state(), random.getstate()
 
-    def restore_random(self, key: Key) -> None:
-        if not self._is_first and key in self._random:
-            np.random.set_state(self._random[key][0])
-            random.setstate(self._random[key][1])
+    def restore_random(self, key: Key) -> bool:
+        """Says whether the first run kept a state there."""
+        if self._is_first or key not in self._random:
+            return False
+        np.random.set_state(self._random[key][0])
+        random.setstate(self._random[key][1])
+        return True
 
     def keep_draw(self, key: Key, rows: Ints | None, n_rows: int, parts: list[Ints]) -> None:
         """`parts` are the positions that a split or a sample took."""

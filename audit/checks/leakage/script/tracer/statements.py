@@ -35,21 +35,21 @@ class Watcher:
 
     def __init__(self, run: "Run", statement: Statement, index: int) -> None:
         self._run, self.statement, self._index = run, statement, index
-        self._turns, self._has_met_tables = 0, False
+        self._turns, self._has_met_tables, self._n_events_before = 0, False, 0
 
     @property
     def is_wanted(self) -> bool:
-        """Only the first run draws."""
-        if self._run.plan.is_first or not self._draws(sys._getframe(1)):
+        """Only the first run draws, unless the statement did more, such as to work out a score."""
+        run = self._run
+        if run.plan.is_first or not self._draws(sys._getframe(1)):
             return True
-        self._run.recording.restore_random(self._run.key("drawing", self.statement.place))
-        return False
+        return not run.recording.restore_random(run.key("drawing", self.statement.place))
 
     def __enter__(self) -> None:
         run = self._run
         if run.is_elsewhere():
             return
-        self._turns += 1
+        self._turns, self._n_events_before = self._turns + 1, len(run.trace.events)
         values = [] if run.is_busy else list(_values(sys._getframe(1), self.statement.reads))
         with run.busy(), suppress(Exception):
             # An argument such as rows[:n] was made in the caller's statement, and never had a name there.
@@ -84,10 +84,12 @@ class Watcher:
 
     def _note_results(self, frame: FrameType, origin: Origin) -> None:
         run, statement = self._run, self.statement
-        if run.plan.is_first and self._draws(frame):
-            run.recording.keep_random(run.key("drawing", statement.place))
         if self._turns <= TURNS_IN_FULL:
             note_comparison(run, statement.place, origin.parents)
+        if run.plan.is_first and self._draws(frame):
+            drawing = run.key("drawing", statement.place)
+            if len(run.trace.events) == self._n_events_before:
+                run.recording.keep_random(drawing)
         for value in _values(frame, statement.writes):
             if fit := getattr(value, "__dict__", {}).get(FITTED_BY):
                 run.record(Choice(run.key("choice", statement.place), fit))
