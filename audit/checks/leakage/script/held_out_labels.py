@@ -146,7 +146,7 @@ def _into_training(case: Investigation, one: Evaluation, again: Evaluation, culp
     if (step := culprit.step) and saw(step, one.held_out):
         return _into_a_step(case, one, step, proof)
     sentence, place = "The test rows' labels reach the features here.", culprit.version.key.place
-    return case.finding(
+    return case.finding_in_own_code(
         place, sentence, proof, cause="hold-out label", fix=SPLIT_FIRST, column=culprit.column
     )
 
@@ -183,13 +183,13 @@ def _into_a_step(
 def _into_test(
     case: Investigation, one: Evaluation, place: Place, column: str | None, n_moved: int
 ) -> Finding:
+    proof = f"With other test labels, {n_moved:,} of the {len(one.held_out):,} test rows got other features."
     if _is_the_target(one, column):
         sentence, fix = "The target is among the features.", "Drop it from the features."
-    else:
-        sentence = "A feature is made from the labels that are scored."
-        fix = "Drop it, or use only the labels of earlier rows, with shift."
-    proof = f"With other test labels, {n_moved:,} of the {len(one.held_out):,} test rows got other features."
-    return case.finding(place, sentence, proof, cause="own label", fix=fix, column=column)
+        return case.finding(place, sentence, proof, cause="own label", fix=fix, column=column)
+    sentence = "A feature is made from the labels that are scored."
+    fix = "Drop it, or use only the labels of earlier rows, with shift."
+    return case.finding_in_own_code(place, sentence, proof, cause="own label", fix=fix, column=column)
 
 
 def _where_it_joins(case: Investigation, one: Evaluation, column: str | None) -> Place:

@@ -15,7 +15,8 @@ from audit.checks.leakage.script.evaluations import (
     is_a_test,
     is_validation,
 )
-from audit.checks.leakage.script.records import Fit, Place, Plan, Prediction, Score, Step, Trace, Version
+from audit.checks.leakage.script.lost_rows import lost_inputs, to_take_up, where_lost
+from audit.checks.leakage.script.records import Fit, Place, Plan, Prediction, Score, Step, Trace
 from audit.checks.leakage.script.runs import OutOfTime, Runs, spelled
 from audit.errors import UsageError
 from audit.io.repository import relative
@@ -23,6 +24,9 @@ from audit.once import once
 from audit.report.findings import Finding
 from audit.report.observations import NotRun
 from audit.wording import Lines, rounded
+
+# A loop may lose the same rows in every turn.
+MOST_LOST = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +60,25 @@ class Rerun:
 class Investigation:
     def __init__(self, runs: Runs, groups: str | None) -> None:
         self.runs, self.groups = runs, groups
+        self._finish_first_run()
+        # What follows the place where the rows were lost can still be checked, though the run cannot pass.
+        lost = lost_inputs(self.evaluations)[:MOST_LOST]
+        tables = [table for one in lost for table in to_take_up(self.trace, one)]
+        self._reads_no_data = bool(tables) and not self.trace.sources
+        if tables:
+            after = f"It checked only what follows {spelled(tables[0].key.place)}."
+            gaps = [(place, f"{why} {after}") for place, why in (where_lost(self.trace, one) for one in lost)]
+            runs.taken_up = frozenset(table.mark for table in tables)
+            runs.start(Plan(is_first=True))
+            self._finish_first_run()
+            self.trace.gaps[:0] = gaps
+
+    def _finish_first_run(self) -> None:
         try:
-            self.trace = runs.finish()
+            self.trace = self.runs.finish()
         except OutOfTime:
             self.trace = Trace(
-                gaps=[(None, f"It ran for more than {runs.seconds:g} s. Pass a longer --timeout.")]
+                gaps=[(None, f"It ran for more than {self.runs.seconds:g} s. Pass a longer --timeout.")]
             )
         if self.trace.error:
             place, what = self.trace.error
@@ -79,13 +97,19 @@ class Investigation:
     def finding(self, place: Place, *lines: str | None, **more: Any) -> Finding:
         return Finding(Lines(*lines), self.file_name(place), line=place.line, cell=place.cell, **more)
 
+    def finding_in_own_code(self, place: Place, *lines: str, **more: Any) -> Finding:
+        """Code that makes up data may rightly work out a feature from a label."""
+        if not self._reads_no_data:
+            return self.finding(place, *lines, **more)
+        return self.finding(
+            place, *lines, "It is no leak if this only makes up the data.", warning=True, **more
+        )
+
     def gaps(self) -> Iterator[str]:
         """What the first run did that the gate could not follow."""
-        for place, sentence in self.trace.gaps:
+        lost = (where_lost(self.trace, one) for one in lost_inputs(self.evaluations))
+        for place, sentence in (*self.trace.gaps, *lost):
             yield f"{self.where(place)}: {sentence}" if place else sentence
-        for one in self.evaluations:
-            if (lost := one.lost()) and (lost is one.training or one.is_scored):
-                yield self._lost_at(lost)
         scored = {one.prediction for one in events(self.trace, Score)}
         for prediction in events(self.trace, Prediction):
             if not prediction.fit and prediction.key in scored:
@@ -160,14 +184,3 @@ class Investigation:
             return None
         name = score.name.removesuffix("_score").replace("_", " ") if score.name != "score" else "score"
         return f"The {name} is {rounded(score.value)} with the leak, and {rounded(again.value)} without."
-
-    def _lost_at(self, version: Version) -> str:
-        while unknown := [at for at in version.parents if self.trace.versions[at].rows is None]:
-            version = self.trace.versions[unknown[0]]
-        why = (
-            "The gate lost track of the rows here."
-            if version.parents
-            else "These rows come from something that the gate cannot follow. It knows pandas, "
-            "NumPy's files and scikit-learn's datasets."
-        )
-        return f"{self.where(version.key.place)}: {why}"

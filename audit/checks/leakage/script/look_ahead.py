@@ -54,7 +54,7 @@ def looks_ahead(case: Investigation, one: Evaluation, culprit: Culprit) -> Findi
         f"With other values in later rows, {count(len(moved), 'row')} just before them got other features."
     )
     place = culprit.version.key.place
-    return case.finding(
+    return case.finding_in_own_code(
         place,
         "A feature looks ahead, at later rows.",
         sentence,

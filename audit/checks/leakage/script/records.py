@@ -3,6 +3,7 @@
 A row's id says which row of which source it is, and is the same in every run.
 """
 
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -48,6 +49,12 @@ class Version:
     parents: list[int]
     step: Key | None = None  # the transformer that made it
     cells: Floats | None = None  # as numbers, for a model's input that is not too wide
+    was_passed: bool = False  # first seen in a library's call
+
+    @property
+    def mark(self) -> tuple[Place, int]:
+        """Finds it again in a run that numbers its tables otherwise."""
+        return self.key.place, zlib.crc32(self.hashes.data)
 
 
 @dataclass(eq=False)
@@ -97,6 +104,7 @@ class Fit:
     labels: Labels
     digest: int  # of all that decides the model
     watches_rows: bool = False  # as for early stopping
+    n_rounds: int | None = None  # that it kept, if it watches rows
     fold: tuple[Ints, Ints] | None = None
     earlier_rows: Ints | None = None  # those of the model that it goes on from
     chosen: dict[str, str] | None = None  # the settings that a search chose
@@ -185,6 +193,8 @@ class Plan:
     # These transformers are fitted without those rows, to show what the score would be without the leak.
     repaired: frozenset[Key] = frozenset()
     held_out: Ints | None = None
+    # The marks of tables whose rows come from nowhere that the gate knows. They count as sources.
+    taken_up: frozenset[tuple[Place, int]] = frozenset()
 
 
 @dataclass(frozen=True)

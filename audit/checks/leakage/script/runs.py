@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from audit.checks.leakage.script.records import Place, Plan, Setting, Trace
@@ -16,7 +17,7 @@ from audit.io.guard import NO_GUARD, can_restrict
 from audit.io.scratch_copy import ScratchCopy
 
 TRACER = "audit.checks.leakage.script.tracer"
-ENVIRONMENT = {"MPLBACKEND": "Agg", "PYTHONHASHSEED": "0", "PLOTLY_RENDERER": "json", "BROWSER": "true"}
+ENVIRONMENT = {"MPLBACKEND": "Agg", "PYTHONHASHSEED": "0", "BROWSER": "true"}
 
 
 class OutOfTime(Exception):
@@ -40,6 +41,7 @@ class Runs:
         if is_guarded and not can_restrict():
             raise UsageError(NO_GUARD)
         self.seconds, self.n_runs, self._on_run = seconds, 0, on_run
+        self.taken_up: frozenset[tuple[Place, int]] = frozenset()  # for every plan
         self._scratch = tempfile.TemporaryDirectory(prefix="audit-", ignore_cleanup_errors=True)
         scratch, script = Path(self._scratch.name).resolve(), script.parent.resolve() / script.name
         self._records = scratch / "records"
@@ -70,7 +72,7 @@ class Runs:
         self.n_runs += 1
         self._copy.restore()
         (self._records / "trace").unlink(missing_ok=True)
-        (self._records / "plan").write_bytes(pickle.dumps(plan))
+        (self._records / "plan").write_bytes(pickle.dumps(replace(plan, taken_up=self.taken_up)))
         with suppress(BrokenPipeError):
             self._process.stdin.write(b".")
 

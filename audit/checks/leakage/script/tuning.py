@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from audit.checks.leakage.script.evaluations import Evaluation, events
-from audit.checks.leakage.script.held_out_labels import with_other_labels
+from audit.checks.leakage.script.held_out_labels import leaks_of_labels, with_other_labels
 from audit.checks.leakage.script.investigation import Investigation, Rerun, Split
 from audit.checks.leakage.script.records import Choice, Fit, Place, Trace, known
+from audit.checks.leakage.wording import not_looked_at
 from audit.report.findings import Finding
+from audit.report.ledger import Caveat
+from audit.report.observations import NotRun
 
 VALIDATE = (
     "Choose on validation rows or by cross-validation within the training rows, and score the test rows once."
@@ -19,7 +22,7 @@ HOLD_OUT = "Hold some rows out of the search, and score the chosen model on thos
 TURNS_OF_A_SEARCH, CHOSEN = 3, "chosen on test rows"
 
 
-def tuning(case: Investigation, split: Split) -> Iterator[Finding]:
+def tuning(case: Investigation, split: Split) -> Iterator[Finding | Caveat]:
     tests = [one for one in split.tests if one.prediction]
     if not tests:
         for one in (one for one in split.tests if one.fit.chosen):
@@ -27,13 +30,15 @@ def tuning(case: Investigation, split: Split) -> Iterator[Finding]:
             yield case.finding(one.key.place, sentence, cause=CHOSEN, fix=HOLD_OUT, warning=True)
         return
     rerun = with_other_labels(case, split)
-    # Where features moved, the predictions do too, and that has its own finding.
-    pairs = [
-        (one, again)
-        for one in tests
-        if (again := rerun.evaluations.get(one.key)) and _has_same_input(one, again)
-    ]
-    if found := _other_model(case, pairs) or _other_predictions(case, pairs) or _search_on_all(case, tests):
+    reached = [(one, again) for one in tests if (again := rerun.evaluations.get(one.key))]
+    # Where features moved, so does what comes of them. A lag rightly moves those of the test rows.
+    pairs = [pair for pair in reached if _has_same_training(*pair)]
+    same_tests = [pair for pair in pairs if _has_same_test(*pair)]
+    if (
+        found := _other_model(case, pairs)
+        or _other_predictions(case, same_tests)
+        or _search_on_all(case, tests)
+    ):
         one, place, sentence = found
         case.require_repeat(one)
         yield case.finding(
@@ -51,6 +56,16 @@ def tuning(case: Investigation, split: Split) -> Iterator[Finding]:
         for place, tried in _sweeps(tests):
             sentence = f"{tried} are tried on the test rows, which flatters the best."
             yield case.finding(place, sentence, cause=CHOSEN, fix=VALIDATE, warning=True)
+        if len(same_tests) < len(reached) and not any(
+            isinstance(one, Finding) for one in leaks_of_labels(case, split)
+        ):
+            yield not_looked_at("thresholds")
+            for one, again in reached:
+                if one.fit.n_rounds and not _has_same_training(one, again):
+                    raise NotRun(
+                        f"{case.where(one.fit.key.place)}: The training labels move with the test labels, "
+                        "so the gate cannot tell which rows stop this fit. Scale or bin them after the split."
+                    )
 
 
 def _sweeps(tests: list[Evaluation]) -> Iterator[tuple[Place, str]]:
@@ -70,10 +85,19 @@ def _sweeps(tests: list[Evaluation]) -> Iterator[tuple[Place, str]]:
             yield place, f"{len(tried)} thresholds or blends"
 
 
-def _has_same_input(one: Evaluation, again: Evaluation) -> bool:
-    sides = ((one.training, again.training), (one.test, again.test))
-    is_same = all(np.array_equal(ours.hashes, theirs.hashes) for ours, theirs in sides)
+def _has_same_training(one: Evaluation, again: Evaluation) -> bool:
+    is_same = np.array_equal(one.training.hashes, again.training.hashes)
     return is_same and np.array_equal(one.fit.labels.values, again.fit.labels.values)
+
+
+def _has_same_test(one: Evaluation, again: Evaluation) -> bool:
+    return np.array_equal(one.test.hashes, again.test.hashes)
+
+
+def _predicts_otherwise(one: Evaluation, again: Evaluation) -> bool:
+    if not (one.prediction and again.prediction and _has_same_test(one, again)):
+        return one.fit.n_rounds != again.fit.n_rounds
+    return one.prediction.digest != again.prediction.digest
 
 
 def _other_model(
@@ -92,13 +116,7 @@ def _other_model(
                 one.fit.key.place if is_fitted_anew else one.key.place,
                 f"With other test labels, {what}.",
             )
-        is_watching = one.fit.watches_rows and one.fit.key == again.fit.key
-        if (
-            is_watching
-            and one.prediction
-            and again.prediction
-            and one.prediction.digest != again.prediction.digest
-        ):
+        if one.fit.watches_rows and one.fit.key == again.fit.key and _predicts_otherwise(one, again):
             return (
                 one,
                 one.fit.key.place,

@@ -212,6 +212,81 @@ def test_a_lag_may_read_earlier_test_labels_and_the_verdict_says_so():
     assert "earlier held-out labels" in check(BY_NAME["a window with its own label"].script(False)).scope
 
 
+STOPPED_EARLY = """
+    import catboost, lightgbm, xgboost
+    DAYS
+    {labels}
+    df["lag"] = df["sold"].shift()
+    old, last, new = df[1:250], df[250:300], df[300:]
+    X, y, watched = old[["lag"]], old["sold"], [({rows}[["lag"]], {rows}["sold"])]
+    model = {model}.fit(X, y, eval_set=watched)
+    print(mean_absolute_error(new["sold"], model.predict(new[["lag"]])))
+    """
+BOOSTERS = [
+    "lightgbm.LGBMRegressor(n_jobs=1, early_stopping_round=5)",
+    "xgboost.XGBRegressor(n_jobs=1, learning_rate=0.1, early_stopping_rounds=5)",
+    "catboost.CatBoostRegressor(60, 0.2, thread_count=1)",
+]
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("model", BOOSTERS, ids=lambda one: one.partition(".")[0])
+def test_early_stopping_on_the_test_rows_fails_though_a_lag_moves_their_features(model):
+    leak, twin = (check(STOPPED_EARLY.format(labels="", rows=rows, model=model)) for rows in ("new", "last"))
+    assert (causes(leak), twin.verdict, causes(twin)) == (["tuned on test rows"], "pass", [])
+
+
+def test_early_stopping_is_incomplete_if_the_labels_are_scaled_on_all_rows():
+    text = STOPPED_EARLY.replace('df["sold"].shift()', 'df["price"]')
+    report = check(text.format(labels='df["sold"] /= df["sold"].std()', rows="new", model=BOOSTERS[0]))
+    assert (report.verdict, "which rows stop this fit" in lacking(report)) == ("incomplete", True)
+
+
+TOTALS = """
+    READ
+    df = df.groupby("customer")[["price", "size", "sold"]].mean().round({"sold": 0})
+    df["size"] = df.groupby(df["size"] // 9)["sold"].transform("mean")
+    TAKE
+    SPLIT
+    TEST
+    """
+MADE_UP_ARRAYS = """
+    from sklearn.feature_selection import SelectKBest
+    X, y = np.random.rand(99, 50), np.arange(99) % 2
+    X[y == 1] += 0.01
+    {}
+    SPLIT
+    TEST
+    """
+MADE_UP_FRAME = """
+    df = pd.DataFrame(dict(price=np.random.rand(99), size=np.random.rand(99), sold=np.arange(99) % 2))
+    df.loc[df["sold"] == 1, "price"] *= 1.2
+    TAKE
+    SPLIT
+    TEST
+    """
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict", "found"),
+    [
+        (TOTALS, "fail", ["hold-out label"]),
+        (MADE_UP_ARRAYS.format("X = SelectKBest(k=5).fit_transform(X, y)"), "fail", ["hold-out label"]),
+        (MADE_UP_ARRAYS.format(""), "incomplete", []),
+        (MADE_UP_FRAME, "incomplete", ["own label"]),
+    ],
+    ids=["totals", "made-up arrays", "its honest twin", "what may only make up the data"],
+)
+def test_what_follows_the_place_where_the_rows_were_lost_is_checked(text, verdict, found):
+    report = check(text)
+    assert (report.verdict, causes(report)) == (verdict, found)
+
+
+def test_a_plotly_figure_needs_neither_ipython_nor_a_browser():
+    text = HONEST + "from plotly import graph_objects\ngraph_objects.Figure().show()"
+    assert check(text, timeout=30).verdict == "pass"
+
+
 def test_a_column_that_looks_like_a_group_is_named():
     assert check(HONEST).scope.endswith("try --groups customer")
 

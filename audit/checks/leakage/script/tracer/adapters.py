@@ -89,6 +89,13 @@ def _statsmodels(base: Any) -> None:
         hook(kind, "predict forecast", data_calls.cannot_follow("the models of statsmodels"))
 
 
+def _plotly(plotly: Any) -> None:
+    """Showing a figure would need IPython, or wait for a browser. Every figure's own show calls this one."""
+    plotly.io.show = lambda *arguments, **keywords: None
+    if offline := sys.modules.get("plotly.offline"):
+        hook(offline, "iplot init_notebook_mode", lambda run, call: None)
+
+
 def _csv(csv: Any) -> None:
     for owner, name in ((csv, "reader"), (csv.DictReader, "__init__")):
         hook(owner, name, data_calls.cannot_follow("rows that are read with the csv module"))
@@ -106,6 +113,7 @@ ADAPTERS: dict[str, Callable[[Any], None]] = {
     "numpy": _numpy,
     "csv": _csv,
     "joblib": _joblib,
+    "plotly": _plotly,
     "statsmodels.base.model": _statsmodels,
     "sklearn.base": lambda base: _estimators(base.BaseEstimator),
     "sklearn.model_selection": _splitters,

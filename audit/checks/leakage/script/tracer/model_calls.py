@@ -26,6 +26,8 @@ CONTENTS, STEP = "_audit_contents", "_audit_step"
 # A loop's later turns are recorded, but not in the detail that an experiment needs.
 TURNS_IN_DETAIL = 3
 EARLIER_MODELS = ("init_model", "xgb_model")
+# Each library's name for the rounds that early stopping kept.
+ROUNDS = ("tree_count_", "best_iteration_", "best_iteration", "n_iter_")
 
 
 def keep_contents(run: "Run", call: Call) -> Any:
@@ -173,6 +175,8 @@ def settings_of(model: Any) -> dict[str, str]:
 
 def _fit_step(run: "Run", call: Call, features: Any, labels: Any) -> Any:
     step, version = call.arguments[0], run.see(features)
+    if run.plan.taken_up and is_table_or_list(labels):
+        run.see(labels)
     key, rows = run.key("step"), run.trace.versions[version].rows
     vars(step)[STEP] = run.record(event := Step(key, type(step).__name__, rows))
     if key in run.plan.repaired and rows is not None and run.plan.held_out is not None:
@@ -270,6 +274,10 @@ def _once(run: "Run", call: Call, event: Fit) -> Any:
     started, result = time.perf_counter(), call.proceed()
     run.recording.keep_result(event.key, event.digest, shape, result, time.perf_counter() - started)
     run.recording.restore_random(event.key)
+    if event.watches_rows:
+        model = getattr(result, "steps", [(None, result)])[-1][1]
+        counts = (getattr(model, name, None) for name in ROUNDS)
+        event.n_rounds = next((int(one) for one in counts if isinstance(one, numbers.Integral)), None)
     return result
 
 

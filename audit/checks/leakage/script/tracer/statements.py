@@ -93,7 +93,7 @@ class Watcher:
         for value in _values(frame, statement.writes):
             if fit := getattr(value, "__dict__", {}).get(FITTED_BY):
                 run.record(Choice(run.key("choice", statement.place), fit))
-            elif is_table(value) and origin.parents:
+            elif is_table(value) and (origin.parents or self._may_be_the_data(value)):
                 self._has_met_tables = True
                 if self._turns <= (TURNS_IN_FULL if run.tables.last_seen(value) is None else TURNS_IN_PLACE):
                     note_if_predicted(run, run.tables.see(value, origin))
@@ -104,6 +104,11 @@ class Watcher:
                     )
             elif isinstance(value, list) and is_table_or_list(value) and origin.parents:
                 run.tables.put_off(value, origin)
+
+    def _may_be_the_data(self, table: Any) -> bool:
+        """In a script that makes up its data, or reads it in a way that the gate does not know."""
+        run = self._run
+        return isinstance(table, pd.DataFrame) and bool(run.plan.taken_up or not run.trace.sources)
 
     def _carries_on(self, error: BaseException) -> bool:
         """Past a refused write; and with made-up data, past a statement that only shows things."""

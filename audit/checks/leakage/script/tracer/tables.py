@@ -1,6 +1,7 @@
 """The script's tables, each with the ids of its rows and the tables that it was made from."""
 
 import weakref
+import zlib
 from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -42,6 +43,10 @@ class Tables:
     def __init__(self, trace: Trace, plan: Plan) -> None:
         self._trace, self._edits = trace, {edit.table: edit for edit in plan.edits}
         self._counts: Counter[Place] = Counter()
+        self._to_take_up, self._taken_up = (
+            plan.taken_up,
+            dict[int, Ints | None](),
+        )  # their ids, by their number
         # By version. Old ones are forgotten when memory runs short.
         self.cells: dict[int, Cells] = {}
         self._n_bytes = 0
@@ -76,6 +81,10 @@ class Tables:
         ):
             self.cells[last].index = cells.index
             return last
+        if (origin.place, zlib.crc32(cells.hashes.data)) in self._to_take_up:
+            version = self.add_source(table, origin.place, "The table")
+            self._taken_up[cells.n_rows] = self._trace.versions[version].rows
+            return version
         parents = list(dict.fromkeys([*([] if last is None else [last]), *origin.parents]))
         rows = follow(cells, self._known(parents), origin.selectors)
         if rows is None and is_needed:
@@ -84,7 +93,11 @@ class Tables:
             is_lost = any(self._trace.versions[at].rows is None for at in parents)
             rows = follow(cells, self._known(recent), origin.selectors, may_assume=not is_lost)
             parents += recent
-        return self._add(table, cells, origin.place, rows, parents)
+            if rows is None and cells.width == 1 and cells.n_rows in self._taken_up:
+                rows, parents = self._taken_up[cells.n_rows], []  # its labels, which were made apart from it
+        version = self._add(table, cells, origin.place, rows, parents)
+        self._trace.versions[version].was_passed = is_needed
+        return version
 
     def add(
         self, table: Any, place: Place, rows: Ints | None, parents: Sequence[int], step: Key | None = None
