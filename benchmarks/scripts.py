@@ -18,7 +18,7 @@ from pathlib import Path
 
 from audit.checks.leakage.script.program import read_program
 
-OUTCOMES = ("fail", "warn", "pass", "incomplete", "error")
+OUTCOMES = ("fail", "warn", "warn and incomplete", "incomplete", "pass", "error")
 
 
 def timed(command, folder):
@@ -45,8 +45,10 @@ def outcome(done):
     if done.returncode == 2:
         return "error"
     report = json.loads(done.stdout)
-    warns = any(result["status"] == "warn" for result in report["results"])
-    return "warn" if warns and report["verdict"] == "pass" else report["verdict"]
+    warns = any(result.get("findings") for result in report["results"])
+    if warns and report["verdict"] != "fail":
+        return "warn" if report["verdict"] == "pass" else "warn and incomplete"
+    return report["verdict"]
 
 
 def main():
@@ -61,7 +63,8 @@ def main():
         if own := own_seconds(root, name, entry["cwd"]):
             ratios.append(seconds / own)
         print(name, entry["label"], outcome(done), f"{seconds:.1f} s beside {own or 0:.1f} s", flush=True)
-    print(f"| Label | Scripts | Fail | Warn | Pass | Incomplete | No verdict |\n{'|---' * 7}|")
+    print("| Label | Scripts | Fail | Warn | Warn, and incomplete | Incomplete | Pass | No verdict |")
+    print(f"{'|---' * 8}|")
     for label in ("leaky", "honest"):
         counts = [tally[label, one] for one in OUTCOMES]
         print(f"| {label.title()} | {sum(counts)} | {' | '.join(map(str, counts))} |")

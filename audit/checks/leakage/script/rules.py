@@ -32,7 +32,8 @@ def each_split(
 
     if not case.tests and findings_of_overlap(case):
         raise NotRun(FIX_THE_OVERLAP)
-    found: dict[object, Any] = {}
+    # No rule may pass what the gate did not see, since it may be the only one that is selected.
+    found: dict[object, Any] = {gap: NotRun(gap) for gap in case.gaps()}
     for split in case.splits():
         if clean and spoilt(case, split):
             found["spoilt"] = NotRun(FIX_THE_OVERLAP)

@@ -332,6 +332,7 @@ def test_what_the_gate_cannot_follow_is_incomplete(text, said):
     report = check(text)
     assert (report.verdict, causes(report)) == ("incomplete", [])
     assert re.search(said, lacking(report))
+    assert result(report, "script.label").status == "not_run"
 
 
 @pytest.mark.parametrize(
