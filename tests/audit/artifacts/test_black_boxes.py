@@ -126,6 +126,7 @@ def test_a_function_runs_in_the_callers_thread_and_may_refuse_nan(booster):
     database.close()
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("source", "code", "said"),
     [

@@ -30,6 +30,7 @@ def real_rows(flavour):
     return rows
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("precision", ["float64", "float32"])
 @pytest.mark.parametrize("flavour", FLAVOURS)
 def test_a_service_that_validates_passes_only_with_it_and_is_told_so(flavour, precision):
@@ -41,6 +42,7 @@ def test_a_service_that_validates_passes_only_with_it_and_is_told_so(flavour, pr
     assert (report.verdict, "within the ranges and categories of your rows" in report.scope) == ("pass", True)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("flavour", FLAVOURS)
 def test_its_probes_reach_every_leaf_that_the_rows_do_and_can_be_scored_elsewhere(flavour):
     booster, rows = train(flavour, 0), real_rows(flavour)

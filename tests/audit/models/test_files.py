@@ -98,6 +98,7 @@ def test_nor_is_a_pickle_in_a_release_loaded():
     assert not Path("sprung").exists()
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", [*DATA, "s.joblib", "c.pkl"])
 @pytest.mark.parametrize("share", [0, pytest.param(0.1, marks=pytest.mark.sweep), 0.9])
 def test_a_file_that_was_cut_gets_one_message(name, share):
@@ -146,6 +147,7 @@ def test_a_class_beside_the_pickle_is_found(monkeypatch):
     )
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", ["m.ubj", "m.cbm", "s.joblib"])
 def test_the_library_takes_its_probes_and_their_scores_pass(name):
     saved(name)

@@ -30,6 +30,7 @@ def files_here():
     return [path.name for path in Path().iterdir()]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "command",
     [

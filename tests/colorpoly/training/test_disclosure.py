@@ -155,6 +155,7 @@ def test_train_refuses_what_is_near_any_release_wherever_it_goes(train):
     assert train(PEOPLE[50:250], "elsewhere")[0] == 0
 
 
+@pytest.mark.sweep
 def test_a_forced_release_is_on_record_and_takes_no_other_off_it(train):
     assert [train(PEOPLE[:150], "old")[0], train(PEOPLE[:170], "new", "--force")[0]] == [0, 0]
     for flags in ([], ["--force"]):
@@ -196,6 +197,7 @@ def test_the_record_is_private_and_stays_out_of_releases(train):
     assert (finding.file, finding.warning) == ("notes.json", False)
 
 
+@pytest.mark.sweep
 def test_the_record_may_be_kept_elsewhere_but_not_passed_over(train):
     assert train(PEOPLE[:150], "old", "--record", "kept.json", "--folds", "old-folds.json")[0] == 0
     assert not RECORD.exists()
@@ -215,6 +217,7 @@ def test_no_flag_replaces_the_record_or_other_sessions(train, command):
     assert [path.read_bytes() for path in (RECORD, Path("first.json"))] == before
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("name", "out"), [("b/dump.json", "a/live"), ("b/dump.json", "a/new"), ("a/b/dump.json", "c/d")]
 )
@@ -225,12 +228,14 @@ def test_a_dump_in_a_new_folder_goes_on_from_the_nearest_record(train, name, out
     assert (code, "only by 1 session" in output) == (2, True)
 
 
+@pytest.mark.sweep
 def test_a_release_that_could_not_be_written_is_not_on_record(train):
     Path("blocked/age_trees.json").mkdir(parents=True)
     assert "in the way" in train(PEOPLE[:150], "blocked", "--force")[1]
     assert train(PEOPLE[:151], "new")[0] == 0
 
 
+@pytest.mark.sweep
 def test_a_damaged_record_stops_training_even_with_force(train):
     assert train(PEOPLE[:150], "old")[0] == 0
     whole = RECORD.read_bytes()
@@ -271,6 +276,7 @@ def test_a_release_from_before_the_record_stays_protected(train, commit):
     assert train(people[1:], "new")[0] == 2
 
 
+@pytest.mark.sweep
 def test_the_release_that_is_replaced_goes_on_record(train):
     assert train(PEOPLE[:150], "models-js", name="january/sessions.json")[0] == 0
     shutil.rmtree("january")
@@ -285,6 +291,7 @@ def test_an_older_folds_file_that_cannot_be_read_stops_training(train):
     assert train(PEOPLE[:150], "new", "--force")[0] == 0
 
 
+@pytest.mark.sweep
 def test_a_stopped_training_is_no_release_and_a_concurrent_one_is(train):
     def training(count, out, meanwhile):
         Path(f"{out}.json").write_text(json.dumps(PEOPLE[:count]))
@@ -302,6 +309,7 @@ def test_a_stopped_training_is_no_release_and_a_concurrent_one_is(train):
     assert [Path(out).exists() for out in ("stopped", "slow", "quick")] == [False, False, True]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("new_id", "code"), [("sim-0-9999", 0), ("a real child", 2)])
 def test_only_wholly_simulated_sessions_are_exempt(command, saved, new_id, code):
     *rows, last = simulate_rows(151, unusable=0)
@@ -310,6 +318,7 @@ def test_only_wholly_simulated_sessions_are_exempt(command, saved, new_id, code)
     assert command("train", saved([*rows, [new_id, *last[1:]]]), "--trees", 1)[0] == code
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("padding", "status"), [(0, "fail"), (60, "not_run")])
 def test_simulated_sessions_hide_nobody(command, saved, padding, status):
     simulated = list(simulate_rows(220, unusable=0))

@@ -53,6 +53,7 @@ def row_of(report, measure):
     return next(row[2:] for row in report.baseline.rows if row[1] == measure)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("was", "now"), [*zip(FORMS, FORMS, strict=True), *zip(FORMS, np.roll(FORMS, 4), strict=True)]
 )
@@ -68,6 +69,7 @@ def test_any_form_compares_with_any_other_whatever_their_names(was, now, tmp_pat
     assert audit.diff(new, old, rows="test.csv", target="churned")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("was", FORMS)
 def test_the_baseline_takes_the_same_and_gives_the_same(was, tmp_path):
     old, worse = in_form(trained(), was, tmp_path / "old"), trained(change=flipped_where("age > 70"))
@@ -196,6 +198,7 @@ def test_an_old_version_that_was_fed_wrongly_is_not_beaten(tmp_path):
         audit.diff(saved[1:], new, rows=TEST)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "name", ["model.txt", "model.onnx", "model.joblib", "model.js", "release/m_trees.json"]
 )

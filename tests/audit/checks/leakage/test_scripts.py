@@ -89,6 +89,7 @@ def test_the_score_without_the_leak_is_that_of_the_honest_script():
     assert f"is {leaky:.3g} with the leak, and {honest:.3g} without" in finding.message
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("step", "found"),
     [("SelectKBest(lambda *rows: f_classif(*rows), k=1)", ["hold-out label"]), ("Normalizer()", [])],
@@ -108,6 +109,7 @@ def test_a_step_that_learns_from_the_test_labels_warns_though_no_feature_moves(s
     assert (report.verdict, causes(report)) == ("pass", found)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("drawing", ["imshow(confusion_matrix(y_test, guess))", "scatter(y_test, guess)"])
 def test_a_score_within_a_drawing_is_worked_out_in_every_run(drawing):
     text = "from matplotlib import pyplot\nfrom sklearn.metrics import confusion_matrix\n"
@@ -127,6 +129,7 @@ def test_copies_that_chance_could_give_are_named_in_the_verdict():
     )
 
 
+@pytest.mark.sweep
 def test_a_leak_in_the_scripts_own_module_with_its_own_arguments():
     Path("steps.py").write_text("def centred(table):\n    table = table - table.mean()\n    return table\n")
     text = "from sys import argv\nfrom steps import centred\nREAD\nTAKE\n"
@@ -188,6 +191,7 @@ for width in range(2, 7):
     ]
 
 
+@pytest.mark.sweep
 def test_a_file_for_each_side():
     lines = Path("sales.csv").read_text().splitlines(True)
     Path("a.csv").write_text("".join(lines[:450]))
@@ -236,6 +240,7 @@ def test_early_stopping_on_the_test_rows_fails_though_a_lag_moves_their_features
     assert (causes(leak), twin.verdict, causes(twin)) == (["tuned on test rows"], "pass", [])
 
 
+@pytest.mark.sweep
 def test_early_stopping_is_incomplete_if_the_labels_are_scaled_on_all_rows():
     text = STOPPED_EARLY.replace('df["sold"].shift()', 'df["price"]')
     report = check(text.format(labels='df["sold"] /= df["sold"].std()', rows="new", model=BOOSTERS[0]))
@@ -267,6 +272,7 @@ MADE_UP_FRAME = """
     """
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("text", "verdict", "found"),
     [
@@ -282,6 +288,7 @@ def test_what_follows_the_place_where_the_rows_were_lost_is_checked(text, verdic
     assert (report.verdict, causes(report)) == (verdict, found)
 
 
+@pytest.mark.sweep
 def test_a_plotly_figure_needs_neither_ipython_nor_a_browser():
     text = HONEST + "from plotly import graph_objects\ngraph_objects.Figure().show()"
     assert check(text, timeout=30).verdict == "pass"
@@ -291,6 +298,7 @@ def test_a_column_that_looks_like_a_group_is_named():
     assert check(HONEST).scope.endswith("try --groups customer")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("text", "said"),
     [
@@ -335,6 +343,7 @@ def test_what_the_gate_cannot_follow_is_incomplete(text, said):
     assert result(report, "script.label").status == "not_run"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("text", "said"),
     [
@@ -408,6 +417,7 @@ def wait_until(condition):
     return bool(condition())
 
 
+@pytest.mark.sweep
 def test_a_run_past_the_time_limit_is_incomplete_and_leaves_no_child():
     report = check(LEAVES_A_CHILD.format(seconds := f"1000.{os.getpid()}"), timeout=5)
     assert (report.verdict, "--timeout" in result(report, "script.overlap").lacking[0]) == (

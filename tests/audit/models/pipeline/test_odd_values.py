@@ -26,6 +26,7 @@ CLEANERS = {
 }
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("as_onnx", [True, False])
 @pytest.mark.parametrize(("column", "clean"), [(key, one) for key, its in CLEANERS.items() for one in its])
 def test_a_cleaning_step_that_does_not_ship_fails(column, clean, as_onnx, tmp_path):

@@ -83,6 +83,7 @@ def test_probes_are_raw_rows_whose_scores_are_then_checked(folder):
     assert run("audit", "probes", "pipeline.joblib").returncode == 2
 
 
+@pytest.mark.sweep
 def test_a_category_that_a_spreadsheet_would_run_is_written_only_as_parquet(folder):
     rows = PENGUINS.replace({"island": {"Dream": "=1+1"}})
     joblib.dump(pipeline := clone(planted.fitted("XGBoost")).fit(rows, TABLE["y"]), "pipeline.joblib")
@@ -107,6 +108,7 @@ def test_no_value_that_is_only_in_the_rows_enters_a_report(folder):
         assert "secret" not in text and "654321" not in text
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "save",
     [
