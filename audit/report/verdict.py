@@ -61,7 +61,9 @@ def _state(ledger: Ledger, rules: list[RuleInfo]) -> str:
         state = "suspected" if "warn" in statuses else "not found"
     else:
         state = next((cell.extent for cell in cells if cell.extent), "verified")
-    caveats = [*(caveat for cell in cells for caveat in cell.caveats), *_gaps(ledger, rules)]
+    caveats = [
+        caveat for cell in cells for caveat in cell.caveats if cell.ran or caveat.opening != LOOKED_AT
+    ] + _gaps(ledger, rules)
     caveats.sort(key=lambda caveat: FIRST.index(caveat.opening) if caveat.opening in FIRST else len(FIRST))
     return state + _spelled(caveats)
 

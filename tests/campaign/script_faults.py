@@ -56,6 +56,7 @@ def write_tables(folder, seed=0):
     words = np.array([f"word{at}" for at in range(300)])
     frame["note"] = [" ".join(random.choice(words, 6)) for _ in range(600)]
     frame.to_csv(folder / "sales.csv", index=False)
+    frame[["price", "size", "sold"]].iloc[np.arange(600) % 300].to_csv(folder / "twice.csv", index=False)
     days = frame[["price", "age"]][:365].assign(date=np.datetime64("2025-01-01") + np.arange(365))
     days.assign(sold=random.normal(size=365).cumsum().round(3)).to_csv(folder / "days.csv", index=False)
 
@@ -247,8 +248,6 @@ TWINS = [
         "duplicates in the data",
         "copies",
         """
-        made = pd.DataFrame(np.random.rand(300, 3), columns=["price", "size", "sold"]).round({"sold": 0})
-        pd.concat([made, made]).to_csv("twice.csv", index=False)
         df = pd.read_csv("twice.csv")  # here
         +df = df.drop_duplicates()
         TAKE

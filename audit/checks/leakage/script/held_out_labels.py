@@ -105,7 +105,8 @@ def _trouble(case: Investigation, split: Split, rerun: Rerun) -> str | None:
             if one.name != BY_HAND
         )
     return (
-        f"the labels that are scored at {case.where(first.key.place)} stay the same. Pass --target"
+        f"the labels that are scored at {case.where(first.key.place)} stay the same. "
+        "Name their column with --target"
         if is_same
         else None
     )

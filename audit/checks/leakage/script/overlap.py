@@ -75,8 +75,10 @@ def _same_rows(case: Investigation, one: Evaluation) -> tuple[Place, str, dict[s
     if not one.is_on_training_rows:
         if not len(both):
             return None
-        sentence = f"{len(both):,} of the {count(len(one.tested), 'test row')} were trained on too."
-        if repeated := _first_with_repeats(case, one):
+        repeated = _first_with_repeats(case, one)
+        tested = count(len(one.tested), "distinct test row" if repeated else "test row")
+        sentence = f"{len(both):,} of the {tested} were trained on too."
+        if repeated:
             return (
                 repeated,
                 f"Rows are repeated here, before the split. {sentence}",

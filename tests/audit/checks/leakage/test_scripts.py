@@ -118,6 +118,39 @@ def test_a_score_within_a_drawing_is_worked_out_in_every_run(drawing):
     assert (report.verdict, causes(report)) == ("pass", ["fitted on all rows"])
 
 
+@pytest.mark.sweep
+@pytest.mark.parametrize(
+    "scoring",
+    [
+        "metrics.RocCurveDisplay.from_estimator(model, X_test, y_test)",
+        "metrics.ConfusionMatrixDisplay.from_estimator(model, y=y_test, X=X_test[['price', 'size']])",
+        "metrics.get_scorer('roc_auc')(model, X_test, y_test)",
+        "inspection.permutation_importance(model, X_test, y_test, n_repeats=2)",
+    ],
+    ids=["a ROC curve", "a confusion matrix", "a scorer", "permutation importance"],
+)
+def test_a_library_that_scores_the_model_makes_a_test(scoring):
+    text = f"""
+        from sklearn import inspection, metrics
+        READ
+        TAKE
+        SPLIT
+        print(cross_val_score(model := LogisticRegression(), X_train, y_train))
+        model.fit({{}})
+        {scoring}
+        inspection.partial_dependence(model, X_test, ["price"], grid_resolution=3)
+        """
+    leak, twin = check(text.format("X, y")), check(text.format("X_train, y_train"))
+    assert (causes(leak), twin.verdict, causes(twin)) == (["trained on test rows"], "pass", [])
+
+
+@pytest.mark.sweep
+def test_a_learning_curve_is_cross_validation():
+    text = "from sklearn.model_selection import learning_curve\n" + SCALED.partition("SPLIT")[0]
+    report = check(f"{text}print(learning_curve(LogisticRegression(), X, y))")
+    assert (report.verdict, causes(report)) == ("pass", ["fitted on all rows"])
+
+
 def test_copies_that_chance_could_give_are_named_in_the_verdict():
     Path("sales.csv").write_text(
         "price,size,sold\n" + "".join(f"{at % 3},{at % 5},{at % 2}\n" for at in range(600))
@@ -263,6 +296,10 @@ MADE_UP_ARRAYS = """
     SPLIT
     TEST
     """
+SELECTED = "X = SelectKBest(k=5).fit_transform(X, y)"
+READ_BACK = (
+    "pd.DataFrame(X).assign(y=y).to_csv('made.csv', index=False); X = pd.read_csv('made.csv'); y = X.pop('y')"
+)
 MADE_UP_FRAME = """
     df = pd.DataFrame(dict(price=np.random.rand(99), size=np.random.rand(99), sold=np.arange(99) % 2))
     df.loc[df["sold"] == 1, "price"] *= 1.2
@@ -277,11 +314,20 @@ MADE_UP_FRAME = """
     ("text", "verdict", "found"),
     [
         (TOTALS, "fail", ["hold-out label"]),
-        (MADE_UP_ARRAYS.format("X = SelectKBest(k=5).fit_transform(X, y)"), "fail", ["hold-out label"]),
+        (MADE_UP_ARRAYS.format(SELECTED), "fail", ["hold-out label"]),
         (MADE_UP_ARRAYS.format(""), "incomplete", []),
         (MADE_UP_FRAME, "incomplete", ["own label"]),
+        (MADE_UP_ARRAYS.format(f"{SELECTED}; {READ_BACK}"), "fail", ["hold-out label"]),
+        (MADE_UP_ARRAYS.format(READ_BACK), "incomplete", []),
     ],
-    ids=["totals", "made-up arrays", "its honest twin", "what may only make up the data"],
+    ids=[
+        "totals",
+        "made-up arrays",
+        "its honest twin",
+        "what may only make up the data",
+        "saved and read back",
+        "the twin of that",
+    ],
 )
 def test_what_follows_the_place_where_the_rows_were_lost_is_checked(text, verdict, found):
     report = check(text)
@@ -324,6 +370,17 @@ def test_a_column_that_looks_like_a_group_is_named():
             "(other := Thread(target=lambda: Ridge().fit(X, y))).start(); other.join()",
             "another thread",
         ),
+        (
+            "from sqlite3 import connect\nREAD\ndf.to_sql('sales', base := connect(':memory:'))\n"
+            "df = pd.read_sql('select * from sales', base)\n" + HONEST[5:],
+            "through a database",
+        ),
+        (
+            "df = pd.DataFrame(np.random.rand(99, 3).round(3), columns=['price', 'size', 'sold'])\n"
+            "with open('made.csv', 'w') as file:\n    file.write(df.round({'sold': 0}).to_csv())\n"
+            "df = pd.read_csv('made.csv')\n" + HONEST[5:],
+            "written during the run",
+        ),
     ],
     ids=[
         "made-up data",
@@ -334,6 +391,8 @@ def test_a_column_that_looks_like_a_group_is_named():
         "csv",
         "another process",
         "a thread",
+        "a database",
+        "made-up data in a file",
     ],
 )
 def test_what_the_gate_cannot_follow_is_incomplete(text, said):
@@ -341,6 +400,7 @@ def test_what_the_gate_cannot_follow_is_incomplete(text, said):
     assert (report.verdict, causes(report)) == ("incomplete", [])
     assert re.search(said, lacking(report))
     assert result(report, "script.label").status == "not_run"
+    assert "labels" not in report.scope
 
 
 @pytest.mark.sweep

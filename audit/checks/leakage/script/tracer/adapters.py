@@ -19,6 +19,10 @@ NOT_FOLLOWED = (
     *("polars", "duckdb", "dask", "modin", "pyspark"),
     *("torch", "tensorflow", "keras", "jax", "h2o", "pycaret", "autogluon", "prophet"),
 )
+PREDICTING = "predict predict_proba predict_log_proba decision_function score"
+CROSS_VALIDATING = (
+    "cross_val_score cross_validate cross_val_predict learning_curve validation_curve permutation_test_score"
+)
 METRICS = ("_score", "_error", "_loss", "_report", "confusion_matrix", "_curve", "corrcoef")
 
 
@@ -38,6 +42,7 @@ def _pandas(pandas: Any) -> None:
     hook(pandas, " ".join(readers), data_calls.read, from_anywhere=True)
     for kind in (pandas.DataFrame, pandas.core.generic.NDFrame):
         hook(kind, "to_csv to_parquet to_pickle to_excel to_feather to_json", data_calls.saving(0, 1))
+        hook(kind, "to_sql", data_calls.save_to_database)
         hook(kind, "sample", data_calls.sample)
     hook(pandas.DataFrame, "duplicated", data_calls.mark_duplicates, from_anywhere=True)
 
@@ -52,12 +57,12 @@ def _estimators(root: type) -> None:
         hook(kind, "fit fit_transform fit_predict", model_calls.fit)
         hook(kind, "fit_resample", data_calls.resample)
         hook(kind, "transform", model_calls.transform)
-        hook(kind, "predict predict_proba predict_log_proba decision_function score", model_calls.predict)
+        hook(kind, PREDICTING, model_calls.predict, from_anywhere=True)
 
 
 def _splitters(selection: Any) -> None:
     hook(selection, "train_test_split", data_calls.split_arrays)
-    hook(selection, "cross_val_score cross_validate cross_val_predict", model_calls.cross_validate)
+    hook(selection, CROSS_VALIDATING, model_calls.cross_validate)
     for kind in {base for one in vars(selection).values() if isinstance(one, type) for base in one.__mro__}:
         hook(kind, "split", data_calls.split_into_folds)
 

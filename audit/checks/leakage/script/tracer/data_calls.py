@@ -28,9 +28,10 @@ def read(run: "Run", call: Call) -> Any:
         run.note_gap("It reads a file that the gate kept it from writing.")
     elif saved is None and path and run.is_new(path):
         run.note_gap("This file was written during the run, in a way that the gate cannot follow.")
-    versions = run.trace.versions
-    if saved is not None and any(versions[at].rows is not None for at in run.trace.ancestors(saved)):
-        version = versions[saved]
+    elif call.name.startswith("read_sql") and run.has_written_sql:
+        run.note_gap("The gate cannot follow rows through a database that the script writes to.")
+    if saved is not None:
+        version = run.trace.versions[saved]
         is_whole = version.rows is not None and len(version.rows) == table.shape[0]
         run.tables.add(table, place, version.rows if is_whole else None, [saved])
     else:
@@ -60,6 +61,11 @@ def saving(table_at: int, path_at: int) -> Callable[["Run", Call], Any]:
         return result
 
     return save
+
+
+def save_to_database(run: "Run", call: Call) -> Any:
+    run.has_written_sql = True
+    return call.proceed()
 
 
 def load_dataset(run: "Run", call: Call) -> Any:
@@ -93,7 +99,7 @@ def split_arrays(run: "Run", call: Call) -> Any:
     if (parts := run.recording.same_draw(key, best, n_rows)) is not None:
         pieces = [take(one, part) for one in arrays for part in parts]
     else:
-        with_positions = Call(call.function, (*arrays, np.arange(n_rows)), call.keywords)
+        with_positions = Call(call.function, (*arrays, np.arange(n_rows)), call.keywords, call.caller)
         try:
             (*pieces,) = with_positions.proceed()
         finally:

@@ -4,7 +4,7 @@ import functools
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ class Call:
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     keywords: dict[str, Any]
+    caller: FrameType
     results: list[Any] = field(default_factory=list)
     error: Exception | None = None
 
@@ -71,7 +72,7 @@ def _hooked(function: Callable[..., Any], handler: Handler, from_anywhere: bool)
         if run.is_elsewhere():
             run.note_work_elsewhere(function.__name__)
             return function(*arguments, **keywords)
-        call = Call(function, arguments, keywords)
+        call = Call(function, arguments, keywords, sys._getframe(1))
         with run.busy():
             try:
                 result = handler(run, call)

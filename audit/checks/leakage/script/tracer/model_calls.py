@@ -1,11 +1,13 @@
 """Handlers for the calls that fit, transform, predict and score."""
 
 import copy
+import inspect
 import numbers
 import time
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -102,6 +104,10 @@ def transform(run: "Run", call: Call) -> Any:
 
 def predict(run: "Run", call: Call) -> Any:
     model, (features, _) = call.arguments[0], _unpacked(call.argument(1, "X", "data"), None)
+    # A library that is handed the model, these rows and their labels scores it, as RocCurveDisplay does.
+    handed = None if run.is_users(call.caller) else _labels_handed_over(run, call.caller, features)
+    if not (run.is_users(call.caller) or (handed is not None and FITTED_BY in vars(model))):
+        return call.proceed()
     if not is_table_or_list(features) or (STEP in vars(model) and FITTED_BY not in vars(model)):
         run.trace.has_tiny_test |= call.name == "score" and FITTED_BY in vars(model)
         return call.proceed()
@@ -115,6 +121,8 @@ def predict(run: "Run", call: Call) -> Any:
                 result, event.key.place, run.trace.versions[event.features].rows, [event.features]
             )
             event.digest, run.predicted[made] = digest_of(result), event
+        if handed is not None:
+            _record_score(run, "score", None, event, handed, (digest_of(handed), event.digest))
     elif is_table_or_list(labels := call.argument(2, "y")):
         event.digest = digest_of(model.predict(features)) if _watched_rows(run, event.fit) else 0
         _record_score(run, "score", result, event, labels, (digest_of(labels), event.digest))
@@ -305,6 +313,18 @@ def _record_score(
     key, value = run.key("score"), float(result) if isinstance(result, numbers.Real) else None
     truth = _labels(run, run.see(labels), is_detailed=True) if key.number <= TURNS_IN_DETAIL else None
     run.record(Score(key, name, value, prediction.key if prediction else None, truth, digests))
+
+
+def _labels_handed_over(run: "Run", frame: FrameType, features: Any) -> Any:
+    """What the script gave a library beside these very features, if it has as many rows."""
+    while frame.f_back and not run.is_users(frame.f_back):
+        frame = frame.f_back
+    names, more, keywords, values = inspect.getargvalues(frame)
+    given = [*map(values.get, names), *values.get(more or "", ()), *values.get(keywords or "", {}).values()]
+    tables = [one for one in given if is_table_or_list(one)]
+    if not any(one is features for one in tables):
+        return None
+    return next((one for one in tables if one is not features and length(one) == length(features)), None)
 
 
 def _watched_rows(run: "Run", key: Key | None) -> bool:

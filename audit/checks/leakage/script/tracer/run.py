@@ -51,6 +51,7 @@ class Run:
         self.predicted: dict[int, Prediction] = {}  # by the version of its result
         self.saved_models: dict[str | None, Key | None] = {}
         self.saved: dict[str, int | None] = {}  # by path, the version written; None if that was refused
+        self.has_written_sql = False
         self._setting, self._counts = setting, Counter[tuple[str, Place]]()
         self._places: dict[str, Place] = {}  # by the file name that the user's code was compiled with
         self._imported: set[str] = set()
@@ -142,7 +143,7 @@ class Run:
 
     def is_new(self, path: str) -> bool:
         """Whether it was written during this run, when there were rows that could have gone into it."""
-        has_had_rows = bool(self.trace.sources) or "subprocess" in self._imported
+        has_had_rows = bool(self.trace.versions) or "subprocess" in self._imported
         return has_had_rows and Path(path).is_file() and Path(path).stat().st_mtime > self._started
 
     def is_elsewhere(self) -> bool:
