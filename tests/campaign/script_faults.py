@@ -57,6 +57,8 @@ def write_tables(folder, seed=0):
     frame["note"] = [" ".join(random.choice(words, 6)) for _ in range(600)]
     frame.to_csv(folder / "sales.csv", index=False)
     frame[["price", "size", "sold"]].iloc[np.arange(600) % 300].to_csv(folder / "twice.csv", index=False)
+    refunds = frame[["price", "size", "sold"]].assign(refund=frame["sold"] * np.exp(frame["price"]))
+    refunds.to_csv(folder / "refunds.csv", index=False)
     days = frame[["price", "age"]][:365].assign(date=np.datetime64("2025-01-01") + np.arange(365))
     days.assign(sold=random.normal(size=365).cumsum().round(3)).to_csv(folder / "days.csv", index=False)
 
@@ -424,11 +426,9 @@ TWINS = [
         "a column that holds the answer",
         "gives the target",
         """
-        sales = pd.DataFrame({"price": np.random.rand(400), "sold": np.arange(400) % 3 == 0})
-        -sales.assign(size=sales["sold"] * sales["price"]).to_csv("refunds.csv")
-        +sales.assign(size=sales["price"] ** 2).to_csv("refunds.csv")
         df = pd.read_csv("refunds.csv")
-        TAKE
+        -X, y = df[["price", "refund"]], df["sold"]
+        +TAKE
         SPLIT
         print(LogisticRegression().fit(X_train, y_train).score(X_test, y_test))  # here
         """,
