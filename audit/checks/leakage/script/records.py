@@ -85,7 +85,7 @@ class Labels:
 
 @dataclass(eq=False)
 class Step:
-    """A transformer was fitted."""
+    """A transformer or a sampler was fitted."""
 
     key: Key
     name: str
@@ -151,6 +151,7 @@ class Trace:
     files: list[str] = field(default_factory=list)
     gaps: list[tuple[Place | None, str]] = field(default_factory=list)
     refused: list[Place] = field(default_factory=list)
+    made_up_files: list[str] = field(default_factory=list)  # the script made them, and they count as its data
     has_tiny_test: bool = False  # a score on too few rows to follow
     error: tuple[Place | None, str] | None = None
 

@@ -81,6 +81,8 @@ def overlap(case: "Investigation") -> Observations:
         )
     if any(map(case.is_validation, case.tests[:50])):
         yield not_looked_at("splits within the training rows")
+    for name in case.trace.made_up_files:
+        yield Caveat("without checking how the script makes", name)
     if case.trace.refused:
         yield Caveat("without the write at", case.where(case.trace.refused[0]))
 

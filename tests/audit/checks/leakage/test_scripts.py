@@ -297,6 +297,7 @@ MADE_UP_ARRAYS = """
     TEST
     """
 SELECTED = "X = SelectKBest(k=5).fit_transform(X, y)"
+RESAMPLED = "from imblearn import over_sampling; X, y = over_sampling.SMOTE().fit_resample(X, X[:, 0] > 0.8)"
 READ_BACK = (
     "pd.DataFrame(X).assign(y=y).to_csv('made.csv', index=False); X = pd.read_csv('made.csv'); y = X.pop('y')"
 )
@@ -318,20 +319,26 @@ MADE_UP_FRAME = """
         (MADE_UP_ARRAYS.format(""), "incomplete", []),
         (MADE_UP_FRAME, "incomplete", ["own label"]),
         (MADE_UP_ARRAYS.format(f"{SELECTED}; {READ_BACK}"), "fail", ["hold-out label"]),
-        (MADE_UP_ARRAYS.format(READ_BACK), "incomplete", []),
+        (MADE_UP_ARRAYS.format(f"{RESAMPLED}; {READ_BACK}"), "fail", ["resampled before the split"]),
     ],
     ids=[
         "totals",
         "made-up arrays",
         "its honest twin",
         "what may only make up the data",
-        "saved and read back",
-        "the twin of that",
+        "selected, saved and read back",
+        "resampled, saved and read back",
     ],
 )
 def test_what_follows_the_place_where_the_rows_were_lost_is_checked(text, verdict, found):
     report = check(text)
     assert (report.verdict, causes(report)) == (verdict, found)
+
+
+def test_a_made_up_file_counts_as_the_data_and_the_verdict_says_so():
+    report = check(MADE_UP_ARRAYS.format(READ_BACK))
+    assert (report.verdict, causes(report)) == ("pass", [])
+    assert "without checking how the script makes made.csv" in report.scope
 
 
 @pytest.mark.sweep

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from audit.arrays import Ints
-from audit.checks.leakage.script.records import UNKNOWN
+from audit.checks.leakage.script.records import UNKNOWN, Step
 from audit.checks.leakage.script.tracer.cells import Cells, is_table, is_table_or_list
 from audit.checks.leakage.script.tracer.hooks import Call
 
@@ -30,11 +30,12 @@ def read(run: "Run", call: Call) -> Any:
         run.note_gap("This file was written during the run, in a way that the gate cannot follow.")
     elif call.name.startswith("read_sql") and run.has_written_sql:
         run.note_gap("The gate cannot follow rows through a database that the script writes to.")
-    if saved is not None:
+    if saved is not None and saved not in run.made_up:
         version = run.trace.versions[saved]
         is_whole = version.rows is not None and len(version.rows) == table.shape[0]
         run.tables.add(table, place, version.rows if is_whole else None, [saved])
     else:
+        run.trace.made_up_files += [Path(path or "").name] if saved is not None else []
         sheet = call.argument(1, "sheet_name", "key") if call.name in ("read_excel", "read_hdf") else ""
         run.tables.add_source(table, place, Path(path or "").name or call.name, path and f"{path}{sheet}")
     return table
@@ -49,7 +50,10 @@ def cannot_follow(what: str) -> Callable[["Run", Call], Any]:
 
 
 def saving(table_at: int, path_at: int) -> Callable[["Run", Call], Any]:
-    """A file that the script writes and reads back is no new source."""
+    """A file that the script writes and reads back is no new source.
+
+    The exception is made-up rows on which nothing has been fitted yet. The data starts with that file.
+    """
 
     def save(run: "Run", call: Call) -> Any:
         table, path = call.argument(table_at, "arr", "X"), whole_path(call.argument(path_at, *PATH_NAMES))
@@ -57,7 +61,10 @@ def saving(table_at: int, path_at: int) -> Callable[["Run", Call], Any]:
             return call.proceed()
         run.saved[path] = None
         result = call.proceed()
-        run.saved[path] = run.saved[f"{path}.npy"] = run.tables.see(table, run.origin())
+        run.saved[path] = run.saved[f"{path}.npy"] = version = run.tables.see(table, run.origin())
+        behind = (run.trace.versions[at] for at in run.trace.ancestors(version))
+        if not run.trace.events and all(one.rows is None for one in behind):
+            run.made_up.add(version)
         return result
 
     return save
@@ -161,6 +168,7 @@ def resample(run: "Run", call: Call) -> Any:
     sampler, given = call.arguments[0], (call.argument(1, "X"), call.argument(2, "y"))
     key, versions = run.key("split"), [run.see(one) for one in given]
     rows, n_rows = best_known([run.trace.versions[at].rows for at in versions]), length(given[0])
+    run.record(Step(run.key("step"), type(sampler).__name__, rows))
     outputs = call.proceed()
     taken = getattr(sampler, "sample_indices_", None)
     if taken is not None and len(taken) == length(outputs[0]):

@@ -51,6 +51,7 @@ class Run:
         self.predicted: dict[int, Prediction] = {}  # by the version of its result
         self.saved_models: dict[str | None, Key | None] = {}
         self.saved: dict[str, int | None] = {}  # by path, the version written; None if that was refused
+        self.made_up: set[int] = set()  # the saved versions that count as data when they are read
         self.has_written_sql = False
         self._setting, self._counts = setting, Counter[tuple[str, Place]]()
         self._places: dict[str, Place] = {}  # by the file name that the user's code was compiled with
