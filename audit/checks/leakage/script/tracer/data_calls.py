@@ -35,9 +35,11 @@ def read(run: "Run", call: Call) -> Any:
         is_whole = version.rows is not None and len(version.rows) == table.shape[0]
         run.tables.add(table, place, version.rows if is_whole else None, [saved])
     else:
-        run.trace.made_up_files += [Path(path or "").name] if saved is not None else []
+        name = Path(path or "").name or call.name
+        if saved in run.made_up:
+            run.trace.made_up_files.append(name)
         sheet = call.argument(1, "sheet_name", "key") if call.name in ("read_excel", "read_hdf") else ""
-        run.tables.add_source(table, place, Path(path or "").name or call.name, path and f"{path}{sheet}")
+        run.tables.add_source(table, place, name, path and f"{path}{sheet}")
     return table
 
 

@@ -104,10 +104,13 @@ def transform(run: "Run", call: Call) -> Any:
 
 def predict(run: "Run", call: Call) -> Any:
     model, (features, _) = call.arguments[0], _unpacked(call.argument(1, "X", "data"), None)
-    # A library that is handed the model, these rows and their labels scores it, as RocCurveDisplay does.
-    handed = None if run.is_users(call.caller) else _labels_handed_over(run, call.caller, features)
-    if not (run.is_users(call.caller) or (handed is not None and FITTED_BY in vars(model))):
-        return call.proceed()
+    handed = None
+    if not run.is_users(call.caller):
+        # A library that is handed the model, these rows and their labels scores it, as RocCurveDisplay does.
+        if FITTED_BY in vars(model):
+            handed = _labels_handed_over(run, call.caller, features)
+        if handed is None:
+            return call.proceed()
     if not is_table_or_list(features) or (STEP in vars(model) and FITTED_BY not in vars(model)):
         run.trace.has_tiny_test |= call.name == "score" and FITTED_BY in vars(model)
         return call.proceed()
